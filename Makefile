@@ -1,8 +1,10 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 STORES := initdb redis-server pgrep
-BENCH_TOOLS := $(STORES) nginx wrk taskset
+BENCH_TOOLS := $(STORES) nginx wrk taskset pgbench
 CLUSTER_TOOLS := $(STORES) haproxy
-BENCH := redirects referrers statistics
+BENCH := redirects lookups creates latency storage peak growth statistics referrers
+SMOKE := $(TARGET)/debug/loadtest bench
+BRIEFLY := --links 2000 --rounds 1 --seconds 1
 DEPLOY_TOOLS := $(abspath $(TARGET)/deploy-tools)
 
 .PHONY: run test lint bench test-bench cluster faults test-faults package test-deploy debug-build dist-build
@@ -24,14 +26,21 @@ lint:
 
 bench: dist-build
 	@scripts/require $(BENCH_TOOLS)
+	@mkdir -p target
 	for name in $(BENCH); do $(TARGET)/dist/loadtest bench $$name $(ARGS) || exit; done
 
 # Shows that the benchmarks work. The figures of a debug build mean nothing.
 test-bench: debug-build
 	@scripts/require $(BENCH_TOOLS)
-	$(TARGET)/debug/loadtest bench redirects --rounds 1 --seconds 1
-	$(TARGET)/debug/loadtest bench referrers --clicks 1 --seconds 1
-	$(TARGET)/debug/loadtest bench statistics --clicks 5000 --links 2000
+	$(SMOKE) redirects $(BRIEFLY)
+	$(SMOKE) lookups $(BRIEFLY)
+	$(SMOKE) creates $(BRIEFLY)
+	$(SMOKE) latency $(BRIEFLY) --rates 100,500 --chart $(TARGET)/debug/latency.svg
+	$(SMOKE) storage --links 2000
+	$(SMOKE) peak --links 2000 --rate 400 --seconds 2
+	$(SMOKE) growth --links 10000 --rounds 1 --seconds 1
+	$(SMOKE) referrers --clicks 1 --seconds 1
+	$(SMOKE) statistics --clicks 5000 --links 2000
 
 cluster:
 	@scripts/require $(CLUSTER_TOOLS)

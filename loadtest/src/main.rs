@@ -1,9 +1,12 @@
 //! Benchmarks, a local cluster and fault drills, all real processes on loopback. Never shipped.
 
 mod bench;
+mod catalogue;
 mod cluster;
 mod faults;
+mod paced;
 mod seed;
+mod visitors;
 
 use clap::Parser;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

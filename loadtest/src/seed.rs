@@ -1,28 +1,68 @@
-//! Makes links to put load on.
+//! Puts links where load can reach them.
 
-use anyhow::Context;
+use std::io::{BufWriter, Write};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, ensure};
+use cache::entry;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use prometheus::Registry;
 use serde_json::json;
-use testkit::Client;
+use shortener_core::{Link, LinkId};
+use store::{DatabaseUrl, Stores};
+use testkit::{Client, Redis, program};
 
-#[derive(Debug)]
-pub struct Link {
-    pub path: String,
-    pub url: String,
+use crate::catalogue::Catalogue;
+
+const BATCH: usize = 1_000;
+
+/// Migrates a database and fills it by bulk inserts. Returns the links' ids.
+pub async fn into_store(url: &str, catalogue: &Catalogue) -> anyhow::Result<Vec<LinkId>> {
+    let url: DatabaseUrl = url.parse().map_err(anyhow::Error::msg)?;
+    store::migrate(&url).await?;
+    let (stores, start) = (Stores::open(&url, &Registry::new())?, Instant::now());
+    let insert = |first: usize| {
+        let numbers = first..catalogue.count.min(first + BATCH);
+        stores.link_writer.insert_free(numbers.map(|number| catalogue.link(number)).collect())
+    };
+    let batches = stream::iter((0..catalogue.count).step_by(BATCH)).map(insert).buffered(3);
+    let ids: Option<Vec<_>> = batches.try_concat().await?.into_iter().collect();
+    eprintln!("seeded {} links in {:.1?}", catalogue.count, start.elapsed());
+    ids.context("the database already had some of the links")
 }
 
-pub async fn seed(api: &Client, count: u32) -> anyhow::Result<Vec<Link>> {
-    let url =
-        |number| format!("https://example.com/articles/{number:08}/a-title-of-the-usual-length");
-    let wanted: Vec<_> = (0..count).map(|number| json!({ "url": url(number) })).collect();
-    let mut links = Vec::new();
-    for batch in wanted.chunks(1_000) {
-        let reply = api.post("/shorten/batch", json!({ "links": batch })).await.expect(200);
-        let results = reply.json["results"].as_array().context("no results")?;
-        for (result, wanted) in results.iter().zip(batch) {
-            let code = result["link"]["code"].as_str().with_context(|| result.to_string())?;
-            let url = wanted["url"].as_str().unwrap_or_default().to_owned();
-            links.push(Link { path: format!("/{code}"), url });
+/// Gives Redis the entries that a day's visits to every link would have left.
+pub fn into_redis(redis: &Redis, catalogue: &Catalogue, ids: &[LinkId]) -> anyhow::Result<()> {
+    let mut pipe = Command::new(program("redis-cli"))
+        .args(["-p", &redis.port().to_string(), "--pipe"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()?;
+    let mut commands = BufWriter::new(pipe.stdin.take().context("no pipe to redis-cli")?);
+    for (number, &id) in ids.iter().enumerate() {
+        let link = Link { id, ..catalogue.link(number) };
+        let (key, entry) = (entry::key(&link.key), entry::encode(&link.target()));
+        write!(commands, "*4\r\n")?;
+        for word in ["SETEX", &key, "86400", &entry] {
+            write!(commands, "${}\r\n{word}\r\n", word.len())?;
         }
     }
-    Ok(links)
+    drop(commands.into_inner()?);
+    ensure!(pipe.wait()?.success(), "Redis refused entries");
+    ensure!(redis.command(&["DBSIZE"]) == ids.len().to_string(), "Redis has no room for them all");
+    Ok(())
+}
+
+/// Makes links as a client does, and returns their codes.
+pub async fn through_api(api: &Client, catalogue: &Catalogue) -> anyhow::Result<Vec<String>> {
+    let wanted: Vec<_> = (0..catalogue.count).map(|n| json!({ "url": catalogue.url(n) })).collect();
+    let mut codes = Vec::new();
+    for batch in wanted.chunks(BATCH) {
+        let reply = api.post("/shorten/batch", json!({ "links": batch })).await.expect(200);
+        for result in reply.json["results"].as_array().context("no results")? {
+            codes.push(result["link"]["code"].as_str().with_context(|| result.to_string())?.into());
+        }
+    }
+    Ok(codes)
 }

@@ -3,11 +3,14 @@
 CREATE TABLE click_batches (
     sent_at   TIMESTAMPTZ NOT NULL,
     folded_at TIMESTAMPTZ,
+    -- Batches in one lane are about the same links.
+    lane      SMALLINT NOT NULL DEFAULT 0,
     id        BYTEA PRIMARY KEY,
     -- Packed. Null once folded into the tables below.
     clicks    BYTEA
 );
 CREATE INDEX click_batches_waiting ON click_batches (sent_at) WHERE folded_at IS NULL;
+CREATE INDEX click_batches_by_lane ON click_batches (lane, sent_at) WHERE folded_at IS NULL;
 CREATE INDEX click_batches_folded ON click_batches (folded_at) WHERE folded_at IS NOT NULL;
 
 -- A row for each link that people have clicked. A counter on links would rewrite that wide row, and

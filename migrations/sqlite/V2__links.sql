@@ -28,6 +28,11 @@ CREATE INDEX links_by_external_id ON links (external_id, created_at) WHERE exter
 CREATE INDEX links_by_loosest ON links (loosest) WHERE loosest IS NOT NULL;
 CREATE INDEX links_by_status ON links (status, created_at) WHERE status = 1 OR status = 2;
 
+-- While this stands still, what a redirect node has in memory is still right.
+CREATE TABLE link_edits (total INTEGER NOT NULL) STRICT;
+INSERT INTO link_edits VALUES (0);
+CREATE TRIGGER count_edits AFTER UPDATE ON links BEGIN UPDATE link_edits SET total = total + 1; END;
+
 CREATE TABLE link_tags (
     tag         TEXT NOT NULL,
     created_at  INTEGER NOT NULL,

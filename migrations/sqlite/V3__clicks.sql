@@ -2,10 +2,12 @@
 CREATE TABLE click_batches (
     sent_at   INTEGER NOT NULL,
     folded_at INTEGER,
+    lane      INTEGER NOT NULL DEFAULT 0,
     id        BLOB NOT NULL PRIMARY KEY,
     clicks    BLOB
 ) STRICT;
 CREATE INDEX click_batches_waiting ON click_batches (sent_at) WHERE folded_at IS NULL;
+CREATE INDEX click_batches_by_lane ON click_batches (lane, sent_at) WHERE folded_at IS NULL;
 CREATE INDEX click_batches_folded ON click_batches (folded_at) WHERE folded_at IS NOT NULL;
 
 CREATE TABLE click_totals (

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use shortener_core::{Destination, Gone, LinkId, LinkKey, Target, TargetState, UserId, Version};
 
-pub(crate) fn key(LinkKey { domain, code }: &LinkKey) -> String {
+pub fn key(LinkKey { domain, code }: &LinkKey) -> String {
     match domain.name() {
         None => format!("link:{code}"),
         Some(domain) => format!("link@{domain}/{code}"),
@@ -31,7 +31,7 @@ struct Body<'a> {
     alias: bool,
 }
 
-pub(crate) fn encode(target: &Target) -> String {
+pub fn encode(target: &Target) -> String {
     let (url, gone) = match &target.state {
         TargetState::Active(url) => (Some(Cow::Borrowed(url)), None),
         TargetState::Gone(why) => (None, Some(*why)),
@@ -41,7 +41,7 @@ pub(crate) fn encode(target: &Target) -> String {
     format!("{} {}", target.version, body.expect("an entry is plain data"))
 }
 
-pub(crate) fn decode(entry: &[u8]) -> Option<Target> {
+pub fn decode(entry: &[u8]) -> Option<Target> {
     let (version, body) = str::from_utf8(entry).ok()?.split_once(' ')?;
     let Body { id, owner, url, gone, alias } = serde_json::from_str(body).ok()?;
     let state = match (url, gone) {

@@ -1,17 +1,18 @@
 //! Links in Redis. Nothing here is the only copy: Redis can be emptied or lost at any moment.
 
 mod connection;
-mod entry;
+pub mod entry;
 mod metrics;
+mod reads;
 mod settings;
 mod viral;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use fred::interfaces::{KeysInterface, LuaInterface};
-use fred::types::Value;
+use fred::interfaces::LuaInterface;
 use futures_util::future::try_join_all;
+use grouping::Groups;
 use prometheus::Registry;
 use shortener_core::{LinkKey, Target};
 use tokio::sync::Semaphore;
@@ -36,6 +37,8 @@ pub enum CacheError {
     Skipped,
     #[error("Redis failed: {0}")]
     Failed(#[from] fred::error::Error),
+    #[error(transparent)]
+    Abandoned(#[from] grouping::Abandoned),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,6 +52,7 @@ enum Lifetime {
 pub struct Cache {
     connection: Arc<Connection>,
     metrics: Arc<Metrics>,
+    reads: Arc<Groups<String, Option<Target>, CacheError>>,
     background_puts: Arc<Semaphore>,
     ttl: Duration,
     viral_ttl: Duration,
@@ -61,10 +65,12 @@ impl Cache {
         registry: &Registry,
     ) -> Result<Option<Self>, CacheError> {
         let Some(url) = &settings.redis_url else { return Ok(None) };
-        let metrics = Metrics::new(registry);
+        let metrics = Arc::new(Metrics::new(registry));
+        let connection = Connection::start(url.clone(), metrics.is_up.clone()).await?;
         Ok(Some(Self {
-            connection: Connection::start(url.clone(), metrics.is_up.clone()).await?,
-            metrics: Arc::new(metrics),
+            reads: reads::grouped(url, connection.clone(), metrics.clone()).into(),
+            connection,
+            metrics,
             background_puts: Arc::new(Semaphore::new(BACKGROUND_PUTS)),
             ttl: settings.cache_ttl,
             viral_ttl: settings.viral_ttl,
@@ -83,9 +89,7 @@ impl Cache {
 
     /// An entry that this release cannot read counts as absent.
     pub async fn get(&self, key: &LinkKey) -> Result<Option<Target>, CacheError> {
-        let get = async |client: fred::clients::Client| client.get(entry::key(key)).await;
-        let reply: Value = self.connection.run(&self.metrics.get, get).await?;
-        Ok(reply.as_bytes().and_then(entry::decode))
+        self.reads.run(entry::key(key)).await
     }
 
     /// Stores each link, unless Redis has a newer version of it.

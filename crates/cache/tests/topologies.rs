@@ -100,9 +100,10 @@ async fn entries_are_put_for_a_day_and_read_back(servers: Servers) {
 
     cache.put(&links).await.unwrap();
 
-    for (key, target) in &links {
-        assert_eq!(cache.get(key).await.unwrap().as_ref(), Some(target));
-    }
+    let half_missing: Vec<_> = (0..400).map(|place| key(place / 2 + place % 2 * 200)).collect();
+    let read = join_all(half_missing.iter().map(|key| cache.get(key))).await;
+    let expected = links.into_iter().flat_map(|(_, target)| [Some(target), None]);
+    assert!(read.into_iter().map(Result::unwrap).eq(expected));
     assert_eq!(cache.get(&key(200)).await.unwrap(), None);
     assert_eq!(servers.days_left(7), 1);
     assert!(servers.nodes.iter().all(|node| node.command(&["DBSIZE"]) != "0"));
@@ -165,7 +166,9 @@ async fn a_frozen_redis_is_skipped_until_it_is_back(servers: Servers) {
     let (cache, key) = (connect(&servers.url).await, key(1));
 
     servers.nodes.iter().for_each(|node| node.process.signal(Signal::STOP));
-    assert!(join_all([(); 3].map(|()| cache.get(&key))).await.iter().all(Result::is_err));
+    for _ in 0..3 {
+        assert!(cache.get(&key).await.is_err());
+    }
 
     assert!(matches!(cache.get(&key).await, Err(CacheError::Skipped)));
     servers.nodes.iter().for_each(|node| node.process.signal(Signal::CONT));

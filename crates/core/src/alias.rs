@@ -34,7 +34,7 @@ impl Code {
     pub fn alias(text: &str) -> Result<Self, InvalidAlias> {
         let alias = normalise(text);
         check(&alias)?;
-        Ok(Self(alias))
+        Ok(Self(alias.into()))
     }
 }
 

@@ -3,17 +3,18 @@
 use std::fmt;
 use std::str::FromStr;
 
+use compact_str::CompactString;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rand::{CryptoRng, RngExt};
 use serde::{Deserialize, Serialize};
 
 /// What follows the slash in a short URL: a generated code or an alias.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Code(pub(crate) String);
+pub struct Code(pub(crate) CompactString);
 
 impl Code {
     pub fn from_stored(code: String) -> Self {
-        Self(code)
+        Self(code.into())
     }
 
     /// Draws evenly from all Base62 codes of this length that are not reserved.
@@ -28,7 +29,7 @@ impl Code {
 
     fn numbered(number: u128, length: CodeLength) -> Option<Self> {
         let code = format!("{:0>width$}", base62::encode(number), width = length.0.into());
-        Route::reserving(&code).is_none().then_some(Self(code))
+        Route::reserving(&code).is_none().then(|| Self(code.into()))
     }
 
     pub fn as_str(&self) -> &str {

@@ -1,5 +1,6 @@
 //! Which codes a visited path may mean. Links get retyped from posters and cut out of sentences.
 
+use compact_str::CompactString;
 use percent_encoding::percent_decode_str;
 
 use crate::alias;
@@ -18,9 +19,9 @@ pub struct Candidate {
 /// when asked for, so that a hit pays for none of them.
 pub fn candidates(path: &str) -> impl Iterator<Item = Candidate> {
     let typed = match percent_decode_str(path).decode_utf8() {
-        Ok(text) if text.is_ascii() => alias::trim(&text).to_owned(),
-        Ok(text) => alias::normalise(&text),
-        Err(_) => String::new(),
+        Ok(text) if text.is_ascii() => alias::trim(&text).into(),
+        Ok(text) => alias::normalise(&text).into(),
+        Err(_) => CompactString::default(),
     };
     let exact = candidate(&typed, false);
     exact.into_iter().chain([typed].into_iter().flat_map(|typed| corrections(&typed)))
@@ -55,7 +56,7 @@ fn without_final_punctuation(text: &str) -> &str {
 
 /// Text that could never have been stored as a code is not worth a lookup.
 fn candidate(text: &str, aliases_only: bool) -> Option<Candidate> {
-    alias::check(text).ok().map(|()| Candidate { code: Code(text.to_owned()), aliases_only })
+    alias::check(text).ok().map(|()| Candidate { code: Code(text.into()), aliases_only })
 }
 
 #[cfg(test)]

@@ -8,11 +8,16 @@ use jiff::Timestamp;
 use prometheus::{Gauge, IntCounter, Registry};
 use shortener_core::clicks::Day;
 use store::{BatchFolder, ClickStore, StoreError, Stores};
+use tokio::time::{Instant, sleep};
 
 use crate::ClickSettings;
 use crate::chores::{BETWEEN_PRUNINGS, repeat};
 
 const TICK: Duration = Duration::from_millis(500);
+
+/// Until a batch has waited this long, each fold is followed by a rest of its own length. That leaves
+/// the database and the CPU to requests, and what gathers meanwhile is cheaper to fold together.
+const LONG_WAIT: Duration = Duration::from_secs(15);
 
 /// Twice as long as a redirect node goes on repeating a batch.
 const MEMORY_OF_BATCHES: Duration = Duration::from_hours(48);
@@ -57,10 +62,14 @@ impl Folder {
         if oldest.is_none() {
             return Ok(false);
         }
+        let start = Instant::now();
         let folded = self.batches.fold().await?;
         if folded.unreadable > 0 {
             tracing::error!(rows = folded.unreadable, "passed over clicks that cannot be read");
             self.unreadable.inc_by(folded.unreadable as u64);
+        }
+        if waited < LONG_WAIT.as_secs_f64() {
+            sleep(start.elapsed()).await;
         }
         Ok(folded.batches > 0)
     }

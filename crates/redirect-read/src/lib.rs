@@ -2,6 +2,7 @@
 
 mod agents;
 mod answer;
+mod calm;
 mod clicks;
 mod countries;
 mod guess;

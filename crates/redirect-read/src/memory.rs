@@ -11,9 +11,13 @@ use quick_cache::{DefaultHashBuilder, Weighter};
 use shortener_core::{LinkKey, Target, TargetState, Version};
 use tokio::time::Instant;
 
+use crate::calm::Calm;
+
 const TRUST_IN_A_LINK: Duration = Duration::from_secs(1);
 /// For "no such link", which the next create may end, and for a failure.
 const TRUST_IN_THE_REST: Duration = Duration::from_millis(100);
+/// However calm it is, so that an entry which is wrong for any other reason does not last.
+const LONGEST_TRUST: Duration = Duration::from_mins(1);
 const LAST_RESORT: Duration = Duration::from_hours(1);
 
 /// What the cache's tables, the key, the `Arc` and the allocator add to an entry's text.
@@ -75,25 +79,33 @@ impl Entry {
 }
 
 #[derive(Debug)]
-pub(crate) struct Memory(Cache<LinkKey, Entry, Bytes>);
+pub(crate) struct Memory {
+    entries: Cache<LinkKey, Entry, Bytes>,
+    pub calm: Arc<Calm>,
+}
 
 impl Memory {
     pub fn new(capacity: u64) -> Self {
         let entries = usize::try_from(capacity / (OVERHEAD + 70)).unwrap_or(usize::MAX);
-        Self(Cache::with_weighter(entries, capacity, Bytes))
+        Self { entries: Cache::with_weighter(entries, capacity, Bytes), calm: Arc::default() }
     }
 
     pub fn bytes(&self) -> u64 {
-        self.0.weight()
+        self.entries.weight()
     }
 
     pub fn get(&self, key: &LinkKey, arrived: Instant) -> Option<Answer> {
-        self.0.get(key)?.answer_for(arrived)
+        let entry = self.entries.get(key)?;
+        entry.answer_for(arrived).or_else(|| {
+            let checked = entry.link().and(self.calm.unchanged_until(entry.loaded))?;
+            let trusted_until = (checked + TRUST_IN_A_LINK).min(entry.loaded + LONGEST_TRUST);
+            Entry { trusted_until, ..entry }.answer_for(arrived)
+        })
     }
 
     /// Whether the key was a link when last looked up, however long ago.
     pub fn has_link(&self, key: &LinkKey) -> bool {
-        self.0.peek(key).is_some_and(|entry| entry.link().is_some())
+        self.entries.peek(key).is_some_and(|entry| entry.link().is_some())
     }
 
     /// Runs `load`, unless another visit is doing so for this key: then it shares that result.
@@ -107,7 +119,7 @@ impl Memory {
         let check = |_: &LinkKey, entry: &mut Entry| {
             entry.answer_for(arrived).map_or(EntryAction::ReplaceWithGuard, EntryAction::Retain)
         };
-        let mut slot = match self.0.entry_async(key, check).await {
+        let mut slot = match self.entries.entry_async(key, check).await {
             EntryResult::Retained(answer) => return answer,
             EntryResult::Replaced(guard, old) => Slot { guard: Some(guard), entry: Some(old) },
             EntryResult::Vacant(guard) => Slot { guard: Some(guard), entry: None },

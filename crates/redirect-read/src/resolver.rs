@@ -33,6 +33,7 @@ impl Resolver {
         let answered_by = Layer::LABELS.map(|layer| lookups.with_label_values(&[layer]));
 
         let memory = Arc::new(Memory::new(memory));
+        tokio::spawn(memory.calm.clone().watch(store.clone()));
         let (watched, help) = (memory.clone(), "The size of this node's own cache of links");
         #[expect(clippy::cast_precision_loss, reason = "it is far below 2^53")]
         let bytes = Box::new(move || watched.bytes() as f64);

@@ -31,6 +31,8 @@ enum Command {
     Migrate(commands::Migrate),
     /// Make a consistent copy of a SQLite database, also while it is in use
     Backup(commands::Backup),
+    /// Build the index that makes searches quick on PostgreSQL, also while it is in use
+    SearchIndex(commands::SearchIndex),
     /// Print a script that makes a shell complete these commands
     Completions { shell: Shell },
 }
@@ -54,6 +56,7 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::Key(keys) => (keys.database.clone(), keys.run().await),
         Command::Migrate(migrate) => (migrate.database.clone(), migrate.run().await),
         Command::Backup(backup) => return backup.run(),
+        Command::SearchIndex(index) => return index.run().await,
         Command::Completions { shell } => {
             return Ok(shell.try_generate(&named_throughout(), &mut io::stdout())?);
         }

@@ -15,6 +15,8 @@ use crate::Result;
 #[derive(Debug, Clone)]
 pub struct Batch {
     pub id: [u8; 16],
+    /// A fold takes batches of one lane. The more their links overlap, the fewer rows it writes.
+    pub lane: u8,
     /// A packed list of `LinkTally`.
     pub clicks: Arc<[u8]>,
 }
@@ -27,8 +29,8 @@ pub trait BatchWriter: Debug + Send + Sync {
 
 #[async_trait]
 pub trait BatchFolder: Debug + Send + Sync {
-    /// Adds the oldest batches to the sums and marks them done, in one transaction. It does nothing
-    /// while another node is folding.
+    /// Adds the oldest batch and more of its lane to the sums, and marks them done, in one
+    /// transaction. It does nothing while another node is folding.
     async fn fold(&self) -> Result<Folded>;
 
     /// Waits for a fold that is under way. Any that a later read does not see is then stamped later

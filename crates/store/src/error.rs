@@ -52,3 +52,9 @@ impl From<Unpackable> for StoreError {
         Self::unreadable(error)
     }
 }
+
+impl From<grouping::Abandoned> for StoreError {
+    fn from(error: grouping::Abandoned) -> Self {
+        Self::unavailable(&error)
+    }
+}

@@ -7,6 +7,7 @@ mod accounts;
 mod changes;
 mod clicks;
 mod error;
+mod grouped_writer;
 mod links;
 mod metrics;
 mod page;
@@ -25,11 +26,12 @@ pub use accounts::{AccountStore, KeyHolder, NewKey};
 pub use changes::{ChangeFeed, Period};
 pub use clicks::{Batch, BatchFolder, BatchWriter, ClickStore, Folded};
 pub use error::{Result, StoreError};
+use grouped_writer::GroupedWriter;
 pub use links::{
     Insertion, LinkEditor, LinkFilter, LinkReader, LinkWriter, NewLink, Occupant, Sort,
 };
 pub use page::{Cursor, Page, PageRequest};
-pub use postgres::PostgresUrl;
+pub use postgres::{PostgresUrl, SearchIndex};
 pub use receipts::{Claim, Receipt, ReceiptKey, ReceiptStore};
 pub use settings::{DatabaseSettings, DatabaseUrl, LagSettings};
 pub use sqlite::back_up;
@@ -65,7 +67,7 @@ impl Stores {
         Self {
             accounts: engine.clone(),
             links: engine.clone(),
-            link_writer: engine.clone(),
+            link_writer: Arc::new(GroupedWriter::new(engine.clone())),
             link_editor: engine.clone(),
             receipts: engine.clone(),
             clicks: engine.clone(),

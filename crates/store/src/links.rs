@@ -6,8 +6,8 @@ use std::fmt::Debug;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::{
-    Code, Destination, Domain, ExternalId, Link, LinkKey, SearchTerm, Status, Tag, UserId, Version,
-    named_enum,
+    Code, Destination, Domain, ExternalId, Link, LinkId, LinkKey, SearchTerm, Status, Tag, UserId,
+    Version, named_enum,
 };
 
 use crate::{Claim, Page, PageRequest, Result};
@@ -27,6 +27,9 @@ pub trait LinkReader: Debug + Send + Sync {
         page: PageRequest,
     ) -> Result<Page<Link>>;
 
+    /// Whether a search would be quicker for a [`SearchIndex`](crate::SearchIndex).
+    async fn lacks_search_index(&self) -> Result<bool>;
+
     /// An active link with the owner, destination and options of this one, and its code if that is
     /// an alias.
     async fn twin(&self, link: &Link) -> Result<Option<Link>>;
@@ -39,6 +42,10 @@ pub trait LinkReader: Debug + Send + Sync {
 pub trait LinkWriter: Debug + Send + Sync {
     /// Commits all of the links and the claim's receipt, or nothing. Their keys must differ.
     async fn insert(&self, links: Vec<NewLink>, claim: Option<Claim>) -> Result<Insertion>;
+
+    /// Commits those of the links whose codes are free, and gives the id of each that was. Of two
+    /// with one key, the first is taken.
+    async fn insert_free(&self, links: Vec<Link>) -> Result<Vec<Option<LinkId>>>;
 
     /// Returns once all that could be read before the call is as durable as a commit. A row can be
     /// visible on a primary before a standby has it, if its writer gave up waiting for one.

@@ -13,6 +13,10 @@ pub trait TargetStore: Debug + Send + Sync {
     /// primary says that there is no such link.
     async fn target(&self, key: &LinkKey, at_least: Version) -> Result<Option<Found>>;
 
+    /// A number that changes with every edit and deletion. `None` where keeping one would make all
+    /// editors wait for each other.
+    async fn edit_count(&self) -> Result<Option<i64>>;
+
     /// Succeeds if some server could answer a lookup, and none is misconfigured.
     async fn check(&self) -> Result<()>;
 }

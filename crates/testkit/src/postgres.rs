@@ -187,6 +187,13 @@ impl Database {
         command
     }
 
+    pub fn pgbench(&self) -> Command {
+        let mut command = Command::new(programs().join("pgbench"));
+        command.env("PGHOST", "127.0.0.1").env("PGPORT", self.port.to_string());
+        command.env("PGUSER", "postgres").env("PGDATABASE", &self.name);
+        command
+    }
+
     fn try_query(&self, sql: &str) -> std::io::Result<String> {
         output_of(self.psql().args(["--command", sql]))
     }

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
 use std::{env, io};
 
 pub use rustix::process::Signal;
@@ -85,6 +86,14 @@ impl Process {
         let status = fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap_or_default();
         let kib = status.split_once("VmRSS:").and_then(|(_, rest)| rest.split_whitespace().next());
         kib.and_then(|kib| kib.parse::<u64>().ok()).expect("a running process on Linux") / 1_024
+    }
+
+    /// User and system time, which Linux reports in hundredths of a second.
+    pub fn cpu_time(&self) -> Duration {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.id())).unwrap_or_default();
+        let (_, after_name) = stat.rsplit_once(") ").expect("a running process on Linux");
+        let ticks = after_name.split(' ').skip(11).take(2).flat_map(str::parse::<u64>);
+        Duration::from_millis(10 * ticks.sum::<u64>())
     }
 
     pub fn is_running(&mut self) -> bool {

@@ -1,78 +1,61 @@
 //! The benchmarks.
 
+mod chart;
+mod creates;
+mod deployment;
+mod growth;
+mod latency;
+mod lookups;
 mod nginx;
 mod past;
+mod peak;
+mod pgbench;
 mod redirects;
 mod referrers;
+mod rounds;
+mod search;
+mod stand;
 mod statistics;
-mod visitors;
+mod storage;
 mod wrk;
-
-use std::process::Command;
-use std::time::{Duration, Instant};
-
-use anyhow::ensure;
-use testkit::{Client, Node, output_of, program};
-use tokio::time::sleep;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Bench {
-    /// Compare `redirect-read`, counting clicks and not, with nginx answering from a static map
+    /// Compare redirects with nginx answering from a static map
     Redirects(redirects::Redirects),
+    /// Compare redirects that no cache answers with pgbench doing their lookup
+    Lookups(lookups::Lookups),
+    /// Compare durable creates with bare inserts, on each database
+    Creates(creates::Creates),
+    /// Draw latency against load, for nginx and both arrangements
+    Latency(latency::Latency),
+    /// Hold the peak load, then again with Redis flushed, then on nginx
+    Peak(peak::Peak),
+    /// Compare each kind of request on a database and one ten times as large, and time searches
+    Growth(growth::Growth),
+    /// Weigh a link in each store
+    Storage(storage::Storage),
     /// Time statistics of many clicks and of many links, and weigh them
     Statistics(statistics::Statistics),
     /// Send one link a new referrer with each click, and watch memory and storage
     Referrers(referrers::Referrers),
+    /// Put a steady load on a service of your own
+    Deployment(deployment::Deployment),
 }
 
 impl Bench {
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Redirects(bench) => bench.run().await,
+            Self::Lookups(bench) => bench.run().await,
+            Self::Creates(bench) => bench.run().await,
+            Self::Latency(bench) => bench.run().await,
+            Self::Peak(bench) => bench.run().await,
+            Self::Growth(bench) => bench.run().await,
+            Self::Storage(bench) => bench.run().await,
             Self::Statistics(bench) => bench.run().await,
             Self::Referrers(bench) => bench.run().await,
+            Self::Deployment(bench) => bench.run().await,
         }
-    }
-}
-
-#[derive(Debug, clap::Args)]
-struct Cores {
-    /// The core of the server and its stores
-    #[arg(long, default_value_t = 0)]
-    server_cpu: u32,
-    /// The core of wrk
-    #[arg(long, default_value_t = 1)]
-    load_cpu: u32,
-}
-
-impl Cores {
-    /// Every server that is started after this inherits the core.
-    fn pin_servers(&self) -> anyhow::Result<()> {
-        let (cpu, pid) = (self.server_cpu.to_string(), std::process::id().to_string());
-        output_of(Command::new(program("taskset")).args(["--cpu-list", "--pid", &cpu, &pid]))?;
-        Ok(())
-    }
-}
-
-fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
-}
-
-/// A node that dropped clicks would look fast. Returns how many redirects it has answered.
-async fn check_counted(reader: &Node, api: &Client) -> anyhow::Result<u64> {
-    let give_up = Instant::now() + Duration::from_secs(30);
-    loop {
-        let statistics = api.get("/api/stats").await.expect(200).json;
-        let counts = ["clicks", "bot_clicks"].map(|name| statistics[name].as_u64().unwrap_or(0));
-        let counted = counts.iter().sum();
-        // Read each time, as wrk leaves its last requests unanswered.
-        let redirects = reader.metric("shortener_http_requests_total", &[r#"status="301""#]).await;
-        if counted == redirects {
-            return Ok(counted);
-        }
-        ensure!(Instant::now() < give_up, "{redirects} redirects were counted as {counted}");
-        sleep(Duration::from_millis(100)).await;
     }
 }

@@ -7,30 +7,34 @@ use std::process::Command;
 
 use testkit::{Client, Process, free_port, program};
 
-use crate::seed::Link;
+use crate::catalogue::Catalogue;
 
 pub struct Nginx {
-    pub process: Process,
     pub client: Client,
+    _process: Process,
 }
 
 impl Nginx {
-    pub fn start(links: &[Link]) -> anyhow::Result<Self> {
+    pub fn start(
+        catalogue: &Catalogue,
+        numbers: impl IntoIterator<Item = usize>,
+    ) -> anyhow::Result<Self> {
         let (mut process, address) = (Process::default(), format!("127.0.0.1:{}", free_port()));
         let mut map = String::new();
-        for Link { path, url } in links {
-            writeln!(map, "{path} {url};")?;
+        for number in numbers {
+            writeln!(map, "{} {:?};", catalogue.path(number), catalogue.url(number))?;
         }
         let folder = process.folder().to_owned();
+        let buckets = (4 * map.lines().count()).max(1_024).to_string();
         fs::write(folder.join("links.map"), map)?;
         fs::write(
             folder.join("nginx.conf"),
-            include_str!("nginx.conf").replace("ADDRESS", &address),
+            include_str!("nginx.conf").replace("ADDRESS", &address).replace("BUCKETS", &buckets),
         )?;
 
         let mut command = Command::new(program("nginx"));
         process.start(command.arg("-p").arg(folder).args(["-c", "nginx.conf", "-e", "stderr"]));
         process.wait_until_ready(|_| TcpStream::connect(&address).is_ok());
-        Ok(Self { process, client: Client::new(format!("http://{address}")) })
+        Ok(Self { client: Client::new(format!("http://{address}")), _process: process })
     }
 }

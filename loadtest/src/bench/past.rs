@@ -11,7 +11,7 @@ use shortener_core::{Agent, LinkKey};
 use store::{Batch, BatchWriter, DatabaseUrl, LinkFilter, PageRequest, Sort, Stores};
 use tokio::time::sleep;
 
-use super::visitors::{Visitors, user_agent};
+use crate::visitors::{Visitors, user_agent};
 
 const HOURS: usize = 90 * 24;
 
@@ -98,7 +98,7 @@ impl Past {
 
     /// SQLite may be too busy with folding to take it at once.
     async fn send(&self, tallies: &[LinkTally]) -> anyhow::Result<()> {
-        let batch = Batch { id: rand::random(), clicks: pack(tallies).into() };
+        let batch = Batch { id: rand::random(), lane: 0, clicks: pack(tallies).into() };
         let mut outcome = Ok(());
         for _ in 0..30 {
             outcome = self.batches.append(&batch).await;

@@ -3,8 +3,9 @@
 use anyhow::ensure;
 use testkit::{BROWSER, Node, Postgres};
 
-use super::wrk::Wrk;
-use super::{Cores, check_counted};
+use super::rounds::Cores;
+use super::stand::check_counted;
+use super::wrk::{self, Wrk};
 
 #[derive(Debug, clap::Args)]
 pub struct Referrers {
@@ -31,10 +32,9 @@ impl Referrers {
         println!("\n| Different referrers | Redirect node | Write node | Stored sums |");
         println!("| --- | --- | --- | --- |");
         while clicks < self.clicks {
-            let visit =
-                [format!("/{code}"), BROWSER.into(), format!("https://r%d.s{clicks}.example/")];
-            let wrk = Wrk::new([visit], self.cores.load_cpu)?;
-            wrk.run(reader.public.base(), reader.process.id(), self.seconds)?;
+            let headers = [BROWSER.into(), format!("https://rSERIAL.s{clicks}.example/")];
+            let wrk = Wrk::new([wrk::visit(&format!("/{code}"), headers)], 64, self.cores)?;
+            wrk.expect(301, &reader, self.seconds).await?;
             clicks = check_counted(&reader, &api).await?;
 
             let link = api.get(&format!("/urls/{code}")).await;

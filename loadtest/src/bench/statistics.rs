@@ -8,9 +8,10 @@ use store::DatabaseUrl;
 use tempfile::TempDir;
 use testkit::{Client, Database, Node, Postgres};
 
-use super::median;
 use super::past::Past;
-use crate::seed::seed;
+use super::rounds::median;
+use crate::catalogue::Catalogue;
+use crate::seed;
 
 const REQUESTS: usize = 21;
 const TAGGED: usize = 1_000;
@@ -80,7 +81,8 @@ impl Statistics {
 
         let tagged = vec![json!({ "url": "https://example.com/", "tags": ["some"] }); TAGGED];
         api.post("/shorten/batch", json!({ "links": tagged })).await.expect(200);
-        seed(&api, links.saturating_sub(TAGGED.try_into()?)).await?;
+        seed::into_store(url, &Catalogue::made_up(links.saturating_sub(TAGGED.try_into()?)))
+            .await?;
         let many = past.links().await?.split_off(1);
         let (before, start) = (stored_bytes()?, Instant::now());
         past.click_each(&many).await?;

@@ -1,77 +1,99 @@
-//! Runs wrk on a core of its own.
+//! Runs wrk, which sends each request as soon as the last is answered, on a core of its own.
 
 use std::fs;
 use std::process::Command;
 
 use anyhow::{Context, ensure};
 use serde::Deserialize;
+use serde_json::json;
 use tempfile::TempDir;
-use testkit::{output_of, program};
+use testkit::{ADMIN_KEY, Node, output_of, program};
 
-const CONNECTIONS: &str = "64";
+use super::rounds::{Cores, Measurement};
 
-#[derive(Debug)]
-pub struct Measurement {
-    pub rate: f64,
-    pub p99_seconds: f64,
-    /// The server's own time for one request. It shows a difference even when wrk is the limit.
-    pub cpu_seconds_each: f64,
-}
-
-/// What `visits.lua` prints last.
+/// What `requests.lua` prints last.
 #[derive(Deserialize)]
 struct Summary {
-    requests: f64,
-    micros: f64,
-    p99_micros: f64,
+    requests: u32,
+    seconds: f64,
+    p99_seconds: f64,
     errors: u64,
 }
 
 pub struct Wrk {
     folder: TempDir,
-    cpu: u32,
+    connections: u32,
+    cores: Cores,
 }
 
 impl Wrk {
-    /// Each visit is a path, a User-Agent and a Referer.
-    pub fn new(visits: impl IntoIterator<Item = [String; 3]>, cpu: u32) -> anyhow::Result<Self> {
+    pub fn new(
+        requests: impl IntoIterator<Item = String>,
+        connections: u32,
+        cores: Cores,
+    ) -> anyhow::Result<Self> {
         let folder = TempDir::new()?;
-        let lines: Vec<_> = visits.into_iter().map(|visit| visit.join("\t")).collect();
-        fs::write(folder.path().join("visits"), lines.join("\n"))?;
-        fs::write(folder.path().join("script.lua"), include_str!("visits.lua"))?;
-        Ok(Self { folder, cpu })
+        let requests: String = requests.into_iter().map(|request| request + "\0").collect();
+        fs::write(folder.path().join("requests"), requests)?;
+        fs::write(folder.path().join("script.lua"), include_str!("requests.lua"))?;
+        Ok(Self { folder, connections, cores })
     }
 
-    pub fn run(
+    /// Fails on a socket error, and on a status of 400 or more.
+    pub fn run(&self, base_url: &str, seconds: u32) -> anyhow::Result<Measurement> {
+        let mut command = Command::new(program("wrk"));
+        command.args(["--threads", "1", "--connections", &self.connections.to_string()]);
+        command.args(["--script", "script.lua", "--duration", &seconds.to_string(), base_url]);
+        let output = output_of(self.cores.as_load(&command).current_dir(&self.folder))?;
+
+        let Summary { requests, seconds, p99_seconds, errors } =
+            serde_json::from_str(output.lines().last().unwrap_or_default())
+                .with_context(|| output.clone())?;
+        ensure!(errors == 0 && requests > 0, "requests failed:\n{output}");
+        Ok(Measurement { done: requests, seconds, p99_seconds: Some(p99_seconds) })
+    }
+
+    /// Also fails on any other status than this one, going by the node's own count.
+    pub async fn expect(
         &self,
-        base_url: &str,
-        server_pid: u32,
+        status: u16,
+        node: &Node,
         seconds: u32,
     ) -> anyhow::Result<Measurement> {
-        let mut command = Command::new(program("taskset"));
-        command.args(["--cpu-list", &self.cpu.to_string()]).arg(program("wrk"));
-        command.args(["--threads", "1", "--connections", CONNECTIONS, "--script", "script.lua"]);
-        command.args(["--duration", &seconds.to_string(), base_url]).current_dir(&self.folder);
-
-        let cpu_before = cpu_seconds(server_pid)?;
-        let output = output_of(&mut command)?;
-        let cpu = cpu_seconds(server_pid)? - cpu_before;
-
-        let summary: Summary = serde_json::from_str(output.lines().last().unwrap_or_default())
-            .with_context(|| output.clone())?;
-        ensure!(summary.errors == 0 && summary.requests > 0.0, "requests failed:\n{output}");
-        Ok(Measurement {
-            rate: summary.requests / summary.micros * 1e6,
-            p99_seconds: summary.p99_micros / 1e6,
-            cpu_seconds_each: cpu / summary.requests,
-        })
+        let before = answered(node, status).await;
+        let measured = self.run(node.public.base(), seconds)?;
+        let (right, all) = (answered(node, status).await - before, measured.done.into());
+        ensure!(right >= all, "only {right} of {all} answers had the status {status}");
+        Ok(measured)
     }
 }
 
-/// User and system time, which Linux reports in hundredths of a second.
-fn cpu_seconds(pid: u32) -> anyhow::Result<f64> {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
-    let (_, after_name) = stat.rsplit_once(") ").context("an unknown form of /proc/PID/stat")?;
-    let ticks = after_name.split(' ').skip(11).take(2).map(str::parse::<f64>);
-    Ok(ticks.sum::<Result<f64, _>>()? / 100.0)
+pub async fn answered(node: &Node, status: u16) -> u64 {
+    let (scrape, label) = (node.ops.get("/metrics").await.text, format!("status=\"{status}\""));
+    // A route of the API has no series before its first request.
+    if !scrape.contains(&label) {
+        return 0;
+    }
+    node.metric("shortener_http_requests_total", &[&label]).await
+}
+
+pub fn visit(path: &str, [agent, referrer]: [String; 2]) -> String {
+    request("GET", path, &format!("User-Agent: {agent}\r\nReferer: {referrer}"), "")
+}
+
+pub fn api_read(path: &str) -> String {
+    request("GET", path, &format!("Authorization: Bearer {ADMIN_KEY}"), "")
+}
+
+pub fn create(url: &str) -> String {
+    let body = json!({ "url": url }).to_string();
+    let headers = format!(
+        "Authorization: Bearer {ADMIN_KEY}\r\nContent-Type: application/json\r\nContent-Length: {}",
+        body.len()
+    );
+    request("POST", "/shorten", &headers, &body)
+}
+
+fn request(method: &str, path: &str, headers: &str, body: &str) -> String {
+    format!("{method} {path} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n\r\n{body}")
 }

@@ -16,8 +16,9 @@ use clap::builder::PossibleValuesParser;
 use testkit::{Client, free_port};
 use tokio::time::{sleep, sleep_until};
 
+use crate::catalogue::Catalogue;
 use crate::cluster::{Cluster, Options};
-use crate::seed::seed;
+use crate::seed;
 use checker::Stored;
 use drills::{DRILLS, Drill};
 use load::{Load, Rates};
@@ -106,8 +107,9 @@ async fn perform(drill: &Drill, form: Form) -> anyhow::Result<Verdict> {
     };
     let mut stage = Stage::new(Cluster::start(&options).await, form);
     let traffic = stage.traffic.clone();
-    let seeded = seed(&traffic.api, form.links).await?.into_iter();
-    let links = seeded.map(|link| traffic.adopt(link.path[1..].to_owned(), link.url)).collect();
+    let catalogue = Catalogue::made_up(form.links);
+    let codes = seed::through_api(&traffic.api, &catalogue).await?.into_iter().enumerate();
+    let links = codes.map(|(number, code)| traffic.adopt(code, catalogue.url(number))).collect();
     stage.until_recovered().await;
     let load = Load::start(&traffic, links, form.rates);
     sleep(Duration::from_secs(1)).await;

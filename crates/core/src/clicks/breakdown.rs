@@ -23,7 +23,7 @@ impl Breakdown {
         }
     }
 
-    pub(super) fn values(&self) -> impl Iterator<Item = (&str, u64)> {
+    fn values(&self) -> impl Iterator<Item = (&str, u64)> {
         self.0.iter().map(|(value, clicks)| (value.as_str(), *clicks))
     }
 

@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::{Breakdown, Hour, HourTally, LinkTally};
+use super::tally::InPlace;
+use super::{Breakdown, Hour, HourTally, LinkTally, Unpackable, unpack};
 use crate::{LinkId, LinkKey, UserId};
 
 /// What an hour's row is about. Owners and the whole have rows of their own, so that their
@@ -31,7 +32,23 @@ pub struct Fold {
 }
 
 impl Fold {
-    pub fn add(&mut self, LinkTally { link, key, people, last_click, hours }: LinkTally) {
+    /// Adds all of it or, if it cannot be read, nothing.
+    pub fn add_batch(&mut self, packed: &[u8]) -> Result<(), Unpackable> {
+        for tally in unpack::<Vec<_>>(packed)? {
+            self.add(tally);
+        }
+        Ok(())
+    }
+
+    pub fn add_stored_hour(
+        &mut self,
+        row: (Subject, Hour),
+        packed: &[u8],
+    ) -> Result<(), Unpackable> {
+        unpack(packed).map(|tally| self.hours.entry(row).or_default().merge(&tally))
+    }
+
+    fn add(&mut self, LinkTally { link, key, people, last_click, hours }: LinkTally<InPlace<'_>>) {
         if people > 0 {
             let first = Total { key, owner: link.owner, people: 0, last_click };
             let total = self.totals.entry(link.id).or_insert(first);
@@ -41,13 +58,9 @@ impl Fold {
         for (hour, tally) in hours {
             let subjects = [Subject::Everything, Subject::Link(link.id)];
             for subject in subjects.into_iter().chain(link.owner.map(Subject::Owner)) {
-                self.add_hour(subject, hour, &tally);
+                self.hours.entry((subject, hour)).or_default().merge(&tally);
             }
         }
-    }
-
-    pub fn add_hour(&mut self, subject: Subject, hour: Hour, tally: &HourTally) {
-        self.hours.entry((subject, hour)).or_default().merge(tally);
     }
 
     pub fn thin_breakdowns(&mut self) {

@@ -2,15 +2,13 @@
 
 use jiff::ZonedDateTime;
 
+use super::tally::InPlace;
 use super::{Breakdown, Breakdowns, Calendar, Hour, HourTally, Unpackable, unpack};
 
 /// While hours are added, more values are held than are shown, so that one which is common overall
 /// is not lost for being rare in the first hours.
 const WORKING_CAP: usize = 50 * Breakdown::CAP;
 const HOURS_BETWEEN_CAPS: usize = 200;
-
-/// A map is packed as a list of pairs is. Reading it as one, in place, is several times as fast.
-type StoredHour<'a> = HourTally<Vec<(&'a str, u64)>>;
 
 #[derive(Debug)]
 pub struct Statistics {
@@ -49,7 +47,7 @@ impl Statistics {
         Ok(())
     }
 
-    fn add_hour(&mut self, calendar: &Calendar, hour: Hour, tally: &StoredHour<'_>) {
+    fn add_hour(&mut self, calendar: &Calendar, hour: Hour, tally: &HourTally<InPlace<'_>>) {
         let before = self.people;
         for (quarter, start) in hour.quarters().into_iter().enumerate() {
             if let Some(bucket) = calendar.bucket_of(start) {
@@ -59,7 +57,7 @@ impl Statistics {
             }
         }
         if self.people > before {
-            self.breakdowns.merge(tally.breakdowns.each().map(|values| values.iter().copied()));
+            self.breakdowns.merge(&tally.breakdowns);
             self.people_in_breakdowns += tally.people.iter().sum::<u64>();
         }
     }

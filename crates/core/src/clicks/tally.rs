@@ -18,7 +18,7 @@ pub struct Clicked {
 
 /// What one node has counted for one link since its last batch.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LinkTally {
+pub struct LinkTally<B = Breakdown> {
     pub link: Clicked,
     pub key: LinkKey,
     pub people: u64,
@@ -26,8 +26,11 @@ pub struct LinkTally {
     #[serde(with = "jiff::fmt::serde::timestamp::microsecond::required")]
     pub last_click: Timestamp,
     /// Empty where only totals are kept.
-    pub hours: Vec<(Hour, HourTally)>,
+    pub hours: Vec<(Hour, HourTally<B>)>,
 }
+
+/// A map is packed as a list of pairs is. Reading it as one, in place, is several times as fast.
+pub(super) type InPlace<'a> = Vec<(&'a str, u64)>;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HourTally<B = Breakdown> {
@@ -97,15 +100,15 @@ impl HourTally {
         }
     }
 
-    pub fn merge(&mut self, other: &Self) {
+    pub(super) fn merge(&mut self, other: &HourTally<InPlace<'_>>) {
         self.people = array::from_fn(|quarter| self.people[quarter] + other.people[quarter]);
         self.bots = array::from_fn(|quarter| self.bots[quarter] + other.bots[quarter]);
-        self.breakdowns.merge(other.breakdowns.each().map(Breakdown::values));
+        self.breakdowns.merge(&other.breakdowns);
     }
 }
 
 impl<B> Breakdowns<B> {
-    pub(super) fn each(&self) -> [&B; 5] {
+    fn each(&self) -> [&B; 5] {
         [&self.referrers, &self.countries, &self.browsers, &self.os, &self.devices]
     }
 }
@@ -121,9 +124,11 @@ impl Breakdowns {
         ]
     }
 
-    pub(super) fn merge<'a>(&mut self, others: [impl Iterator<Item = (&'a str, u64)>; 5]) {
-        for (breakdown, values) in self.each_mut().into_iter().zip(others) {
-            values.for_each(|(value, clicks)| breakdown.add(value, clicks));
+    pub(super) fn merge(&mut self, others: &Breakdowns<InPlace<'_>>) {
+        for (breakdown, values) in self.each_mut().into_iter().zip(others.each()) {
+            for &(value, clicks) in values {
+                breakdown.add(value, clicks);
+            }
         }
     }
 

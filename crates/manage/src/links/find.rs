@@ -93,6 +93,13 @@ impl Links {
             }
         };
         match (outcome, filter.search.map(|_| "q").or(may_be_slow)) {
+            (Err(StoreError::TooSlow), Some("q"))
+                if self.stores.links.lacks_search_index().await? =>
+            {
+                let complaint = "had too many links to look through; narrow it with another filter, \
+                                 or have the operator run `shortener search-index`";
+                Err(Reason::SearchTooSlow.at("q", complaint).into())
+            }
             (Err(StoreError::TooSlow), Some(field)) => {
                 let complaint = "had too many links to look through; narrow it with another filter";
                 Err(Reason::SearchTooSlow.at(field, complaint).into())

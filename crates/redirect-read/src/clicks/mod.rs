@@ -13,11 +13,12 @@ use std::time::Duration;
 use actix_web::HttpRequest;
 use actix_web::http::Method;
 use actix_web::http::header::{HeaderName, HeaderValue, REFERER, USER_AGENT};
+use foldhash::HashMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus::Registry;
 use shortener_core::clicks::{Click, Clicked, LinkTally, Referrer};
-use shortener_core::{Agent, LinkKey, Target};
+use shortener_core::{Agent, LinkId, LinkKey, Target};
 use store::BatchWriter;
 use tokio::sync::Notify;
 use tokio::time::{MissedTickBehavior, interval, timeout};
@@ -32,6 +33,11 @@ pub(crate) use sheet::Sheet;
 use sheet::{Note, Page, Visit};
 
 const COLLECTING_INTERVAL: Duration = Duration::from_secs(1);
+
+/// When a second has more links than one fold takes, each run of 256 ids goes into one of these
+/// lanes. A fold can then add up many seconds of the same links before it writes their rows.
+const LANES: u8 = 16;
+const LINKS_IN_ONE_LANE: usize = 8_000;
 
 /// How long a node that is stopping tries to send its last clicks.
 const LAST_CALL: Duration = Duration::from_secs(10);
@@ -156,16 +162,27 @@ impl Counter {
     fn collect(&self) {
         let pages = self.sheets.lock().iter().map(|sheet| sheet.tear_off()).reduce(Page::join);
         let Page { mut visits, keys, .. } = pages.unwrap_or_default();
-        visits.sort_unstable_by_key(|visit| visit.link.id);
-        let same_link = |one: &Visit, next: &Visit| one.link == next.link;
+        let lanes = if keys.len() > LINKS_IN_ONE_LANE { LANES } else { 1 };
+        let lane = |visit: &Visit| visit.link.id.0.to_be_bytes()[6] % lanes;
+        visits.sort_unstable_by_key(|visit| (lane(visit), visit.link.id));
         if let Some(requests) = &self.requests {
             requests.add(visits.chunk_by(same_link).map(|run| (&keys[&run[0].link.id], run.len())));
         }
+        for visits in visits.chunk_by_mut(|one, next| lane(one) == lane(next)) {
+            self.outbox.add(lane(&visits[0]), self.tallies(visits, &keys));
+        }
+    }
+
+    fn tallies(
+        &self,
+        sorted: &mut [Visit],
+        keys: &HashMap<LinkId, LinkKey>,
+    ) -> impl Iterator<Item = LinkTally> {
         let click = |Note { at, agent, referrer, country }| {
             let agent = agent.unwrap_or_else(|unread| self.agents.read(&unread));
             Click { at, agent, referrer, country }
         };
-        let tallies = visits.chunk_by_mut(same_link).map(|run| {
+        let tallies = sorted.chunk_by_mut(same_link).map(move |run| {
             let link = run[0].link;
             let clicks = run.iter_mut().filter_map(|visit| visit.note.take()).map(click);
             let mut tally = LinkTally::of(link, keys[&link.id].clone(), clicks);
@@ -174,8 +191,12 @@ impl Counter {
             }
             tally
         });
-        self.outbox.add(tallies.filter(|tally| tally.people > 0 || !tally.hours.is_empty()));
+        tallies.filter(|tally| tally.people > 0 || !tally.hours.is_empty())
     }
+}
+
+fn same_link(one: &Visit, next: &Visit) -> bool {
+    one.link == next.link
 }
 
 fn is_a_click(request: &HttpRequest) -> bool {

@@ -20,7 +20,7 @@ use super::losses::Losses;
 const ROOM: usize = 32 << 20;
 /// Links whose totals are kept once the room is full: another 32 MB or so.
 const MOST_TOTALS: usize = 200_000;
-const LINKS_IN_A_BATCH: usize = 2_000;
+const LINKS_IN_A_BATCH: usize = 4_000;
 /// What a batch takes besides its clicks.
 const OVERHEAD: usize = 128;
 
@@ -65,13 +65,13 @@ impl Outbox {
         Ok(Self { store, queue: Mutex::default(), filled: Notify::new(), losses, bytes })
     }
 
-    pub fn add(&self, mut tallies: impl Iterator<Item = LinkTally>) {
+    pub fn add(&self, lane: u8, mut tallies: impl Iterator<Item = LinkTally>) {
         while let part = tallies.by_ref().take(LINKS_IN_A_BATCH).collect::<Vec<_>>()
             && !part.is_empty()
         {
             let mut queue = self.queue.lock();
             if queue.bytes < ROOM {
-                queue.seal(&part);
+                queue.seal(lane, &part);
             } else {
                 for tally in part {
                     queue.keep_total(tally, &self.losses);
@@ -120,7 +120,7 @@ impl Outbox {
         }
         if queue.bytes < ROOM / 2 && !queue.totals.is_empty() {
             let totals: Vec<_> = mem::take(&mut queue.totals).into_values().collect();
-            totals.chunks(LINKS_IN_A_BATCH).for_each(|part| queue.seal(part));
+            totals.chunks(LINKS_IN_A_BATCH).for_each(|part| queue.seal(0, part));
         }
         self.show(&queue);
         let batch = queue.batches.front()?.batch.clone();
@@ -134,8 +134,8 @@ impl Outbox {
 }
 
 impl Queue {
-    fn seal(&mut self, tallies: &[LinkTally]) {
-        let batch = Batch { id: rand::random(), clicks: pack(tallies).into() };
+    fn seal(&mut self, lane: u8, tallies: &[LinkTally]) {
+        let batch = Batch { id: rand::random(), lane, clicks: pack(tallies).into() };
         self.bytes += OVERHEAD + batch.clicks.len();
         self.batches.push_back(Sealed { batch, people: tallies.iter().map(|t| t.people).sum() });
     }

@@ -3,7 +3,7 @@
 
 use std::mem;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use shortener_core::clicks::{Clicked, Country, Referrer};
@@ -62,7 +62,8 @@ impl Sheet {
         let mut page = self.0.lock();
         // The next second will be much like this one.
         let visits = Vec::with_capacity(page.visits.len() + page.visits.len() / 4);
-        mem::replace(&mut page, Page { visits, ..Page::default() })
+        let keys = HashMap::with_capacity(page.keys.len());
+        mem::replace(&mut page, Page { visits, keys, unread: 0 })
     }
 }
 

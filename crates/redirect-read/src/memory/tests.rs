@@ -100,3 +100,32 @@ async fn a_flood_of_misses_neither_outgrows_the_cache_nor_pushes_out_a_link_in_u
     }
     assert!((50_000..=101_000).contains(&memory.bytes()), "{}", memory.bytes());
 }
+
+/// For how many seconds a link is trusted, given the count of edits that is read at each second.
+async fn trusted_seconds(answer: Answer, count_at: fn(u32) -> Option<i64>) -> usize {
+    let (memory, mut trusted) = (Memory::new(1 << 20), 0);
+    for second in 0..100 {
+        if let Some(count) = count_at(second) {
+            memory.calm.record(Instant::now(), count);
+        }
+        advance(Duration::from_millis(500)).await;
+        if second == 0 {
+            load(&memory, "a", answer.clone()).await;
+        }
+        advance(Duration::from_millis(400)).await;
+        trusted += usize::from(memory.get(&key("a"), Instant::now()).is_some());
+        advance(Duration::from_millis(100)).await;
+    }
+    trusted
+}
+
+#[tokio::test(start_paused = true)]
+async fn trust_in_a_link_lasts_while_none_is_edited_for_up_to_a_minute() {
+    let found = || link(Layer::Primary);
+
+    assert_eq!(trusted_seconds(found(), |_| Some(0)).await, 60);
+    assert_eq!(trusted_seconds(found(), |second| Some((second >= 7).into())).await, 7);
+    assert_eq!(trusted_seconds(found(), |second| (second < 7).then_some(0)).await, 7);
+    assert_eq!(trusted_seconds(found(), |second| (second > 0).then_some(0)).await, 1);
+    assert_eq!(trusted_seconds(MISSING, |_| Some(0)).await, 0);
+}

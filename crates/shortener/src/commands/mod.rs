@@ -4,6 +4,7 @@ mod add;
 mod backup;
 mod keys;
 mod migrate;
+mod search_index;
 mod users;
 
 use anyhow::Context;
@@ -15,6 +16,7 @@ pub use add::Add;
 pub use backup::Backup;
 pub use keys::Keys;
 pub use migrate::Migrate;
+pub use search_index::SearchIndex;
 pub use users::Users;
 
 /// A SQLite file is made or migrated as needed. PostgreSQL may serve other releases too, so it is

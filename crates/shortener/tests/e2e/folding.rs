@@ -1,6 +1,7 @@
 use futures_util::future::join_all;
 use jiff::{Timestamp, ToSpan};
 use shortener_core::clicks::FORMAT;
+use store::Batch;
 use testkit::eventually;
 
 use crate::past_clicks::{PastClicks, batch, click};
@@ -9,6 +10,7 @@ use crate::service::{Arrangement, shares};
 on_both_arrangements!(
     a_batch_counts_once_however_often_it_is_sent_and_however_many_fold,
     a_batch_that_cannot_be_read_holds_up_no_other,
+    batches_in_every_lane_are_folded,
     hours_past_the_retention_go_and_totals_stay,
     referrers_past_the_cap_are_other_and_the_total_is_exact,
 );
@@ -111,4 +113,17 @@ async fn an_hour_that_cannot_be_read_is_left_alone_and_holds_up_nothing() {
         service.database().query("SELECT clicks FROM click_hours WHERE subject = 0"),
         r"\xff"
     );
+}
+
+async fn batches_in_every_lane_are_folded(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    service.alias("a").await;
+    let node = PastClicks::of(&service);
+
+    for lane in [3, 0, 255, 3, 15, 0] {
+        let batch = node.batch("a", [click(Timestamp::now(), "example.org")]).await;
+        node.writer.append(&Batch { lane, ..batch }).await.unwrap();
+    }
+
+    service.counted("a", 6).await;
 }

@@ -25,7 +25,7 @@ pub fn click(at: Timestamp, referrer: &str) -> Click {
 pub fn batch(clicks: Vec<u8>) -> Batch {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     let id = u128::from(COUNT.fetch_add(1, Ordering::Relaxed)).to_be_bytes();
-    Batch { id, clicks: clicks.into() }
+    Batch { id, lane: 0, clicks: clicks.into() }
 }
 
 impl PastClicks {

@@ -102,6 +102,16 @@ impl Service {
         self.stores.as_ref().map_or(format!("sqlite:{}", file.display()), |stores| stores.0.url())
     }
 
+    /// Runs SQL that both databases understand, behind the service's back.
+    pub fn execute(&self, sql: &str) {
+        if let Some((database, _)) = &self.stores {
+            database.query(sql);
+        } else {
+            let file = self.writer.process.folder().join("shortener.db");
+            rusqlite::Connection::open(file).unwrap().execute_batch(sql).unwrap();
+        }
+    }
+
     pub async fn restart_writer(&mut self) {
         self.writer.restart().await;
         self.reconnect();

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use deadpool_postgres::ClientWrapper;
 use prometheus::Registry;
 
-use super::pool::{Limits, Pool};
+use super::pool::{Limits, Plans, Pool};
 use super::{Postgres, PostgresUrl, fetch_in};
 use crate::sql::{Decode, Query, Transaction, clicks, folding};
 use crate::{Batch, BatchFolder, BatchWriter, Folded, Result};
@@ -14,7 +14,13 @@ const FOLDING_LOCK: i64 = 0x434c_4943_4b53;
 
 /// One task uses each of these pools, and no request waits for it.
 pub(super) const fn background(deadline: Duration) -> Limits {
-    Limits { connections: 1, queue: 1, wait: Duration::from_secs(1), deadline }
+    Limits {
+        connections: 1,
+        queue: 1,
+        wait: Duration::from_secs(1),
+        deadline,
+        plans: Plans::AsTheServerChooses,
+    }
 }
 
 /// The redirect tier's one connection for writing.

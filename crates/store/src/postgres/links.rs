@@ -1,28 +1,20 @@
 use async_trait::async_trait;
-use deadpool_postgres::ClientWrapper;
+use deadpool_postgres::{ClientWrapper, Transaction};
 use futures_util::future::try_join_all;
+use shortener_core::{Link, LinkId};
 
 use super::{Postgres, confirm, fetch_in};
-use crate::sql::{Engine, insert, receipts};
+use crate::sql::insert::{self, Written};
+use crate::sql::{Query, receipts};
 use crate::{Claim, Insertion, LinkWriter, NewLink, Result};
 
 #[async_trait]
 impl LinkWriter for Postgres {
     async fn insert(&self, links: Vec<NewLink>, claim: Option<Claim>) -> Result<Insertion> {
-        let mut statements = insert::statements::<Self>(&links);
-        // One row is all or nothing by itself, which saves the usual create two round trips.
-        if links.len() == 1 && claim.is_none() {
-            let written = self.write(statements.remove(0), insert::written).await?;
-            return Ok(insert::outcome(links, written));
-        }
+        let statements = insert::statements::<Self>(&links);
         let in_one_transaction = async |client: &mut ClientWrapper| {
             let open = client.transaction().await?;
-            // Preparing first lets the statements go out together, and in order.
-            for statement in &statements {
-                open.prepare_cached(&statement.sql).await?;
-            }
-            let pipeline = statements.iter().map(|query| fetch_in(&open, query, insert::written));
-            let insertion = insert::outcome(links, try_join_all(pipeline).await?.concat());
+            let insertion = insert::outcome(links, pipeline(&open, &statements).await?);
             let Insertion::Done(stored) = &insertion else { return Ok(insertion) };
             if let Some(claim) = claim
                 && fetch_in(&open, &receipts::claim(claim, stored), |_| Ok(())).await?.is_empty()
@@ -35,7 +27,31 @@ impl LinkWriter for Postgres {
         self.writes.run(in_one_transaction).await
     }
 
+    async fn insert_free(&self, links: Vec<Link>) -> Result<Vec<Option<LinkId>>> {
+        let statements = insert::free_statements(&links);
+        // One statement is all or nothing by itself, which saves the usual create two round trips.
+        if let [only] = statements.as_slice() {
+            return Ok(insert::ids(&links, self.writes.fetch(only, insert::written).await?));
+        }
+        let in_one_transaction = async |client: &mut ClientWrapper| {
+            let open = client.transaction().await?;
+            let written = pipeline(&open, &statements).await?;
+            open.commit().await?;
+            Ok(written)
+        };
+        Ok(insert::ids(&links, self.writes.run(in_one_transaction).await?))
+    }
+
     async fn confirm(&self) -> Result<()> {
         self.writes.run(async |client| confirm(client).await).await
     }
+}
+
+async fn pipeline(open: &Transaction<'_>, inserts: &[Query]) -> Result<Vec<Written>> {
+    // Preparing first lets the statements go out together, and in order.
+    for statement in inserts {
+        open.prepare_cached(&statement.sql).await?;
+    }
+    let sent = inserts.iter().map(|query| fetch_in(open, query, insert::written));
+    Ok(try_join_all(sent).await?.concat())
 }

@@ -5,8 +5,10 @@ mod clicks;
 mod connect;
 mod lag;
 mod links;
+mod lookups;
 mod pool;
 mod replicas;
+mod search_index;
 mod targets;
 mod tls;
 mod url;
@@ -24,7 +26,8 @@ use crate::sql::values::Row;
 use crate::sql::{Decode, Engine, Query};
 pub(crate) use clicks::Batches;
 pub(crate) use embedded::migrations::runner;
-use pool::{Limits, Pool};
+use pool::{Limits, Plans, Pool};
+pub use search_index::SearchIndex;
 pub(crate) use targets::Targets;
 pub use url::PostgresUrl;
 
@@ -53,6 +56,7 @@ impl Postgres {
             queue: 1_024,
             wait: Duration::from_millis(800),
             deadline: Duration::from_secs(2),
+            plans: Plans::AsTheServerChooses,
         };
         Ok(Self {
             reads: Pool::open("read", url.writable(), limits, registry)?,
@@ -72,6 +76,7 @@ impl Postgres {
 impl Engine for Postgres {
     const NEXT_VERSION: &str = "greatest(clock_timestamp(), links.updated_at + '1 microsecond')";
     const NEW_LINK_ID: &str = "excluded.id";
+    const MISSING_SEARCH_INDEXES: &str = search_index::UNINDEXED;
 
     async fn read<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         self.reads.fetch(&query, decode).await
@@ -79,7 +84,7 @@ impl Engine for Postgres {
 
     async fn scan<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         let plan_afresh = async |client: &mut ClientWrapper| {
-            run(client, &client.prepare(&query.sql).await?, &query, decode).await
+            decode_all(&run(client, &client.prepare(&query.sql).await?, &query).await?, decode)
         };
         self.reads.run(plan_afresh).await
     }
@@ -101,22 +106,28 @@ async fn confirm(client: &ClientWrapper) -> Result<()> {
 }
 
 /// Runs a statement, which is prepared once for each connection.
+async fn rows(client: &ClientWrapper, query: &Query) -> Result<Vec<tokio_postgres::Row>> {
+    run(client, &client.prepare_cached(&query.sql).await?, query).await
+}
+
 async fn fetch<T>(client: &ClientWrapper, query: &Query, decode: Decode<T>) -> Result<Vec<T>> {
-    run(client, &client.prepare_cached(&query.sql).await?, query, decode).await
+    decode_all(&rows(client, query).await?, decode)
 }
 
 async fn fetch_in<T>(open: &Transaction<'_>, query: &Query, decode: Decode<T>) -> Result<Vec<T>> {
-    run(open.client(), &open.prepare_cached(&query.sql).await?, query, decode).await
+    decode_all(&run(open.client(), &open.prepare_cached(&query.sql).await?, query).await?, decode)
 }
 
-async fn run<T>(
+async fn run(
     client: &Client,
     statement: &Statement,
     query: &Query,
-    decode: Decode<T>,
-) -> Result<Vec<T>> {
+) -> Result<Vec<tokio_postgres::Row>> {
     let params: Vec<&(dyn ToSql + Sync)> = query.params.iter().map(|p| p.as_ref() as _).collect();
-    let rows = client.query(statement, &params).await?;
+    Ok(client.query(statement, &params).await?)
+}
+
+fn decode_all<T>(rows: &[tokio_postgres::Row], decode: Decode<T>) -> Result<Vec<T>> {
     rows.iter().map(|row| decode(&Row::Postgres(row))).collect()
 }
 

@@ -27,6 +27,14 @@ pub(super) struct Limits {
     pub wait: Duration,
     /// How long the work on a connection may take.
     pub deadline: Duration,
+    pub plans: Plans,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Plans {
+    AsTheServerChooses,
+    /// Left to choose, the server plans a lookup in a partitioned table again each time.
+    OnceForAllValues,
 }
 
 #[derive(Debug)]
@@ -45,7 +53,8 @@ pub(super) struct Pool {
 
 impl Pool {
     pub fn open(name: &str, url: PostgresUrl, limits: Limits, registry: &Registry) -> Result<Self> {
-        let connector = Connector { url, deadline: limits.deadline, runtime: Handle::current() };
+        let Limits { deadline, plans, .. } = limits;
+        let connector = Connector { url, deadline, plans, runtime: Handle::current() };
         let connections = managed::Pool::builder(connector)
             .max_size(limits.connections)
             .build()
@@ -120,7 +129,7 @@ impl Pool {
     /// idle ones, each of which would cost another caller the same.
     fn discard(&self, client: Object<Connector>) {
         self.connections.retain(|_, _| false);
-        let Connector { url, deadline, runtime } = self.connections.manager();
+        let Connector { url, deadline, runtime, .. } = self.connections.manager();
         let (token, tls, deadline) = (client.cancel_token(), url.connector(), *deadline);
         drop(Object::take(client));
         // A commit that waits for a standby outlives its connection, and enough of them would use
@@ -150,6 +159,7 @@ impl Pool {
 struct Connector {
     url: PostgresUrl,
     deadline: Duration,
+    plans: Plans,
     /// A connection dies with the runtime that made it, and an HTTP worker's stops early.
     runtime: Handle,
 }
@@ -161,9 +171,13 @@ impl managed::Manager for Connector {
     async fn create(&self) -> Result<ClientWrapper> {
         // The server gives up before we do, which leaves the connection fit for use.
         let server_limit = (self.deadline * 3 / 4).as_millis();
+        let plans = match self.plans {
+            Plans::AsTheServerChooses => "auto",
+            Plans::OnceForAllValues => "force_generic_plan",
+        };
         let setup = format!(
             "SET statement_timeout = {server_limit}; SET idle_in_transaction_session_timeout = {};
-             SET jit = off",
+             SET jit = off; SET plan_cache_mode = {plans}",
             self.deadline.as_millis()
         );
         let (url, deadline) = (self.url.clone(), self.deadline);

@@ -12,12 +12,12 @@ use tokio::time::{Instant, sleep};
 
 use super::PostgresUrl;
 use super::lag::{LogHistory, Position};
+use super::lookups::Lookups;
 use super::pool::{Limits, Pool};
 use super::targets::LIMITS;
 use crate::Result;
 use crate::sql::Query;
-use crate::sql::links::by_key;
-use crate::sql::targets::{LOOKUP, target};
+use crate::sql::targets::target;
 use crate::sql::values::Row;
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
@@ -44,9 +44,11 @@ impl Answer {
     }
 }
 
+pub(super) type Replica = Lookups<(Target, Position)>;
+
 #[derive(Debug)]
 pub(super) struct Replicas {
-    pools: Vec<Arc<Pool>>,
+    servers: Vec<Replica>,
     turn: AtomicUsize,
     history: Arc<RwLock<LogHistory>>,
     max_lag: Duration,
@@ -70,30 +72,30 @@ impl Replicas {
             let standbys = register_standbys(registry).expect("a process has one such gauge");
             tokio::spawn(sample_primary(pool, Arc::downgrade(&history), standbys));
         }
-        let mut pools = Vec::new();
+        let (mut servers, columns) = (Vec::new(), format!("link.*, (SELECT {POSITION})"));
         for (number, url) in (1..).zip(urls) {
             let name = format!("replica-{number}");
-            let pool = Arc::new(Pool::open(&name, url.clone(), LIMITS, registry)?);
+            let pool = Pool::open(&name, url.clone(), LIMITS, registry)?;
+            let replica = Lookups::new(pool, &columns, |row| Ok((target(row)?, position(row)?)));
             let gauge = lags.with_label_values(&[name]);
-            tokio::spawn(report_lag(pool.clone(), Arc::downgrade(&history), gauge));
-            pools.push(pool);
+            tokio::spawn(report_lag(replica.pool.clone(), Arc::downgrade(&history), gauge));
+            servers.push(replica);
         }
         let fallbacks =
             ["lagging", "missing", "failed"].map(|reason| fallbacks.with_label_values(&[reason]));
-        Ok(Self { pools, turn: AtomicUsize::new(0), history, max_lag, fallbacks })
+        Ok(Self { servers, turn: AtomicUsize::new(0), history, max_lag, fallbacks })
     }
 
     /// All of them, starting each time with the next.
-    pub fn in_turn(&self) -> impl Iterator<Item = &Pool> + Send {
+    pub fn in_turn(&self) -> impl Iterator<Item = &Replica> + Send {
         let turn = self.turn.fetch_add(1, Ordering::Relaxed);
-        let (earlier, later) = self.pools.split_at(turn.checked_rem(self.pools.len()).unwrap_or(0));
-        later.iter().chain(earlier).map(Arc::as_ref)
+        let (earlier, later) =
+            self.servers.split_at(turn.checked_rem(self.servers.len()).unwrap_or(0));
+        later.iter().chain(earlier)
     }
 
-    pub async fn ask(&self, replica: &Pool, key: &LinkKey, at_least: Version) -> Answer {
-        let query = by_key(format!("SELECT *, {POSITION} FROM ({LOOKUP}) link"), key);
-        let rows = replica.fetch(&query, |row| Ok((target(row)?, position(row)?))).await;
-        match rows.map(|mut rows| rows.pop()) {
+    pub async fn ask(&self, replica: &Replica, key: &LinkKey, at_least: Version) -> Answer {
+        match replica.find(key).await {
             Ok(Some((target, position))) => {
                 let is_near =
                     self.history.read().lag(position).is_some_and(|lag| lag <= self.max_lag);

@@ -8,11 +8,11 @@ use prometheus::Registry;
 use shortener_core::{LinkKey, Target, Version};
 
 use super::PostgresUrl;
-use super::pool::{Limits, Pool};
+use super::lookups::Lookups;
+use super::pool::{Limits, Plans, Pool};
 use super::replicas::{Answer, Replicas};
 use crate::sql::Query;
-use crate::sql::links::by_key;
-use crate::sql::targets::{CHECK, LOOKUP, target};
+use crate::sql::targets::{CHECK, target};
 use crate::{Found, Result, Source, StoreError, TargetStore};
 
 /// Small, so that a flood of unknown codes cannot take the primary away from creates.
@@ -21,11 +21,12 @@ pub(super) const LIMITS: Limits = Limits {
     queue: 1_024,
     wait: Duration::from_millis(500),
     deadline: Duration::from_secs(1),
+    plans: Plans::OnceForAllValues,
 };
 
 #[derive(Debug)]
 pub(crate) struct Targets {
-    primary: Pool,
+    primary: Lookups<Target>,
     replicas: Replicas,
 }
 
@@ -37,7 +38,11 @@ impl Targets {
         registry: &Registry,
     ) -> Result<Self> {
         Ok(Self {
-            primary: Pool::open("lookup", primary.writable(), LIMITS, registry)?,
+            primary: Lookups::new(
+                Pool::open("lookup", primary.writable(), LIMITS, registry)?,
+                "link.*",
+                target,
+            ),
             replicas: Replicas::open(primary, replicas, max_lag, registry)?,
         })
     }
@@ -67,10 +72,8 @@ impl TargetStore for Targets {
             self.replicas.count_fallback(answer);
         }
 
-        let failure = match self.primary.fetch(&by_key(LOOKUP, key), target).await {
-            Ok(mut rows) => {
-                return Ok(rows.pop().map(|row| from_primary(row, last_answer.is_some())));
-            }
+        let failure = match self.primary.find(key).await {
+            Ok(row) => return Ok(row.map(|row| from_primary(row, last_answer.is_some()))),
             Err(failure) => failure,
         };
         // A commit waits for only one standby, so another may have what the first had not.
@@ -82,10 +85,15 @@ impl TargetStore for Targets {
         newest.map(found(Source::LaggingReplica)).map(Some).ok_or(failure)
     }
 
+    async fn edit_count(&self) -> Result<Option<i64>> {
+        Ok(None)
+    }
+
     async fn check(&self) -> Result<()> {
         let query = Query::new(CHECK);
-        let pools = [&self.primary].into_iter().chain(self.replicas.in_turn());
-        let mut outcomes = join_all(pools.map(|pool| pool.fetch(&query, |_| Ok(())))).await;
+        let replicas = self.replicas.in_turn().map(|replica| &replica.pool);
+        let pools = [&self.primary.pool].into_iter().chain(replicas).collect::<Vec<_>>();
+        let mut outcomes = join_all(pools.iter().map(|pool| pool.fetch(&query, |_| Ok(())))).await;
         // A wrong setting counts for most, then a success, then the primary's failure.
         outcomes.sort_by_key(|outcome| match outcome {
             Err(StoreError::Misconfigured(_)) => 0,
@@ -100,27 +108,4 @@ fn from_primary(target: Target, has_replicas: bool) -> Found {
     // Nobody is told a generated code until its create is safe.
     let may_be_undone = has_replicas && (target.is_alias || target.version > Version::default());
     Found { target, source: if may_be_undone { Source::PrimaryAlone } else { Source::Primary } }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_lookup_reads_one_partition() {
-        let database = testkit::Postgres::shared().new_database();
-        crate::migrate(&database.url().parse().unwrap()).await.unwrap();
-        let partitions = "SELECT count(*) FROM pg_partition_tree('links') WHERE isleaf";
-        assert_eq!(database.query(partitions), "8");
-
-        // A prepared statement may run on either kind of plan, and each prunes in its own way.
-        for mode in ["force_custom_plan", "force_generic_plan"] {
-            let plan = database.query(&format!(
-                "SET plan_cache_mode = {mode}; PREPARE lookup AS {LOOKUP};
-                 EXPLAIN (ANALYZE) EXECUTE lookup('x7Kp2Qa', '')"
-            ));
-            assert_eq!(plan.matches(" on links_p").count(), 1, "{plan}");
-            assert!(plan.contains("Index Scan using links_p"), "{plan}");
-        }
-    }
 }

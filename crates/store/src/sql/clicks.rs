@@ -11,9 +11,10 @@ use crate::{Batch, ClickStore, Result};
 
 /// A repeat updates the row, so that its commit waits for a standby as the first one did.
 pub(crate) fn append(batch: &Batch) -> Query {
-    let sql = "INSERT INTO click_batches (id, sent_at, clicks) VALUES ($1, $2, $3)
+    let sql = "INSERT INTO click_batches (id, sent_at, lane, clicks) VALUES ($1, $2, $3, $4)
                ON CONFLICT (id) DO UPDATE SET sent_at = $2";
-    Query::new(sql).with(batch.id.to_vec()).with(Time(Timestamp::now())).with(batch.clicks.to_vec())
+    let query = Query::new(sql).with(batch.id.to_vec()).with(Time(Timestamp::now()));
+    query.with(i16::from(batch.lane)).with(batch.clicks.to_vec())
 }
 
 #[async_trait]

@@ -1,26 +1,28 @@
 //! The steps of a fold. The caller holds a transaction open, in which nobody else is folding.
 
 use jiff::{SignedDuration, Timestamp};
-use shortener_core::clicks::{FORMAT, Fold, LinkTally, pack, unpack};
+use shortener_core::clicks::{FORMAT, Fold, pack};
 
 use super::clicks::{hour, number, subject};
 use super::values::{Row, Time};
 use super::{Query, Transaction, in_bulk};
 use crate::{Folded, Result};
 
-/// A fold takes batches until it has this many, or this many bytes: some 8,000 links.
+/// A fold takes batches until it has this many, or this many bytes, or this many rows to write.
 const MOST_BATCHES: i64 = 256;
-const ENOUGH_BYTES: i32 = 512 << 10;
+const ENOUGH_BYTES: usize = 8 << 20;
+const ENOUGH_ROWS: usize = 16_000;
 
 pub(crate) async fn fold(open: &impl Transaction) -> Result<Folded> {
-    let (mut fold, mut folded) = (Fold::default(), Folded::default());
-    let ids = oldest_batches(open).await?;
-    for batch in take_batches(open, &ids).await? {
+    let (mut fold, mut folded, mut bytes) = (Fold::default(), Folded::default(), 0);
+    for id in oldest_batches(open).await? {
+        let batch = take_batch(open, id).await?;
         folded.batches += 1;
-        match unpack::<Vec<LinkTally>>(&batch) {
-            Ok(tallies) => tallies.into_iter().for_each(|tally| fold.add(tally)),
-            // Left waiting, it would hold up all that come after it.
-            Err(_) => folded.unreadable += 1,
+        // Left waiting, one that cannot be read would hold up all that come after it.
+        folded.unreadable += usize::from(fold.add_batch(&batch).is_err());
+        bytes += batch.len();
+        if bytes >= ENOUGH_BYTES || fold.hours.len() + fold.totals.len() >= ENOUGH_ROWS {
+            break;
         }
     }
     folded.unreadable += add_hours(open, &mut fold).await?;
@@ -30,33 +32,19 @@ pub(crate) async fn fold(open: &impl Transaction) -> Result<Folded> {
 
 /// A batch in a later format is left for the release that wrote it.
 async fn oldest_batches(open: &impl Transaction) -> Result<Vec<Vec<u8>>> {
-    let sql = "SELECT id, length(clicks) AS bytes FROM click_batches
-               WHERE folded_at IS NULL AND substr(clicks, 1, 1) <= $1";
+    let waiting = "FROM click_batches WHERE folded_at IS NULL AND substr(clicks, 1, 1) <= $1";
+    let sql =
+        format!("SELECT id {waiting} AND lane = (SELECT lane {waiting} ORDER BY sent_at LIMIT 1)");
     let query = Query::new(sql).with(vec![FORMAT]).limited("sent_at", MOST_BATCHES);
-    let waiting = open.run(query, |row| Ok((row.get("id")?, row.get::<i32>("bytes")?))).await?;
-    let mut room = ENOUGH_BYTES;
-    let fits = |(id, bytes)| {
-        (room > 0).then(|| {
-            room -= bytes;
-            id
-        })
-    };
-    Ok(waiting.into_iter().map_while(fits).collect())
+    open.run(query, |row| row.get("id")).await
 }
 
-async fn take_batches(open: &impl Transaction, ids: &[Vec<u8>]) -> Result<Vec<Vec<u8>>> {
-    let bind = |query: &mut Query, id: &Vec<u8>| query.bind(id.clone());
-    let read =
-        in_bulk(ids, bind, |ids| format!("SELECT clicks FROM click_batches WHERE id IN ({ids})"));
-    let batches = open.run_all(read, |row| row.get("clicks")).await?;
-
-    let mark = in_bulk(ids, bind, |ids| {
-        let now = ids.matches('$').count() + 1;
-        format!("UPDATE click_batches SET clicks = NULL, folded_at = ${now} WHERE id IN ({ids})")
-    });
-    let mark = mark.into_iter().map(|query| query.with(Time(Timestamp::now()))).collect();
-    open.run_all(mark, nothing).await?;
-    Ok(batches)
+async fn take_batch(open: &impl Transaction, id: Vec<u8>) -> Result<Vec<u8>> {
+    let read = Query::new("SELECT clicks FROM click_batches WHERE id = $1").with(id.clone());
+    let batch = open.run(read, |row| row.get("clicks")).await?.pop();
+    let mark = Query::new("UPDATE click_batches SET clicks = NULL, folded_at = $2 WHERE id = $1");
+    open.run(mark.with(id).with(Time(Timestamp::now())), nothing).await?;
+    Ok(batch.unwrap_or_default())
 }
 
 /// Returns how many stored hours could not be read. Those are left as they are.
@@ -83,9 +71,8 @@ async fn add_hours(open: &impl Transaction, fold: &mut Fold) -> Result<usize> {
     for (subject, (hour, stored)) in
         open.run_all(read, |row| Ok((subject(row)?, hour(row)?))).await?
     {
-        match unpack(&stored) {
-            Ok(stored) => fold.add_hour(subject, hour, &stored),
-            Err(_) => drop(fold.hours.remove(&(subject, hour))),
+        if fold.add_stored_hour((subject, hour), &stored).is_err() {
+            fold.hours.remove(&(subject, hour));
         }
     }
     let unreadable = keys.len() - fold.hours.len();

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use jiff::Timestamp;
 use shortener_core::{Link, LinkId, LinkKey, Version};
 
 use super::links::{DELETED, key, owner_id, status_number, tags, version};
@@ -9,34 +10,49 @@ use super::values::{Row, Time};
 use super::{Engine, Query, in_bulk};
 use crate::{Insertion, NewLink, Result};
 
+const INSERT: &str = "
+    INSERT INTO links (shorten_url, domain, is_alias, url, url_hash, status, user_id, title, tags,
+                       external_id, loosest, search_text, created_at, updated_at)";
+const RETURNING: &str = "RETURNING id, shorten_url, domain, updated_at";
+
 /// The statements that insert these links. Each returns the rows that it could write.
 pub(crate) fn statements<E: Engine>(links: &[NewLink]) -> Vec<Query> {
     // Two batches that took the same codes in different orders would deadlock.
     let mut ordered: Vec<_> = links.iter().collect();
     ordered.sort_by_key(|new| new.link.is_alias.then_some(new.link.key.code.as_str()));
-    in_bulk(&ordered, |query, new| values(query, new), statement::<E>)
+    let bind = |query: &mut _, new: &&NewLink| {
+        values(query, &new.link, new.replaces.and_then(Version::updated_at))
+    };
+    in_bulk(&ordered, bind, statement::<E>)
+}
+
+/// The same for links that need not all succeed, and may share a key.
+pub(crate) fn free_statements(links: &[Link]) -> Vec<Query> {
+    let mut ordered: Vec<_> = links.iter().collect();
+    ordered.sort_by_key(|link| link.is_alias.then_some(link.key.code.as_str()));
+    let statement =
+        |rows: &str| format!("{INSERT} VALUES {rows} ON CONFLICT DO NOTHING {RETURNING}");
+    in_bulk(&ordered, |query, link| values(query, link, link.updated_at), statement)
 }
 
 /// A row whose code is in use is skipped, unless it offers the version of a tombstone as its
 /// `updated_at`. Then it takes that row over, under a new id.
 fn statement<E: Engine>(rows: &str) -> String {
     format!(
-        "INSERT INTO links (shorten_url, domain, is_alias, url, url_hash, status, user_id, title,
-                            tags, external_id, loosest, search_text, created_at, updated_at)
-         VALUES {rows}
+        "{INSERT} VALUES {rows}
          ON CONFLICT (shorten_url, domain) DO UPDATE
          SET id = {new_id}, updated_at = {next_version}, created_at = excluded.created_at,
              url = excluded.url, url_hash = excluded.url_hash, status = excluded.status,
              user_id = excluded.user_id, title = excluded.title, tags = excluded.tags,
              external_id = excluded.external_id, search_text = excluded.search_text
          WHERE links.status = {DELETED} AND links.updated_at = excluded.updated_at
-         RETURNING id, shorten_url, domain, updated_at",
+         {RETURNING}",
         new_id = E::NEW_LINK_ID,
         next_version = E::NEXT_VERSION,
     )
 }
 
-fn values(query: &mut Query, NewLink { link, replaces }: &NewLink) -> String {
+fn values(query: &mut Query, link: &Link, updated_at: Option<Timestamp>) -> String {
     let loosest = link.is_alias.then(|| link.key.code.loosest_spelling());
     let loosest = loosest.filter(|loosest| *loosest != link.key.code);
     let placeholders = [
@@ -53,7 +69,7 @@ fn values(query: &mut Query, NewLink { link, replaces }: &NewLink) -> String {
         query.bind(loosest.map(|code| code.to_string())),
         query.bind(link.search_text()),
         query.bind(Time(link.created_at)),
-        query.bind(replaces.and_then(Version::updated_at).map(Time)),
+        query.bind(updated_at.map(Time)),
     ];
     format!("({})", placeholders.join(", "))
 }
@@ -77,4 +93,10 @@ pub(crate) fn outcome(links: Vec<NewLink>, written: Vec<Written>) -> Insertion {
         Link { id, updated_at: version.updated_at(), ..link }
     };
     Insertion::Done(links.into_iter().map(stamp).collect())
+}
+
+/// The id of each link that was written.
+pub(crate) fn ids(links: &[Link], written: Vec<Written>) -> Vec<Option<LinkId>> {
+    let mut stamps: HashMap<_, _> = written.into_iter().collect();
+    links.iter().map(|link| stamps.remove(&link.key).map(|(id, _)| id)).collect()
 }

@@ -66,6 +66,10 @@ impl<E: Engine> LinkReader for E {
         Ok(Page::cut(clicked::since(self, filter, since, page).await?, page.limit))
     }
 
+    async fn lacks_search_index(&self) -> Result<bool> {
+        Ok(!self.read(Query::new(E::MISSING_SEARCH_INDEXES), |_| Ok(())).await?.is_empty())
+    }
+
     async fn twin(&self, wanted: &Link) -> Result<Option<Link>> {
         let (held_tags, wanted_tags) = (E::items("l.tags"), E::items("$1"));
         let mut query = Query::new(format!(

@@ -12,8 +12,8 @@ use crate::{Cursor, LinkFilter, PageRequest, Result};
 pub(super) const OWNER_BESIDE_URL: &str = "CAST(l.user_id AS INTEGER) = CAST(? AS BIGINT)";
 
 /// `lower` is only asked to fold ASCII: see `Link::search_text`. A term has no control character,
-/// so no match can span a separator.
-const SEARCHED: &str =
+/// so no match can span a separator. Operators have built indexes on exactly this.
+pub(crate) const SEARCHED: &str =
     "(lower(l.shorten_url || '\n' || l.url) || '\n' || coalesce(l.search_text, ''))";
 
 pub(super) fn by_age(filter: &LinkFilter, order: Age, page: PageRequest) -> Query {

@@ -7,7 +7,7 @@ mod edits;
 pub(crate) mod folding;
 pub(crate) mod insert;
 pub(crate) mod links;
-mod list;
+pub(crate) mod list;
 pub(crate) mod receipts;
 pub(crate) mod targets;
 pub(crate) mod values;
@@ -29,6 +29,9 @@ pub(crate) trait Engine: Debug + Send + Sync + 'static {
 
     /// SQL for an unused id, where an insert turns into an update.
     const NEW_LINK_ID: &str;
+
+    /// SQL that gives rows if the operator could build an index for searches, and has not.
+    const MISSING_SEARCH_INDEXES: &str;
 
     /// For a statement whose best plan is the same for all values.
     async fn read<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;
@@ -56,22 +59,26 @@ pub(crate) trait Transaction {
     }
 }
 
+/// Up to this many rows always make a single statement.
+pub(crate) const ROWS_IN_ONE_STATEMENT: usize = 16;
+
 /// Makes statements that take all the rows between them. `bind` gives the SQL for one row, and
 /// `statement` gets that of several with commas between.
 ///
-/// Each number of rows is a statement of its own to prepare and keep, so only three are used.
+/// Each number of rows is a statement of its own to prepare and keep, so few are used.
 fn in_bulk<R>(
     mut rows: &[R],
     bind: impl Fn(&mut Query, &R) -> String,
     statement: impl Fn(&str) -> String,
 ) -> Vec<Query> {
     let mut queries = Vec::new();
-    for size in [128, 12, 1] {
-        while let Some(chunk) = rows.split_off(..size) {
-            let mut query = Query::new("");
-            let bound: Vec<_> = chunk.iter().map(|row| bind(&mut query, row)).collect();
-            queries.push(Query { sql: statement(&bound.join(", ")), ..query });
-        }
+    while !rows.is_empty() {
+        let size = if rows.len() >= 128 { 128 } else { rows.len().min(ROWS_IN_ONE_STATEMENT) };
+        let (chunk, rest) = rows.split_at(size);
+        let mut query = Query::new("");
+        let bound: Vec<_> = chunk.iter().map(|row| bind(&mut query, row)).collect();
+        queries.push(Query { sql: statement(&bound.join(", ")), ..query });
+        rows = rest;
     }
     queries
 }

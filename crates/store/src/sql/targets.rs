@@ -1,3 +1,6 @@
+use std::time::Duration;
+
+use grouping::Limits;
 use shortener_core::{Destination, Gone, LinkId, Target, TargetState, UserId};
 
 use super::links::{DELETED, status_of, version};
@@ -7,6 +10,8 @@ use crate::Result;
 /// The one statement that a redirect needs.
 pub(crate) const LOOKUP: &str = "SELECT id, user_id, url, status, is_alias, updated_at
      FROM links WHERE shorten_url = $1 AND domain = $2";
+
+pub(crate) const GROUPS: Limits = Limits { largest: 64, patience: Duration::from_millis(2) };
 
 /// Fails where a lookup would.
 pub(crate) const CHECK: &str = "SELECT url FROM links WHERE false";

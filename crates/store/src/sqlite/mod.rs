@@ -3,6 +3,7 @@
 mod backup;
 mod clicks;
 mod readers;
+mod targets;
 mod writer;
 
 use std::fs::File;
@@ -11,25 +12,29 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use prometheus::Registry;
-use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
-use shortener_core::{LinkKey, Version};
+use rusqlite::{Connection, ErrorCode, Savepoint, ToSql, params_from_iter};
+use shortener_core::{Link, LinkId};
 use tokio::time::{Instant, sleep};
 
-use crate::sql::links::by_key;
 use crate::sql::values::Row;
-use crate::sql::{Decode, Engine, Query, insert, receipts, targets};
-use crate::{
-    Claim, Found, Insertion, LinkWriter, NewLink, Result, Source, StoreError, TargetStore,
-};
+use crate::sql::{Decode, Engine, Query, insert, receipts};
+use crate::{Claim, Insertion, LinkWriter, NewLink, Result, StoreError};
 pub use backup::back_up;
 pub(crate) use clicks::Batches;
 pub(crate) use embedded::migrations::runner;
 use readers::Readers;
+pub(crate) use targets::Targets;
 use writer::Writer;
 
 mod embedded {
     refinery::embed_migrations!("../../migrations/sqlite");
 }
+
+/// Creates change index pages all over. With a log of up to 64 MB, a page that is changed many times
+/// is copied into the main file once.
+const FOR_WRITING: &str = "
+    PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
+    PRAGMA wal_autocheckpoint = 16000; PRAGMA cache_size = -8192; PRAGMA temp_store = MEMORY";
 
 /// How long to wait for another process, such as a command, to finish its write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -54,6 +59,7 @@ impl Engine for Sqlite {
     const NEXT_VERSION: &str =
         "max(CAST(unixepoch('subsec') * 1000000 AS INTEGER), coalesce(links.updated_at, 0) + 1)";
     const NEW_LINK_ID: &str = "(SELECT max(id) + 1 FROM links)";
+    const MISSING_SEARCH_INDEXES: &str = "SELECT 1 WHERE false";
 
     async fn read<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         self.readers.read(query, decode).await
@@ -78,9 +84,8 @@ impl LinkWriter for Sqlite {
         let statements = insert::statements::<Self>(&links);
         self.writer
             .run(move |step| {
-                let written = statements.iter().map(|query| fetch(&step, query, insert::written));
                 let insertion =
-                    insert::outcome(links, written.collect::<Result<Vec<_>>>()?.concat());
+                    insert::outcome(links, fetch_all(&step, &statements, insert::written)?);
                 let Insertion::Done(stored) = &insertion else { return Ok(insertion) };
                 if let Some(claim) = claim
                     && fetch(&step, &receipts::claim(claim, stored), |_| Ok(()))?.is_empty()
@@ -93,30 +98,19 @@ impl LinkWriter for Sqlite {
             .await
     }
 
+    async fn insert_free(&self, links: Vec<Link>) -> Result<Vec<Option<LinkId>>> {
+        let statements = insert::free_statements(&links);
+        let in_one_step = move |step: Savepoint<'_>| {
+            let written = fetch_all(&step, &statements, insert::written)?;
+            step.commit()?;
+            Ok(written)
+        };
+        Ok(insert::ids(&links, self.writer.run(in_one_step).await?))
+    }
+
     /// Readers see a commit only once it is on the disk.
     async fn confirm(&self) -> Result<()> {
         Ok(())
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct Targets(Readers);
-
-impl Targets {
-    pub fn open(path: &Path, registry: &Registry) -> Result<Self> {
-        Readers::open("lookup", path, registry).map(Self)
-    }
-}
-
-#[async_trait]
-impl TargetStore for Targets {
-    async fn target(&self, key: &LinkKey, _: Version) -> Result<Option<Found>> {
-        let target = self.0.read(by_key(targets::LOOKUP, key), targets::target).await?.pop();
-        Ok(target.map(|target| Found { target, source: Source::Primary }))
-    }
-
-    async fn check(&self) -> Result<()> {
-        self.0.read(Query::new(targets::CHECK), |_| Ok(())).await.map(drop)
     }
 }
 
@@ -127,14 +121,20 @@ fn fetch<T>(connection: &Connection, query: &Query, decode: Decode<T>) -> Result
     statement.query_and_then(params_from_iter(params), |row| decode(&Row::Sqlite(row)))?.collect()
 }
 
+fn fetch_all<T>(connection: &Connection, queries: &[Query], decode: Decode<T>) -> Result<Vec<T>> {
+    let mut rows = Vec::new();
+    for query in queries {
+        rows.extend(fetch(connection, query, decode)?);
+    }
+    Ok(rows)
+}
+
 fn open_for_writing(path: &Path) -> Result<Connection> {
     let open = || {
         let connection = Connection::open(path)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
-        connection.set_prepared_statement_cache_capacity(64);
-        connection.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
-        )?;
+        connection.set_prepared_statement_cache_capacity(128);
+        connection.execute_batch(FOR_WRITING)?;
         Ok(connection)
     };
     open().map_err(|error: rusqlite::Error| cannot_open(path, &error))

@@ -3,8 +3,10 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use deadpool::managed::QueueMode;
 use deadpool_sqlite::{Config, Pool, PoolError, Runtime};
 use prometheus::Registry;
+use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
 use super::fetch;
@@ -27,6 +29,8 @@ impl Readers {
         let Ok(builder) = Config::new(path).builder(Runtime::Tokio1);
         let connections = builder
             .max_size(CONNECTIONS)
+            // The connection that was used last has the pages in its cache.
+            .queue_mode(QueueMode::Lifo)
             .wait_timeout(Some(WAIT))
             .build()
             .map_err(|error| StoreError::unavailable(&error))?;
@@ -36,6 +40,13 @@ impl Readers {
     }
 
     pub async fn read<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
+        self.run(move |connection| fetch(connection, &query, decode)).await
+    }
+
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let _admitted = self.admission.try_acquire().map_err(|_| StoreError::Overloaded)?;
         let connection = self.connections.get().await.map_err(|error| match error {
             PoolError::Backend(error) => error.into(),
@@ -46,9 +57,9 @@ impl Readers {
             let deadline = Instant::now() + DEADLINE;
             let is_late = move || Instant::now() > deadline;
             connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(is_late))?;
-            let rows = fetch(connection, &query, decode);
+            let outcome = work(connection);
             connection.progress_handler(0, None::<fn() -> bool>)?;
-            rows
+            outcome
         });
         reading.await.map_err(|error| StoreError::unavailable(&error))?
     }

@@ -2,7 +2,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use shortener_core::clicks::{Click, Clicked, Fold, Hour, Subject, unpack};
+use shortener_core::clicks::{Click, Clicked, Fold, Hour, Subject};
 use shortener_core::{Agent, Code, LinkKey, Software};
 use store::StoreError;
 use tokio::time::{advance, timeout};
@@ -39,8 +39,8 @@ fn one_click(id: usize, code: &str) -> LinkTally {
 #[tokio::test]
 async fn past_the_room_detail_goes_first_and_every_click_is_sent_or_counted_as_lost() {
     let (outbox, primary) = outbox();
-    outbox.add([one_click(0, &"a".repeat(ROOM))].into_iter());
-    outbox.add((1..=MOST_TOTALS + 5).chain([1]).map(|id| one_click(id, "a")));
+    outbox.add(0, [one_click(0, &"a".repeat(ROOM))].into_iter());
+    outbox.add(0, (1..=MOST_TOTALS + 5).chain([1]).map(|id| one_click(id, "a")));
     let kept = MOST_TOTALS as u64 + 1;
     assert_eq!((outbox.losses.detail.get(), outbox.losses.whole.get()), (kept, 5));
     assert_eq!(outbox.people(), kept + 1);
@@ -49,7 +49,7 @@ async fn past_the_room_detail_goes_first_and_every_click_is_sent_or_counted_as_l
 
     let mut fold = Fold::default();
     for batch in primary.received.lock().iter() {
-        unpack::<Vec<LinkTally>>(&batch.clicks).unwrap().into_iter().for_each(|t| fold.add(t));
+        fold.add_batch(&batch.clicks).unwrap();
     }
     assert_eq!(fold.totals.values().map(|total| total.people).sum::<u64>(), kept + 1);
     assert_eq!(fold.hours[&(Subject::Everything, Hour(0))].people, [1, 0, 0, 0]);
@@ -61,7 +61,7 @@ async fn a_batch_in_doubt_is_repeated_unchanged_but_not_after_it_could_be_forgot
     let (outbox, primary) = outbox();
     primary.loses_replies.store(true, Ordering::Relaxed);
     for id in [1, 2] {
-        outbox.add([one_click(id, "a")].into_iter());
+        outbox.add(0, [one_click(id, "a")].into_iter());
         timeout(Duration::from_secs(3), outbox.send_all()).await.unwrap_err();
     }
     let repeats = mem::take(&mut *primary.received.lock());

@@ -2,12 +2,17 @@
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+use rand_distr::Zipf;
 
 pub struct Visitors(StdRng);
 
 impl Visitors {
     pub fn seeded() -> Self {
-        Self(StdRng::seed_from_u64(62))
+        Self::with_seed(62)
+    }
+
+    pub fn with_seed(seed: u64) -> Self {
+        Self(StdRng::seed_from_u64(seed))
     }
 
     pub fn evenly(&mut self, count: usize) -> usize {
@@ -18,6 +23,19 @@ impl Visitors {
     pub fn skewed(&mut self, count: usize) -> usize {
         let ceiling = 1 << self.0.random_range(0..=count.next_power_of_two().ilog2());
         self.evenly(count.min(ceiling))
+    }
+
+    /// A number below `count`, by Zipf's law with exponent 1. The popular ones lie all over.
+    #[expect(clippy::cast_precision_loss, clippy::cast_possible_truncation, clippy::cast_sign_loss)]
+    pub fn by_popularity(&mut self, count: usize) -> usize {
+        const PRIME: usize = 4_294_967_311;
+        let rank = self.0.sample(Zipf::new(count as f64, 1.0).expect("there is at least one"));
+        rank as usize * PRIME % count
+    }
+
+    /// A User-Agent and a Referer.
+    pub fn headers(&mut self) -> [String; 2] {
+        [user_agent(self.evenly(5_000)), self.referrer()]
     }
 
     pub fn referrer(&mut self) -> String {

@@ -3,7 +3,10 @@
 use std::hint::black_box;
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use shortener_core::{BaseUrl, Code, CodeLength, DestinationRules, candidates};
+use shortener_core::{
+    BaseUrl, Code, CodeLength, Destination, DestinationRules, LinkId, Target, TargetState, Version,
+    candidates,
+};
 
 fn creating(criterion: &mut Criterion) {
     let base_url = BaseUrl::localhost(8080);
@@ -25,5 +28,14 @@ fn visiting(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(benches, creating, visiting);
+fn deciding(criterion: &mut Criterion) {
+    let state = TargetState::Active(Destination::from_stored("https://example.com/a".to_owned()));
+    let target = Target { version: Version(0), id: LinkId(7), owner: None, is_alias: false, state };
+    let candidate = candidates("/x7Kp2Qa").next().expect("a code");
+    criterion.bench_function("decide a visit", |bencher| {
+        bencher.iter(|| black_box(&target).decide(black_box(&candidate)));
+    });
+}
+
+criterion_group!(benches, creating, visiting, deciding);
 criterion_main!(benches);

@@ -1,0 +1,54 @@
+//! Commits single links that are created at the same time together.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use grouping::{Groups, Limits};
+use shortener_core::{Link, LinkId};
+
+use crate::sql::ROWS_IN_ONE_STATEMENT;
+use crate::{Claim, Insertion, LinkWriter, NewLink, Result, StoreError};
+
+const GROUPS: Limits =
+    Limits { largest: ROWS_IN_ONE_STATEMENT, patience: Duration::from_millis(5) };
+
+#[derive(Debug)]
+pub(crate) struct GroupedWriter {
+    engine: Arc<dyn LinkWriter>,
+    singles: Groups<Link, Option<LinkId>, StoreError>,
+}
+
+impl GroupedWriter {
+    pub fn new(engine: Arc<dyn LinkWriter>) -> Self {
+        let shared = engine.clone();
+        let singles = Groups::new(GROUPS, move |links| {
+            let engine = shared.clone();
+            async move { engine.insert_free(links).await }
+        });
+        Self { engine, singles }
+    }
+}
+
+#[async_trait]
+impl LinkWriter for GroupedWriter {
+    async fn insert(&self, mut links: Vec<NewLink>, claim: Option<Claim>) -> Result<Insertion> {
+        // Anything more may have to be undone as a whole, and so needs a transaction of its own.
+        let ([NewLink { replaces: None, .. }], None) = (links.as_slice(), &claim) else {
+            return self.engine.insert(links, claim).await;
+        };
+        let link = links.remove(0).link;
+        Ok(match self.singles.run(link.clone()).await? {
+            Some(id) => Insertion::Done(vec![Link { id, ..link }]),
+            None => Insertion::CodesTaken([link.key].into()),
+        })
+    }
+
+    async fn insert_free(&self, links: Vec<Link>) -> Result<Vec<Option<LinkId>>> {
+        self.engine.insert_free(links).await
+    }
+
+    async fn confirm(&self) -> Result<()> {
+        self.engine.confirm().await
+    }
+}

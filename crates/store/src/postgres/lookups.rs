@@ -1,0 +1,94 @@
+//! Lookups on one server. Those that come at the same time go as one query, in which each is still
+//! by its own key, and reads one partition.
+
+use std::sync::Arc;
+
+use grouping::Groups;
+use shortener_core::LinkKey;
+
+use super::pool::Pool;
+use crate::sql::links::by_key;
+use crate::sql::targets::{GROUPS, LOOKUP};
+use crate::sql::values::{List, Row};
+use crate::sql::{Decode, Query};
+use crate::{Result, StoreError};
+
+#[derive(Debug)]
+pub(super) struct Lookups<T: Send> {
+    pub pool: Arc<Pool>,
+    /// A row that cannot be read fails alone.
+    groups: Groups<LinkKey, Option<Result<T>>, StoreError>,
+}
+
+impl<T: Send + 'static> Lookups<T> {
+    /// `columns` is a select list over the table `link`.
+    pub fn new(pool: Pool, columns: &str, decode: Decode<T>) -> Self {
+        let pool = Arc::new(pool);
+        let (shared, columns) = (pool.clone(), columns.to_owned());
+        let groups = Groups::new(GROUPS, move |keys: Vec<LinkKey>| {
+            let (pool, query) = (shared.clone(), query(&columns, &keys));
+            async move {
+                let mut found: Vec<_> = keys.iter().map(|_| None).collect();
+                for row in pool.run(async |client| super::rows(client, &query).await).await? {
+                    let row = Row::Postgres(&row);
+                    let place = usize::try_from(row.get::<i64>("place")? - 1);
+                    found[place.map_err(StoreError::unreadable)?] = Some(decode(&row));
+                }
+                Ok(found)
+            }
+        });
+        Self { pool, groups }
+    }
+
+    pub async fn find(&self, key: &LinkKey) -> Result<Option<T>> {
+        self.groups.run(key.clone()).await?.transpose()
+    }
+}
+
+fn query(columns: &str, keys: &[LinkKey]) -> Query {
+    if let [key] = keys {
+        return by_key(format!("SELECT 1::bigint AS place, {columns} FROM ({LOOKUP}) link"), key);
+    }
+    let lookup = LOOKUP.replace("$1", "wanted.code").replace("$2", "wanted.domain");
+    // The limit keeps the planner from making one join of it, over all partitions.
+    Query::new(format!(
+        "SELECT place, {columns}
+         FROM unnest($1::text[], $2::text[]) WITH ORDINALITY wanted (code, domain, place),
+         LATERAL ({lookup} LIMIT 1) link"
+    ))
+    .with(List(keys.iter().map(|key| key.code.to_string()).collect()))
+    .with(List(keys.iter().map(|key| key.domain.as_str().to_owned()).collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use shortener_core::Code;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_lookup_reads_one_partition_alone_and_in_a_group() {
+        let database = testkit::Postgres::shared().new_database();
+        crate::migrate(&database.url().parse().unwrap()).await.unwrap();
+        let partitions = "SELECT count(*) FROM pg_partition_tree('links') WHERE isleaf";
+        assert_eq!(database.query(partitions), "8");
+        let key = LinkKey::on_default_domain(Code::alias("x7Kp2Qa").unwrap());
+
+        for (keys, values) in [
+            (vec![key.clone()], "'x7Kp2Qa', ''"),
+            (vec![key.clone(), key], "ARRAY['x7Kp2Qa', 'x7Kp2Qa'], ARRAY['', '']"),
+        ] {
+            let plan = database.query(&format!(
+                "SET plan_cache_mode = force_generic_plan; PREPARE lookup AS {};
+                 EXPLAIN (ANALYZE) EXECUTE lookup({values})",
+                query("link.*", &keys).sql
+            ));
+            let is_read = |line: &&str| line.contains(" on links_p") && line.contains("actual");
+            let read: Vec<_> = plan.lines().filter(is_read).collect();
+            assert!(
+                matches!(read[..], [one] if one.contains("Index Scan using links_p")),
+                "{plan}"
+            );
+        }
+    }
+}

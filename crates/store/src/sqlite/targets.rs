@@ -1,0 +1,62 @@
+//! Lookups. Those that come at the same time share one turn on a reader, and one transaction.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use grouping::Groups;
+use prometheus::Registry;
+use rusqlite::Connection;
+use shortener_core::{LinkKey, Target, Version};
+
+use super::readers::Readers;
+use crate::sql::Query;
+use crate::sql::targets::{CHECK, GROUPS, LOOKUP, target};
+use crate::sql::values::Row;
+use crate::{Found, Result, Source, StoreError, TargetStore};
+
+#[derive(Debug)]
+pub(crate) struct Targets {
+    readers: Arc<Readers>,
+    /// A row that cannot be read fails alone.
+    groups: Groups<LinkKey, Option<Result<Target>>, StoreError>,
+}
+
+impl Targets {
+    pub fn open(path: &Path, registry: &Registry) -> Result<Self> {
+        let readers = Arc::new(Readers::open("lookup", path, registry)?);
+        let shared = readers.clone();
+        let groups = Groups::new(GROUPS, move |keys: Vec<LinkKey>| {
+            let readers = shared.clone();
+            async move { readers.run(move |connection| look_up(connection, &keys)).await }
+        });
+        Ok(Self { readers, groups })
+    }
+}
+
+#[async_trait]
+impl TargetStore for Targets {
+    async fn target(&self, key: &LinkKey, _: Version) -> Result<Option<Found>> {
+        let target = self.groups.run(key.clone()).await?.transpose()?;
+        Ok(target.map(|target| Found { target, source: Source::Primary }))
+    }
+
+    async fn edit_count(&self) -> Result<Option<i64>> {
+        let query = Query::new("SELECT total FROM link_edits");
+        Ok(self.readers.read(query, |row| row.get("total")).await?.pop())
+    }
+
+    async fn check(&self) -> Result<()> {
+        self.readers.read(Query::new(CHECK), |_| Ok(())).await.map(drop)
+    }
+}
+
+fn look_up(connection: &mut Connection, keys: &[LinkKey]) -> Result<Vec<Option<Result<Target>>>> {
+    let reading = connection.transaction()?;
+    let mut lookup = reading.prepare_cached(LOOKUP)?;
+    let one = |key: &LinkKey| {
+        let mut rows = lookup.query((key.code.as_str(), key.domain.as_str()))?;
+        Ok(rows.next()?.map(|row| target(&Row::Sqlite(row))))
+    };
+    keys.iter().map(one).collect()
+}

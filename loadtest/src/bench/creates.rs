@@ -1,0 +1,103 @@
+//! Durable creates from 32 clients, against the least that each database needs for the same row.
+
+use std::time::Instant;
+
+use anyhow::ensure;
+use jiff::Timestamp;
+use testkit::Redis;
+
+use super::pgbench;
+use super::rounds::{Measurement, Rounds, Series, print_table};
+use super::stand::{SeededPostgres, SeededSqlite, single};
+use super::wrk::{self, Wrk, answered};
+use crate::catalogue::{Catalogue, Urls};
+
+const CLIENTS: u32 = 32;
+
+const INSERT: &str = "INSERT INTO links
+    (shorten_url, url_hash, url, created_at, user_id, domain, status, is_alias) VALUES";
+
+#[derive(Debug, clap::Args)]
+pub struct Creates {
+    /// How many links each database starts with
+    #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..))]
+    links: u32,
+    #[command(flatten)]
+    urls: Urls,
+    #[command(flatten)]
+    rounds: Rounds,
+}
+
+impl Creates {
+    pub async fn run(self) -> anyhow::Result<()> {
+        self.rounds.cores.pin_servers()?;
+        let catalogue = self.urls.catalogue(self.links)?;
+        let requests = (0..100_000).map(|new| wrk::create(&catalogue.url(catalogue.count + new)));
+        let wrk = Wrk::new(requests, CLIENTS, self.rounds.cores)?;
+        self.on_postgres(&catalogue, &wrk).await?;
+        self.on_sqlite(&catalogue, &wrk).await
+    }
+
+    async fn on_postgres(&self, catalogue: &Catalogue, wrk: &Wrk) -> anyhow::Result<()> {
+        let (bare, postgres) =
+            (SeededPostgres::start(catalogue).await?, SeededPostgres::start(catalogue).await?);
+        let redis = Redis::start();
+        let writer = postgres.writer().args(&["--redis-url", &redis.url()]).start().await;
+        let script = format!(
+            "\\set code random(1, 99999999999999)
+             \\set hash random(0, 2147483647)
+             {INSERT} (:code, :hash, 'https://example.com/articles/a-title-of-the-usual-length',
+                       now(), 1, '', 0, false)"
+        );
+
+        let [mut mark, mut ours] = ["pgbench", "`shortener-write`, with Redis"].map(Series::new);
+        for _ in 0..self.rounds.count {
+            mark.add(pgbench::run(&bare.database, &script, CLIENTS, self.rounds))?;
+            ours.add(wrk.expect(201, &writer, self.rounds.seconds).await)?;
+        }
+        let acknowledged = answered(&writer, 201).await;
+        let rows = postgres.database.query("SELECT count(*) FROM links").parse()?;
+        check_stored(acknowledged, rows, self.links)?;
+        print_table("Creates on PostgreSQL", &[&mark, &ours]);
+        Ok(())
+    }
+
+    async fn on_sqlite(&self, catalogue: &Catalogue, wrk: &Wrk) -> anyhow::Result<()> {
+        let (bare, sqlite) =
+            (SeededSqlite::new(catalogue).await?, SeededSqlite::new(catalogue).await?);
+        let node = single(&sqlite.url()).start().await;
+        let connection = bare.open()?;
+        connection.execute_batch("PRAGMA synchronous = FULL")?;
+        let mut insert = connection.prepare(&format!("{INSERT} (?, ?, ?, ?, 1, '', 0, 0)"))?;
+        let mut numbers = catalogue.count..;
+        let mut commit_each = || {
+            let (start, mut done) = (Instant::now(), 0);
+            while start.elapsed().as_secs() < self.rounds.seconds.into() {
+                let link = catalogue.link(numbers.next().unwrap_or_default());
+                let (code, now) = (link.key.code.as_str(), Timestamp::now().as_microsecond());
+                insert.execute((code, link.url.short_hash(), link.url.as_str(), now))?;
+                done += 1;
+            }
+            Ok(Measurement { done, seconds: start.elapsed().as_secs_f64(), p99_seconds: None })
+        };
+
+        let [mut mark, mut ours] =
+            ["A loop that commits each row", "`shortener serve`"].map(Series::new);
+        for _ in 0..self.rounds.count {
+            mark.add(commit_each())?;
+            ours.add(wrk.expect(201, &node, self.rounds.seconds).await)?;
+        }
+        let acknowledged = answered(&node, 201).await;
+        let rows = sqlite.open()?.query_one("SELECT count(*) FROM links", [], |row| row.get(0))?;
+        check_stored(acknowledged, rows, self.links)?;
+        print_table("Creates on SQLite", &[&mark, &ours]);
+        Ok(())
+    }
+}
+
+/// There may be more rows: wrk hangs up on its last requests.
+fn check_stored(acknowledged: u64, rows: u32, seeded: u32) -> anyhow::Result<()> {
+    let stored = u64::from(rows.saturating_sub(seeded));
+    ensure!(stored >= acknowledged, "{acknowledged} creates left only {stored} rows");
+    Ok(())
+}

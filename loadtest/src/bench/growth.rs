@@ -1,0 +1,141 @@
+//! How much slower each kind of request gets when the links grow tenfold.
+
+use anyhow::ensure;
+use testkit::Node;
+use url::form_urlencoded::byte_serialize;
+
+use super::rounds::{Measurement, Rounds, Series};
+use super::search;
+use super::stand::{SeededPostgres, SeededSqlite, check_counted, check_locations, single};
+use super::wrk::{self, Wrk};
+use crate::catalogue::{Catalogue, Urls};
+use crate::visitors::Visitors;
+
+#[derive(Debug, clap::Args)]
+#[command(mut_arg("seconds", |seconds| seconds.default_value("2")))]
+pub struct Growth {
+    /// The links of the larger database. The smaller has a tenth
+    #[arg(long, default_value_t = 10_000_000)]
+    #[arg(value_parser = clap::value_parser!(u32).range(10_000..))]
+    links: u32,
+    #[command(flatten)]
+    urls: Urls,
+    #[command(flatten)]
+    rounds: Rounds,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Work {
+    FirstPage,
+    LastPage,
+    ByTag,
+    ByDestination,
+    Redirect,
+    Create,
+}
+
+const WORK: [(Work, &str); 6] = [
+    (Work::FirstPage, "First page"),
+    (Work::LastPage, "Last page"),
+    (Work::ByTag, "Filter by tag"),
+    (Work::ByDestination, "Filter by destination"),
+    (Work::Redirect, "Redirect"),
+    (Work::Create, "Create"),
+];
+
+impl Growth {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let mut large = self.urls.catalogue(self.links)?;
+        large.has_labels = true;
+        let mut small = large.clone();
+        small.count /= 10;
+        {
+            let (few, many) =
+                (SeededPostgres::start(&small).await?, SeededPostgres::start(&large).await?);
+            self.compare(
+                "PostgreSQL",
+                [(&small, few.database.url()), (&large, many.database.url())],
+            )
+            .await?;
+            search::measure(&many.database, &large).await?;
+        }
+        let (few, many) = (SeededSqlite::new(&small).await?, SeededSqlite::new(&large).await?);
+        self.compare("SQLite", [(&small, few.url()), (&large, many.url())]).await
+    }
+
+    async fn compare(&self, store: &str, sizes: [(&Catalogue, String); 2]) -> anyhow::Result<()> {
+        let [(small, small_url), (large, large_url)] = sizes;
+        let nodes =
+            [(small, single(&small_url).start().await), (large, single(&large_url).start().await)];
+        let mut visitors = Visitors::seeded();
+        let mut table = format!(
+            "\n| A second, on {store} | {} links | {} links | Times slower |\n| --- | --- | --- | --- |",
+            small.count, large.count
+        );
+        for (work, name) in WORK {
+            let mut series =
+                [small, large].map(|size| Series::new(format!("{name} of {}", size.count)));
+            for _ in 0..self.rounds.count {
+                for ((catalogue, node), series) in nodes.iter().zip(&mut series) {
+                    series.add(self.measure(work, node, catalogue, &mut visitors).await)?;
+                }
+            }
+            let [few, many] = &series;
+            let (before, after, slower) = (few.rate(), many.rate(), few.share_of(many));
+            table = format!("{table}\n| {name} | {before:.0} | {after:.0} | {slower:.2} |");
+        }
+        println!("{table}");
+        Ok(())
+    }
+
+    async fn measure(
+        &self,
+        work: Work,
+        node: &Node,
+        catalogue: &Catalogue,
+        visitors: &mut Visitors,
+    ) -> anyhow::Result<Measurement> {
+        let Rounds { seconds, cores, .. } = self.rounds;
+        // Each round draws its own, so that it does not find them in the caches.
+        let numbers: Vec<_> = (0..(catalogue.count / 5).min(200_000))
+            .map(|_| visitors.evenly(catalogue.count))
+            .collect();
+        let numbers = numbers.into_iter();
+        let (paths, expected) = match work {
+            Work::Redirect => {
+                check_locations(&node.public, catalogue).await?;
+                let visits =
+                    numbers.map(|number| wrk::visit(&catalogue.path(number), visitors.headers()));
+                let measured = Wrk::new(visits, 64, cores)?.expect(301, node, seconds).await?;
+                return check_counted(node, &node.admin()).await.map(|_| measured);
+            }
+            Work::Create => {
+                let creates =
+                    numbers.map(|number| wrk::create(&catalogue.url(catalogue.count + number)));
+                return Wrk::new(creates, 32, cores)?.expect(201, node, seconds).await;
+            }
+            Work::FirstPage => (vec!["/urls".to_owned()], 50),
+            Work::LastPage => {
+                let oldest = node.admin().get("/urls?sort=oldest&limit=51").await.expect(200);
+                (vec![format!("/urls?cursor={}", oldest.string("next_cursor"))], 50)
+            }
+            Work::ByTag => {
+                let paths =
+                    numbers.take(100).map(|number| format!("/urls?tag={}", Catalogue::tag(number)));
+                (paths.collect(), 50.min(catalogue.count / 1_000))
+            }
+            Work::ByDestination => {
+                let path = |number| format!("/urls?url={}", encoded(&catalogue.url(number)));
+                (numbers.map(path).collect(), 1)
+            }
+        };
+        let found = node.admin().get(&paths[0]).await.expect(200).each("links", "code").len();
+        ensure!(found == expected, "{} gave {found} links, not {expected}", paths[0]);
+        let reads = paths.iter().map(|path| wrk::api_read(path));
+        Wrk::new(reads, 4, cores)?.expect(200, node, seconds).await
+    }
+}
+
+pub fn encoded(text: &str) -> String {
+    byte_serialize(text.as_bytes()).collect()
+}

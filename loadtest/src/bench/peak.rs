@@ -1,0 +1,157 @@
+//! The load that the service is designed for, with all of its parts and the load on this machine.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::json;
+use testkit::{ADMIN_KEY, Client, Node, Redis};
+use tokio::time::{Instant, sleep};
+
+use super::nginx::Nginx;
+use super::rounds::median;
+use super::stand::{SeededPostgres, check_counted};
+use crate::catalogue::{Catalogue, Urls};
+use crate::paced::{self, Pace, Record, millis};
+use crate::seed;
+use crate::visitors::Visitors;
+
+#[derive(Debug, clap::Args)]
+pub struct Peak {
+    #[arg(long, default_value_t = 10_000_000, value_parser = clap::value_parser!(u32).range(1..))]
+    links: u32,
+    /// Redirects a second. There is one create for every 200
+    #[arg(long, default_value_t = 8_000, value_parser = clap::value_parser!(u32).range(200..))]
+    rate: u32,
+    /// How long each of the three runs lasts
+    #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..))]
+    seconds: u32,
+    #[command(flatten)]
+    urls: Urls,
+}
+
+/// What was seen beside the answers, each second.
+#[derive(Debug, Default)]
+struct Readings {
+    resident_mib: Vec<u64>,
+    oldest_batch_seconds: f64,
+}
+
+impl Peak {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let catalogue = self.urls.catalogue(self.links)?;
+        let (postgres, redis) =
+            (SeededPostgres::start(&catalogue).await?, Redis::start_with("maxmemory 8gb"));
+        seed::into_redis(&redis, &catalogue, &postgres.ids)?;
+        let cache = ["--redis-url", &redis.url()];
+        let writer = postgres.writer().args(&cache).start().await;
+        let reader = postgres.reader().args(&cache).start().await;
+        let idle_mib = reader.process.resident_mib();
+
+        let (warm, warm_creates, mut readings) = self.hold(&catalogue, 0, &reader, &writer).await?;
+        let half = Duration::from_secs(self.seconds.into()) / 2;
+        let flush = async {
+            sleep(half).await;
+            // Without ASYNC, Redis stands still while it frees the keys. That is the harder case.
+            let port = redis.port().to_string();
+            let mut command = tokio::process::Command::new(testkit::program("redis-cli"));
+            anyhow::ensure!(
+                command.args(["-p", &port, "FLUSHALL"]).output().await?.stdout == b"OK\n"
+            );
+            Ok(())
+        };
+        let ((flushed, flushed_creates, later), ()) =
+            tokio::try_join!(self.hold(&catalogue, 1, &reader, &writer), flush)?;
+        let clicks = check_counted(&reader, &writer.admin()).await?;
+        drop((reader, writer, redis, postgres));
+        let mark = self.nginx(&catalogue).await?;
+
+        let runs = [
+            ("Redirects by nginx", &mark),
+            ("Redirects", &warm),
+            ("Creates", &warm_creates),
+            ("Redirects, Redis flushed", &flushed),
+            ("Creates, Redis flushed", &flushed_creates),
+        ];
+        println!("\n| {} links | {}", self.links, Record::HEADINGS);
+        for (name, record) in runs {
+            println!("| {name} | {}", record.cells());
+        }
+        print_windows(&flushed, half);
+        let oldest = [&readings, &later].map(|readings| readings.oldest_batch_seconds);
+        println!(
+            "All {clicks} clicks were counted. In each run, the oldest batch waited {oldest:.1?} s."
+        );
+        readings.resident_mib.extend(later.resident_mib);
+        let by_minute: Vec<_> =
+            readings.resident_mib.chunks(60).filter_map(|minute| minute.iter().max()).collect();
+        println!(
+            "`redirect-read` took {idle_mib} MiB idle, and in each minute at most {by_minute:?}."
+        );
+        runs.iter().try_for_each(|(_, record)| record.check())
+    }
+
+    async fn hold(
+        &self,
+        catalogue: &Catalogue,
+        run: u64,
+        reader: &Node,
+        writer: &Node,
+    ) -> anyhow::Result<(Record, Record, Readings)> {
+        let creates = async {
+            let (catalogue, mut number) = (catalogue.clone(), catalogue.count);
+            let next = move || {
+                number += 1;
+                paced::create(ADMIN_KEY, json!({ "url": catalogue.url(number) }))
+            };
+            let pace = Pace { rate: self.rate / 200, seconds: self.seconds, connections: 16 };
+            paced::run(&writer.public.base().parse()?, pace, next).await
+        };
+        let watch = async {
+            let (mut readings, start) = (Readings::default(), Instant::now());
+            while start.elapsed().as_secs() < self.seconds.into() {
+                sleep(Duration::from_secs(1)).await;
+                let waited = writer.samples::<f64>("shortener_click_backlog_seconds", &[]).await[0];
+                readings.oldest_batch_seconds = readings.oldest_batch_seconds.max(waited);
+                readings.resident_mib.push(reader.process.resident_mib());
+            }
+            Ok(readings)
+        };
+        tokio::try_join!(self.visit(catalogue, run, &reader.public), creates, watch)
+    }
+
+    async fn visit(
+        &self,
+        catalogue: &Catalogue,
+        run: u64,
+        server: &Client,
+    ) -> anyhow::Result<Record> {
+        let (catalogue, mut links, mut visitors) =
+            (catalogue.clone(), Visitors::with_seed(run), Visitors::seeded());
+        let next = move || {
+            let number = links.by_popularity(catalogue.count);
+            paced::visit(catalogue.path(number), visitors.headers(), catalogue.url(number))
+        };
+        let pace = Pace { rate: self.rate, seconds: self.seconds, connections: 256 };
+        paced::run(&server.base().parse()?, pace, next).await
+    }
+
+    /// Its map has only the links that will be asked for: it takes too long to load millions.
+    async fn nginx(&self, catalogue: &Catalogue) -> anyhow::Result<Record> {
+        let mut links = Visitors::with_seed(0);
+        let asked = (0..self.rate * self.seconds).map(|_| links.by_popularity(catalogue.count));
+        let nginx = Nginx::start(catalogue, asked.collect::<BTreeSet<_>>())?;
+        self.visit(catalogue, 0, &nginx.client).await
+    }
+}
+
+fn print_windows(record: &Record, flushed_at: Duration) {
+    let p99s: Vec<_> = record.windows.iter().map(|window| millis(window, 0.99)).collect();
+    println!("\nWith the flush at {flushed_at:?}, the p99 of each 10 s, in ms: {p99s:.1?}");
+    let settled = Record::window_at(flushed_at + Duration::from_mins(1));
+    if let Some(later @ [_, ..]) = p99s.get(settled..) {
+        println!(
+            "From a minute after it, their median is {:.1} ms.",
+            median(later.iter().copied())
+        );
+    }
+}

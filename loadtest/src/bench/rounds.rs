@@ -1,0 +1,113 @@
+//! A subject and its baseline take turns, since a machine's speed drifts.
+
+use std::process::Command;
+
+use anyhow::Context;
+use rustix::thread::{CpuSet, sched_setaffinity};
+use testkit::program;
+
+#[derive(Debug, Clone, Copy, clap::Args)]
+pub struct Rounds {
+    /// How often each contender is measured
+    #[arg(long = "rounds", value_name = "ROUNDS", default_value_t = 5)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    pub count: u32,
+    /// How long each measurement lasts
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    pub seconds: u32,
+    #[command(flatten)]
+    pub cores: Cores,
+}
+
+#[derive(Debug, Clone, Copy, clap::Args)]
+pub struct Cores {
+    /// The core of the server and its stores
+    #[arg(long, default_value_t = 0)]
+    server_cpu: usize,
+    /// The core of the load
+    #[arg(long, default_value_t = 1)]
+    load_cpu: usize,
+}
+
+impl Cores {
+    /// Every server that this thread starts from now on inherits the core.
+    pub fn pin_servers(self) -> anyhow::Result<()> {
+        pin_this_thread(self.server_cpu)
+    }
+
+    pub fn pin_load(self) -> anyhow::Result<()> {
+        pin_this_thread(self.load_cpu)
+    }
+
+    pub fn as_load(self, command: &Command) -> Command {
+        let mut pinned = Command::new(program("taskset"));
+        pinned.args(["--cpu-list", &self.load_cpu.to_string()]);
+        pinned.arg(command.get_program()).args(command.get_args());
+        pinned.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        pinned
+    }
+}
+
+fn pin_this_thread(cpu: usize) -> anyhow::Result<()> {
+    let mut cpus = CpuSet::new();
+    cpus.set(cpu.min(CpuSet::MAX_CPU - 1));
+    sched_setaffinity(None, &cpus).with_context(|| format!("cannot run on core {cpu}"))
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Measurement {
+    pub done: u32,
+    pub seconds: f64,
+    pub p99_seconds: Option<f64>,
+}
+
+impl Measurement {
+    fn rate(&self) -> f64 {
+        f64::from(self.done) / self.seconds
+    }
+}
+
+/// One contender's rounds.
+#[derive(Debug)]
+pub struct Series {
+    name: String,
+    rounds: Vec<Measurement>,
+}
+
+impl Series {
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), rounds: Vec::new() }
+    }
+
+    pub fn add(&mut self, round: anyhow::Result<Measurement>) -> anyhow::Result<()> {
+        let round = round.map_err(|error| error.context(self.name.clone()))?;
+        eprintln!("{}: {:.0} a second", self.name, round.rate());
+        self.rounds.push(round);
+        Ok(())
+    }
+
+    pub fn rate(&self) -> f64 {
+        median(self.rounds.iter().map(Measurement::rate))
+    }
+
+    /// Each round is compared with the other's that was next to it.
+    pub fn share_of(&self, other: &Self) -> f64 {
+        median(self.rounds.iter().zip(&other.rounds).map(|(own, other)| own.rate() / other.rate()))
+    }
+}
+
+/// The first series is the baseline.
+pub fn print_table(work: &str, series: &[&Series]) {
+    println!("\n| {work} | A second | Ratio | p99 |\n| --- | --- | --- | --- |");
+    for one in series {
+        let p99s: Option<Vec<_>> = one.rounds.iter().map(|round| round.p99_seconds).collect();
+        let p99 = p99s.map(|p99s| format!("{:.1} ms", median(p99s) * 1e3)).unwrap_or_default();
+        println!("| {} | {:.0} | {:.2} | {p99} |", one.name, one.rate(), one.share_of(series[0]));
+    }
+}
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+}

@@ -1,0 +1,79 @@
+//! How long a search takes, before and after `shortener search-index`.
+
+use std::time::Instant;
+
+use anyhow::ensure;
+use testkit::{Client, Database, binary, output_of};
+
+use super::growth::encoded;
+use super::rounds::median;
+use super::stand::single;
+use crate::catalogue::Catalogue;
+use crate::visitors::Visitors;
+
+const SEARCHES: usize = 21;
+
+/// What is looked for, given the URL and title of a link, and whether that finds any.
+type Kind = (&'static str, fn(&str, &str) -> String, bool);
+
+const KINDS: [Kind; 6] = [
+    ("The end of one link's URL", |url, _| url[url.len().saturating_sub(16)..].into(), true),
+    ("The middle of a URL", |url, _| url[url.len() / 2..].chars().take(10).collect(), true),
+    ("A host", |url, _| url.split('/').nth(2).unwrap_or(url).into(), true),
+    (
+        "Two words of a title",
+        |_, title| title.split(' ').skip(3).collect::<Vec<_>>().join(" "),
+        true,
+    ),
+    ("What all links have", |url, _| url[..4].into(), true),
+    ("What none has", |_, title| title.replace(' ', "~"), false),
+];
+
+pub async fn measure(database: &Database, catalogue: &Catalogue) -> anyhow::Result<()> {
+    let node = single(&database.url()).start().await;
+    let start = Instant::now();
+    let unindexed = node.admin().get("/urls?q=no~such~link").await;
+    println!("\nWith no index, a search took {:.1?} and gave: {}", start.elapsed(), unindexed.text);
+
+    let size = || database.query("SELECT pg_database_size(current_database())").parse::<usize>();
+    let (before, start) = (size()?, Instant::now());
+    output_of(binary("shortener").args(["search-index", "--database-url", &database.url()]))?;
+    let bytes = size()?.saturating_sub(before) / catalogue.count;
+    println!("The index took {:.0?} to build, and {bytes} bytes a link.", start.elapsed());
+
+    println!(
+        "\n| Search among {} links | Median | Slowest |\n| --- | --- | --- |",
+        catalogue.count
+    );
+    let mut visitors = Visitors::seeded();
+    for (name, term, finds_any) in KINDS {
+        let mut times = Vec::new();
+        for _ in 0..SEARCHES {
+            let number =
+                visitors.evenly(catalogue.count) / Catalogue::LABELLED * Catalogue::LABELLED;
+            let term = term(&catalogue.url(number), &Catalogue::title(number));
+            times.push(time(&node.admin(), &term, finds_any).await?);
+        }
+        let slowest = times.iter().copied().fold(0.0, f64::max);
+        println!("| {name} | {:.0} ms | {slowest:.0} ms |", median(times));
+    }
+    Ok(())
+}
+
+async fn time(api: &Client, term: &str, finds_any: bool) -> anyhow::Result<f64> {
+    let start = Instant::now();
+    let reply = api.get(&format!("/urls?q={}", encoded(term))).await;
+    let millis = start.elapsed().as_secs_f64() * 1e3;
+
+    ensure!(reply.status == 200, "a search for {term} gave {}", reply.text);
+    let texts = ["code", "url", "title"].map(|field| reply.each("links", field));
+    let has_term =
+        |at: usize| texts.iter().any(|of| of[at].to_lowercase().contains(&term.to_lowercase()));
+    let found = texts[0].len();
+    ensure!(
+        (found > 0) == finds_any && (0..found).all(has_term),
+        "{term} found {:.300}",
+        reply.text
+    );
+    Ok(millis)
+}

@@ -1,0 +1,95 @@
+//! The databases that are measured, and the checks that a fast wrong answer does not pass.
+
+use std::time::{Duration, Instant};
+
+use anyhow::ensure;
+use shortener_core::LinkId;
+use tempfile::TempDir;
+use testkit::{Client, Database, Node, NodeBuilder, Postgres};
+use tokio::time::sleep;
+
+use super::wrk::answered;
+use crate::catalogue::Catalogue;
+use crate::seed;
+
+pub struct SeededPostgres {
+    pub database: Database,
+    pub ids: Vec<LinkId>,
+    _server: Postgres,
+}
+
+impl SeededPostgres {
+    pub async fn start(catalogue: &Catalogue) -> anyhow::Result<Self> {
+        // As in the Helm chart.
+        let server = Postgres::start(&["shared_buffers=2GB", "max_wal_size=8GB"]);
+        let database = server.new_database();
+        let ids = seed::into_store(&database.url(), catalogue).await?;
+        // Over the months that such a table takes to fill, autovacuum would have done this.
+        database.query("VACUUM (ANALYZE) links, link_tags");
+        database.query("CHECKPOINT");
+        Ok(Self { database, ids, _server: server })
+    }
+
+    pub fn writer(&self) -> NodeBuilder {
+        for_load(Node::writer(&self.database.url()))
+    }
+
+    pub fn reader(&self) -> NodeBuilder {
+        Node::reader(&self.database.url())
+    }
+}
+
+pub struct SeededSqlite(TempDir);
+
+impl SeededSqlite {
+    pub async fn new(catalogue: &Catalogue) -> anyhow::Result<Self> {
+        let seeded = Self(TempDir::new()?);
+        seed::into_store(&seeded.url(), catalogue).await?;
+        Ok(seeded)
+    }
+
+    pub fn url(&self) -> String {
+        format!("sqlite:{}", self.0.path().join("shortener.db").display())
+    }
+
+    pub fn open(&self) -> rusqlite::Result<rusqlite::Connection> {
+        rusqlite::Connection::open(self.0.path().join("shortener.db"))
+    }
+}
+
+/// `shortener serve` on that database.
+pub fn single(database_url: &str) -> NodeBuilder {
+    for_load(Node::single().args(&["--database-url", database_url]))
+}
+
+fn for_load(node: NodeBuilder) -> NodeBuilder {
+    node.args(&["--key-rate", "0"]).with_admin_key()
+}
+
+/// wrk reads no header.
+pub async fn check_locations(client: &Client, catalogue: &Catalogue) -> anyhow::Result<()> {
+    for _ in 0..200 {
+        let number = rand::random_range(0..catalogue.count);
+        let (path, url) = (catalogue.path(number), catalogue.url(number));
+        let reply = client.get(&path).await;
+        ensure!(reply.redirect() == (301, Some(&url)), "{path} gave {:?}", reply.redirect());
+    }
+    Ok(())
+}
+
+/// Waits until the statistics have exactly as many clicks as the node has given redirects, and
+/// returns that number.
+pub async fn check_counted(reader: &Node, api: &Client) -> anyhow::Result<u64> {
+    let give_up = Instant::now() + Duration::from_mins(2);
+    loop {
+        let statistics = api.get("/api/stats").await.expect(200).json;
+        let counts = ["clicks", "bot_clicks"].map(|name| statistics[name].as_u64().unwrap_or(0));
+        // Read each time, as wrk leaves its last requests unanswered.
+        let (counted, redirects) = (counts.iter().sum(), answered(reader, 301).await);
+        if counted == redirects {
+            return Ok(counted);
+        }
+        ensure!(Instant::now() < give_up, "{redirects} redirects were counted as {counted}");
+        sleep(Duration::from_millis(200)).await;
+    }
+}

@@ -1,0 +1,43 @@
+//! What a plain link weighs in each store.
+
+use anyhow::Context;
+use testkit::Redis;
+
+use super::stand::{SeededPostgres, SeededSqlite};
+use crate::catalogue::Urls;
+use crate::seed;
+
+#[derive(Debug, clap::Args)]
+pub struct Storage {
+    /// How many links are weighed
+    #[arg(long, default_value_t = 1_000_000, value_parser = clap::value_parser!(u32).range(1..))]
+    links: u32,
+    #[command(flatten)]
+    urls: Urls,
+}
+
+impl Storage {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let catalogue = self.urls.catalogue(self.links)?;
+        let url_bytes: usize = (0..catalogue.count).map(|number| catalogue.url(number).len()).sum();
+        let row = |store, bytes: usize| println!("| {store} | {} |", bytes / catalogue.count);
+        println!("\n| {} links | Bytes each |\n| --- | --- |", self.links);
+        row("The destination alone", url_bytes);
+
+        let postgres = SeededPostgres::start(&catalogue).await?;
+        let sum = "SELECT sum(pg_total_relation_size(relid)) FROM pg_partition_tree('links')";
+        row("PostgreSQL, with indexes", postgres.database.query(sum).parse()?);
+
+        let sqlite = SeededSqlite::new(&catalogue).await?;
+        let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        let bytes: i64 = sqlite.open()?.query_one(size, [], |row| row.get(0))?;
+        row("SQLite, with indexes", bytes.try_into()?);
+
+        let redis = Redis::start_with("maxmemory 0");
+        seed::into_redis(&redis, &catalogue, &postgres.ids)?;
+        let report = redis.command(&["INFO", "memory"]);
+        let used = report.lines().find_map(|line| line.strip_prefix("used_memory:"));
+        row("Redis", used.context("no used_memory")?.parse()?);
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! Load at a fixed rate. A request's time counts from when it was due, not from when a connection
+//! was free to send it, so a stall shows in every request that it held up.
+
+mod connection;
+mod record;
+mod traffic;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until, timeout};
+
+pub use connection::{Connection, Origin};
+pub use record::{Record, millis};
+pub use traffic::{Call, create, visit};
+
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Pace {
+    /// Requests a second.
+    pub rate: u32,
+    pub seconds: u32,
+    pub connections: u32,
+}
+
+/// Sends the calls that `next` makes, and judges every answer.
+pub async fn run(
+    origin: &Origin,
+    pace: Pace,
+    next: impl FnMut() -> Call + Send + 'static,
+) -> anyhow::Result<Record> {
+    let mut connections = Vec::new();
+    for _ in 0..pace.connections {
+        connections.push(Connection::open(origin).await?);
+    }
+    let (start, length) = (Instant::now(), Duration::from_secs(pace.seconds.into()));
+    let count = pace.rate.saturating_mul(pace.seconds);
+    let schedule = (0..count).map(move |number| Duration::from_secs(number.into()) / pace.rate);
+    let schedule = Arc::new(Mutex::new(schedule.zip(std::iter::repeat_with(next))));
+    let record = Arc::new(Mutex::new(Record::default()));
+
+    let mut senders = JoinSet::new();
+    for mut connection in connections {
+        let (schedule, record) = (schedule.clone(), record.clone());
+        senders.spawn(async move {
+            while start.elapsed() < length + PATIENCE
+                && let Some((due, call)) = { schedule.lock().next() }
+            {
+                sleep_until(start + due).await;
+                let outcome = timeout(PATIENCE, call.make(&mut connection)).await;
+                let outcome = outcome.unwrap_or_else(|_| Err(anyhow::anyhow!("no answer in time")));
+                record.lock().add(due, (start + due).elapsed(), outcome);
+            }
+        });
+    }
+    senders.join_all().await;
+    let mut record = std::mem::take(&mut *record.lock());
+    record.unsent = u64::from(count) - record.all().len();
+    Ok(record)
+}
