@@ -10,7 +10,7 @@ use shortener_core::{Code, Destination, Link, LinkId, LinkKey, Owner, Status, Ta
 #[derive(Debug, clap::Args)]
 pub struct Urls {
     /// A file of destinations, one a line, in place of made-up ones. Nothing follows them
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "LOADTEST_URLS", value_name = "FILE")]
     urls: Option<PathBuf>,
 }
 
@@ -21,6 +21,8 @@ pub struct Catalogue {
     pub has_numeric_codes: bool,
     /// Whether one link in `LABELLED` has a title and a tag.
     pub has_labels: bool,
+    /// How many batches are inserted at the same time.
+    pub batches_at_once: usize,
     urls: Vec<String>,
 }
 
@@ -49,7 +51,7 @@ impl Catalogue {
     const TAGS: usize = 10;
 
     pub fn made_up(count: u32) -> Self {
-        Self { count: count as usize, ..Self::default() }
+        Self { count: count as usize, batches_at_once: 3, ..Self::default() }
     }
 
     /// Codes look random, but no two differ only in case, which nginx's map could not hold.

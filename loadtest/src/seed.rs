@@ -26,7 +26,9 @@ pub async fn into_store(url: &str, catalogue: &Catalogue) -> anyhow::Result<Vec<
         let numbers = first..catalogue.count.min(first + BATCH);
         stores.link_writer.insert_free(numbers.map(|number| catalogue.link(number)).collect())
     };
-    let batches = stream::iter((0..catalogue.count).step_by(BATCH)).map(insert).buffered(3);
+    let batches = stream::iter((0..catalogue.count).step_by(BATCH))
+        .map(insert)
+        .buffered(catalogue.batches_at_once);
     let ids: Option<Vec<_>> = batches.try_concat().await?.into_iter().collect();
     eprintln!("seeded {} links in {:.1?}", catalogue.count, start.elapsed());
     ids.context("the database already had some of the links")

@@ -32,6 +32,7 @@ CREATE INDEX links_by_status ON links (status, created_at) WHERE status = 1 OR s
 CREATE TABLE link_edits (total INTEGER NOT NULL) STRICT;
 INSERT INTO link_edits VALUES (0);
 CREATE TRIGGER count_edits AFTER UPDATE ON links BEGIN UPDATE link_edits SET total = total + 1; END;
+CREATE TRIGGER count_removals AFTER DELETE ON links BEGIN UPDATE link_edits SET total = total + 1; END;
 
 CREATE TABLE link_tags (
     tag         TEXT NOT NULL,

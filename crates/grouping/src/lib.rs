@@ -11,7 +11,6 @@ use std::{fmt, iter};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use thread_local::ThreadLocal;
-use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::time::timeout;
 
@@ -65,18 +64,18 @@ where
         outcome.await.map_err(|_| Abandoned)?
     }
 
-    fn join(&self, mut member: Member<J, O, E>) {
+    fn join(&self, member: Member<J, O, E>) {
         let closed = || Lane { door: mpsc::channel(1).0.into(), turn: Semaphore::new(1).into() };
         let lane = self.lanes.get_or(closed);
         let mut door = lane.door.borrow_mut();
-        while let Err(refusal) = door.try_send(member) {
-            member = TrySendError::into_inner(refusal);
-            *door = self.open(lane.turn.clone());
+        if let Err(refusal) = door.try_send(member) {
+            *door = self.open(refusal.into_inner(), lane.turn.clone());
         }
     }
 
-    fn open(&self, turn: Arc<Semaphore>) -> mpsc::Sender<Member<J, O, E>> {
+    fn open(&self, first: Member<J, O, E>, turn: Arc<Semaphore>) -> mpsc::Sender<Member<J, O, E>> {
         let (door, mut members) = mpsc::channel(self.limits.largest);
+        door.try_reserve().expect("a new channel has room").send(first);
         let (work, patience) = (self.work.clone(), self.limits.patience);
         tokio::spawn(async move {
             let _turn = timeout(patience, turn.acquire()).await;
@@ -86,9 +85,7 @@ where
                 jobs.push(job);
                 replies.push(reply);
             }
-            if !jobs.is_empty() {
-                answer(replies, work(jobs).await);
-            }
+            answer(replies, work(jobs).await);
         });
         door
     }

@@ -72,3 +72,11 @@ async fn a_caller_who_hangs_up_does_not_take_the_group_along() {
     assert!(first.is_err());
     assert_eq!(second, Ok((6, vec![5, 6])));
 }
+
+#[test]
+fn a_job_on_a_runtime_that_has_stopped_is_abandoned() {
+    let stopped = tokio::runtime::Builder::new_current_thread().build().unwrap().handle().clone();
+    let _within = stopped.enter();
+
+    assert_eq!(groups().run(1).now_or_never(), Some(Err(Abandoned)));
+}

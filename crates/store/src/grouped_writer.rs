@@ -33,10 +33,11 @@ impl GroupedWriter {
 #[async_trait]
 impl LinkWriter for GroupedWriter {
     async fn insert(&self, mut links: Vec<NewLink>, claim: Option<Claim>) -> Result<Insertion> {
-        // Anything more may have to be undone as a whole, and so needs a transaction of its own.
-        let ([NewLink { replaces: None, .. }], None) = (links.as_slice(), &claim) else {
+        // Several rows may have to be undone as a whole, and an alias may wait for a rival's commit.
+        let is_plain = matches!(links.as_slice(), [only] if !only.link.is_alias);
+        if !is_plain || claim.is_some() {
             return self.engine.insert(links, claim).await;
-        };
+        }
         let link = links.remove(0).link;
         Ok(match self.singles.run(link.clone()).await? {
             Some(id) => Insertion::Done(vec![Link { id, ..link }]),

@@ -90,7 +90,7 @@ pub struct Occupant {
 }
 
 /// Conditions that must all hold.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct LinkFilter {
     pub owner: Option<UserId>,
     pub search: Option<SearchTerm>,

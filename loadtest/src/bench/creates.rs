@@ -67,7 +67,10 @@ impl Creates {
             (SeededSqlite::new(catalogue).await?, SeededSqlite::new(catalogue).await?);
         let node = single(&sqlite.url()).start().await;
         let connection = bare.open()?;
-        connection.execute_batch("PRAGMA synchronous = FULL")?;
+        // As the product has them.
+        connection.execute_batch(
+            "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 16000; PRAGMA cache_size = -8192",
+        )?;
         let mut insert = connection.prepare(&format!("{INSERT} (?, ?, ?, ?, 1, '', 0, 0)"))?;
         let mut numbers = catalogue.count..;
         let mut commit_each = || {

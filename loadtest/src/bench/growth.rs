@@ -1,7 +1,7 @@
 //! How much slower each kind of request gets when the links grow tenfold.
 
 use anyhow::ensure;
-use testkit::Node;
+use testkit::{Node, NodeBuilder, Redis};
 use url::form_urlencoded::byte_serialize;
 
 use super::rounds::{Measurement, Rounds, Series};
@@ -9,10 +9,13 @@ use super::search;
 use super::stand::{SeededPostgres, SeededSqlite, check_counted, check_locations, single};
 use super::wrk::{self, Wrk};
 use crate::catalogue::{Catalogue, Urls};
+use crate::seed;
 use crate::visitors::Visitors;
 
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("seconds", |seconds| seconds.default_value("2")))]
+// The servers have all cores here, or seeding would take twice as long.
+#[command(mut_arg("server_cpu", |cpu| cpu.hide(true)))]
 pub struct Growth {
     /// The links of the larger database. The smaller has a tenth
     #[arg(long, default_value_t = 10_000_000)]
@@ -49,30 +52,44 @@ impl Growth {
         large.has_labels = true;
         let mut small = large.clone();
         small.count /= 10;
-        {
-            let (few, many) =
-                (SeededPostgres::start(&small).await?, SeededPostgres::start(&large).await?);
-            self.compare(
-                "PostgreSQL",
-                [(&small, few.database.url()), (&large, many.database.url())],
-            )
-            .await?;
-            search::measure(&many.database, &large).await?;
-        }
+        self.on_postgres([&small, &large]).await?;
         let (few, many) = (SeededSqlite::new(&small).await?, SeededSqlite::new(&large).await?);
-        self.compare("SQLite", [(&small, few.url()), (&large, many.url())]).await
+        self.compare("SQLite", &WORK, [(&small, single(&few.url())), (&large, single(&many.url()))])
+            .await
     }
 
-    async fn compare(&self, store: &str, sizes: [(&Catalogue, String); 2]) -> anyhow::Result<()> {
-        let [(small, small_url), (large, large_url)] = sizes;
-        let nodes =
-            [(small, single(&small_url).start().await), (large, single(&large_url).start().await)];
+    async fn on_postgres(&self, sizes: [&Catalogue; 2]) -> anyhow::Result<()> {
+        let servers =
+            [SeededPostgres::start(sizes[0]).await?, SeededPostgres::start(sizes[1]).await?];
+        let alone = |at: usize| (sizes[at], single(&servers[at].database.url()));
+        self.compare("PostgreSQL alone", &[(Work::Redirect, "Redirect")], [0, 1].map(alone))
+            .await?;
+
+        let caches = [(); 2].map(|()| Redis::start_with("maxmemory 8gb"));
+        for at in [0, 1] {
+            // The next node's clicks are checked against its own redirects.
+            servers[at].database.query("TRUNCATE click_hours, click_totals");
+            seed::into_redis(&caches[at], sizes[at], &servers[at].ids)?;
+        }
+        let with_redis =
+            |at: usize| (sizes[at], alone(at).1.args(&["--redis-url", &caches[at].url()]));
+        self.compare("PostgreSQL and Redis", &WORK, [0, 1].map(with_redis)).await?;
+        search::measure(&servers[1].database, sizes[1]).await
+    }
+
+    async fn compare(
+        &self,
+        store: &str,
+        kinds: &[(Work, &str)],
+        [(small, few), (large, many)]: [(&Catalogue, NodeBuilder); 2],
+    ) -> anyhow::Result<()> {
+        let nodes = [(small, few.start().await), (large, many.start().await)];
         let mut visitors = Visitors::seeded();
         let mut table = format!(
             "\n| A second, on {store} | {} links | {} links | Times slower |\n| --- | --- | --- | --- |",
             small.count, large.count
         );
-        for (work, name) in WORK {
+        for &(work, name) in kinds {
             let mut series =
                 [small, large].map(|size| Series::new(format!("{name} of {}", size.count)));
             for _ in 0..self.rounds.count {

@@ -11,7 +11,7 @@ use crate::catalogue::Catalogue;
 
 pub struct Nginx {
     pub client: Client,
-    _process: Process,
+    pub process: Process,
 }
 
 impl Nginx {
@@ -35,6 +35,6 @@ impl Nginx {
         let mut command = Command::new(program("nginx"));
         process.start(command.arg("-p").arg(folder).args(["-c", "nginx.conf", "-e", "stderr"]));
         process.wait_until_ready(|_| TcpStream::connect(&address).is_ok());
-        Ok(Self { client: Client::new(format!("http://{address}")), _process: process })
+        Ok(Self { client: Client::new(format!("http://{address}")), process })
     }
 }

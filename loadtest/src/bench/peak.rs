@@ -29,13 +29,6 @@ pub struct Peak {
     urls: Urls,
 }
 
-/// What was seen beside the answers, each second.
-#[derive(Debug, Default)]
-struct Readings {
-    resident_mib: Vec<u64>,
-    oldest_batch_seconds: f64,
-}
-
 impl Peak {
     pub async fn run(self) -> anyhow::Result<()> {
         let catalogue = self.urls.catalogue(self.links)?;
@@ -47,7 +40,8 @@ impl Peak {
         let reader = postgres.reader().args(&cache).start().await;
         let idle_mib = reader.process.resident_mib();
 
-        let (warm, warm_creates, mut readings) = self.hold(&catalogue, 0, &reader, &writer).await?;
+        let (warm, warm_creates, mut resident_mib) =
+            self.hold(&catalogue, 0, &reader, &writer).await?;
         let half = Duration::from_secs(self.seconds.into()) / 2;
         let flush = async {
             sleep(half).await;
@@ -62,6 +56,9 @@ impl Peak {
         let ((flushed, flushed_creates, later), ()) =
             tokio::try_join!(self.hold(&catalogue, 1, &reader, &writer), flush)?;
         let clicks = check_counted(&reader, &writer.admin()).await?;
+        let oldest = postgres.database.query(
+            "SELECT round(extract(epoch FROM max(folded_at - sent_at)), 1) FROM click_batches",
+        );
         drop((reader, writer, redis, postgres));
         let mark = self.nginx(&catalogue).await?;
 
@@ -77,13 +74,12 @@ impl Peak {
             println!("| {name} | {}", record.cells());
         }
         print_windows(&flushed, half);
-        let oldest = [&readings, &later].map(|readings| readings.oldest_batch_seconds);
         println!(
-            "All {clicks} clicks were counted. In each run, the oldest batch waited {oldest:.1?} s."
+            "All {clicks} clicks were counted. No batch waited more than {oldest} s for its fold."
         );
-        readings.resident_mib.extend(later.resident_mib);
+        resident_mib.extend(later);
         let by_minute: Vec<_> =
-            readings.resident_mib.chunks(60).filter_map(|minute| minute.iter().max()).collect();
+            resident_mib.chunks(60).filter_map(|minute| minute.iter().max()).collect();
         println!(
             "`redirect-read` took {idle_mib} MiB idle, and in each minute at most {by_minute:?}."
         );
@@ -96,7 +92,7 @@ impl Peak {
         run: u64,
         reader: &Node,
         writer: &Node,
-    ) -> anyhow::Result<(Record, Record, Readings)> {
+    ) -> anyhow::Result<(Record, Record, Vec<u64>)> {
         let creates = async {
             let (catalogue, mut number) = (catalogue.clone(), catalogue.count);
             let next = move || {
@@ -107,14 +103,12 @@ impl Peak {
             paced::run(&writer.public.base().parse()?, pace, next).await
         };
         let watch = async {
-            let (mut readings, start) = (Readings::default(), Instant::now());
+            let (mut resident_mib, start) = (Vec::new(), Instant::now());
             while start.elapsed().as_secs() < self.seconds.into() {
                 sleep(Duration::from_secs(1)).await;
-                let waited = writer.samples::<f64>("shortener_click_backlog_seconds", &[]).await[0];
-                readings.oldest_batch_seconds = readings.oldest_batch_seconds.max(waited);
-                readings.resident_mib.push(reader.process.resident_mib());
+                resident_mib.push(reader.process.resident_mib());
             }
-            Ok(readings)
+            Ok(resident_mib)
         };
         tokio::try_join!(self.visit(catalogue, run, &reader.public), creates, watch)
     }

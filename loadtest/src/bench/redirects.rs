@@ -1,6 +1,11 @@
 //! Redirects a second on one core, as a share of what nginx does in the same run.
 
+use std::time::Duration;
+
+use anyhow::ensure;
+use serde_json::json;
 use testkit::{Client, Node, Redis};
+use tokio::time::sleep;
 
 use super::nginx::Nginx;
 use super::rounds::{Measurement, Rounds, Series, print_table};
@@ -56,15 +61,23 @@ impl Redirects {
             "`redirect-read --clicks off`",
             "`redirect-read`",
             "`shortener serve` on SQLite",
+            "The same, with two edits a second",
         ];
-        let [mut baseline, mut without_clicks, mut tier, mut in_one] = contenders.map(Series::new);
-        let mut memory = Vec::new();
+        let [mut baseline, mut without_clicks, mut tier, mut in_one, mut edited] =
+            contenders.map(Series::new);
+        let (mut memory, mut nginx_busy) = (Vec::new(), Duration::ZERO);
         for _ in 0..rounds {
             for client in [&nginx.client, &uncounting.public, &reader.public, &single.public] {
                 check_locations(client, catalogue).await?;
             }
-            in_one.add(with_work_put_off(&wrk, &single, &single.admin(), seconds).await)?;
+            let editor = tokio::spawn(keep_editing(single.admin(), catalogue.code(0)));
+            edited.add(with_work_put_off(&wrk, &single, seconds).await)?;
+            ensure!(!editor.is_finished(), "an edit failed");
+            editor.abort();
+            in_one.add(with_work_put_off(&wrk, &single, seconds).await)?;
+            let before = nginx.process.cpu_time();
             baseline.add(wrk.run(nginx.client.base(), seconds))?;
+            nginx_busy += nginx.process.cpu_time().saturating_sub(before);
             tier.add(wrk.expect(301, &reader, seconds).await)?;
             memory.push(reader.process.resident_mib().to_string());
             without_clicks.add(wrk.expect(301, &uncounting, seconds).await)?;
@@ -72,24 +85,31 @@ impl Redirects {
             check_counted(&reader, &postgres.writer().start().await.admin()).await?;
         }
         let heading = format!("Redirects over {} links", catalogue.count);
-        print_table(&heading, &[&baseline, &without_clicks, &tier, &in_one]);
-        println!("\nAfter each round, `redirect-read` took {} MiB.", memory.join(", "));
+        print_table(&heading, &[&baseline, &without_clicks, &tier, &in_one, &edited]);
+        let busy = 100.0 * nginx_busy.as_secs_f64() / f64::from(rounds * seconds);
+        println!("\nnginx kept its core {busy:.0}% busy.");
+        println!("After each round, `redirect-read` took {} MiB.", memory.join(", "));
         Ok(())
     }
 }
 
 /// A node that folds its own clicks must not gain by leaving that until the load has stopped. So the
 /// CPU time that it takes to catch up is added to the round's.
-async fn with_work_put_off(
-    wrk: &Wrk,
-    node: &Node,
-    api: &Client,
-    seconds: u32,
-) -> anyhow::Result<Measurement> {
+async fn with_work_put_off(wrk: &Wrk, node: &Node, seconds: u32) -> anyhow::Result<Measurement> {
     let measured = wrk.expect(301, node, seconds).await?;
     let at_the_end = node.process.cpu_time();
-    check_counted(node, api).await?;
+    check_counted(node, &node.admin()).await?;
     let put_off = node.process.cpu_time().saturating_sub(at_the_end);
     eprintln!("catching up took {put_off:?} of CPU time");
     Ok(Measurement { seconds: measured.seconds + put_off.as_secs_f64(), ..measured })
+}
+
+/// Any edit makes a node on SQLite read again all that it has in memory.
+async fn keep_editing(api: Client, code: String) {
+    for number in 0_u32.. {
+        api.patch(&format!("/urls/{code}"), json!({ "title": number.to_string() }))
+            .await
+            .expect(200);
+        sleep(Duration::from_millis(500)).await;
+    }
 }

@@ -16,7 +16,7 @@ const SEARCHES: usize = 21;
 /// What is looked for, given the URL and title of a link, and whether that finds any.
 type Kind = (&'static str, fn(&str, &str) -> String, bool);
 
-const KINDS: [Kind; 6] = [
+const KINDS: [Kind; 7] = [
     ("The end of one link's URL", |url, _| url[url.len().saturating_sub(16)..].into(), true),
     ("The middle of a URL", |url, _| url[url.len() / 2..].chars().take(10).collect(), true),
     ("A host", |url, _| url.split('/').nth(2).unwrap_or(url).into(), true),
@@ -25,6 +25,7 @@ const KINDS: [Kind; 6] = [
         |_, title| title.split(' ').skip(3).collect::<Vec<_>>().join(" "),
         true,
     ),
+    ("Two characters of a URL", |url, _| url[url.len() / 2..][..2].into(), true),
     ("What all links have", |url, _| url[..4].into(), true),
     ("What none has", |_, title| title.replace(' ', "~"), false),
 ];
@@ -33,6 +34,8 @@ pub async fn measure(database: &Database, catalogue: &Catalogue) -> anyhow::Resu
     let node = single(&database.url()).start().await;
     let start = Instant::now();
     let unindexed = node.admin().get("/urls?q=no~such~link").await;
+    let names_the_command = unindexed.status == 422 && unindexed.text.contains("search-index");
+    ensure!(unindexed.status == 200 || names_the_command, "a search gave {}", unindexed.text);
     println!("\nWith no index, a search took {:.1?} and gave: {}", start.elapsed(), unindexed.text);
 
     let size = || database.query("SELECT pg_database_size(current_database())").parse::<usize>();
@@ -65,6 +68,10 @@ async fn time(api: &Client, term: &str, finds_any: bool) -> anyhow::Result<f64> 
     let reply = api.get(&format!("/urls?q={}", encoded(term))).await;
     let millis = start.elapsed().as_secs_f64() * 1e3;
 
+    if reply.problem() == (422, "search_too_slow") {
+        println!("A search for {term} ran out of time.");
+        return Ok(millis);
+    }
     ensure!(reply.status == 200, "a search for {term} gave {}", reply.text);
     let texts = ["code", "url", "title"].map(|field| reply.each("links", field));
     let has_term =

@@ -18,15 +18,19 @@ pub struct Storage {
 
 impl Storage {
     pub async fn run(self) -> anyhow::Result<()> {
-        let catalogue = self.urls.catalogue(self.links)?;
+        let mut catalogue = self.urls.catalogue(self.links)?;
         let url_bytes: usize = (0..catalogue.count).map(|number| catalogue.url(number).len()).sum();
-        let row = |store, bytes: usize| println!("| {store} | {} |", bytes / catalogue.count);
+        let row = |store, bytes: usize| println!("| {store} | {} |", bytes / self.links as usize);
         println!("\n| {} links | Bytes each |\n| --- | --- |", self.links);
         row("The destination alone", url_bytes);
 
-        let postgres = SeededPostgres::start(&catalogue).await?;
+        // An index by age fills its pages only while links reach it in the order of their times.
         let sum = "SELECT sum(pg_total_relation_size(relid)) FROM pg_partition_tree('links')";
+        let raced = SeededPostgres::start(&catalogue).await?.database.query(sum).parse()?;
+        catalogue.batches_at_once = 1;
+        let postgres = SeededPostgres::start(&catalogue).await?;
         row("PostgreSQL, with indexes", postgres.database.query(sum).parse()?);
+        row("The same, from three batches at a time", raced);
 
         let sqlite = SeededSqlite::new(&catalogue).await?;
         let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";

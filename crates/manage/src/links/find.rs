@@ -94,7 +94,7 @@ impl Links {
         };
         match (outcome, filter.search.map(|_| "q").or(may_be_slow)) {
             (Err(StoreError::TooSlow), Some("q"))
-                if self.stores.links.lacks_search_index().await? =>
+                if self.stores.links.lacks_search_index().await.unwrap_or(false) =>
             {
                 let complaint = "had too many links to look through; narrow it with another filter, \
                                  or have the operator run `shortener search-index`";

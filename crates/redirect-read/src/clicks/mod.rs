@@ -3,6 +3,7 @@
 //! A worker notes each visit on its own sheet. Each second the sheets are added up, off the workers,
 //! into batches. Those wait in the outbox until the primary has them.
 
+mod lanes;
 mod losses;
 mod outbox;
 mod sheet;
@@ -27,17 +28,13 @@ use crate::agents::Agents;
 use crate::countries::Countries;
 use crate::settings::Counting;
 use crate::viral::Requests;
+use lanes::sort_into_lanes;
 use losses::Losses;
 use outbox::Outbox;
 pub(crate) use sheet::Sheet;
 use sheet::{Note, Page, Visit};
 
 const COLLECTING_INTERVAL: Duration = Duration::from_secs(1);
-
-/// When a second has more links than one fold takes, each run of 256 ids goes into one of these
-/// lanes. A fold can then add up many seconds of the same links before it writes their rows.
-const LANES: u8 = 16;
-const LINKS_IN_ONE_LANE: usize = 8_000;
 
 /// How long a node that is stopping tries to send its last clicks.
 const LAST_CALL: Duration = Duration::from_secs(10);
@@ -162,9 +159,7 @@ impl Counter {
     fn collect(&self) {
         let pages = self.sheets.lock().iter().map(|sheet| sheet.tear_off()).reduce(Page::join);
         let Page { mut visits, keys, .. } = pages.unwrap_or_default();
-        let lanes = if keys.len() > LINKS_IN_ONE_LANE { LANES } else { 1 };
-        let lane = |visit: &Visit| visit.link.id.0.to_be_bytes()[6] % lanes;
-        visits.sort_unstable_by_key(|visit| (lane(visit), visit.link.id));
+        let lane = sort_into_lanes(&mut visits, keys.len());
         if let Some(requests) = &self.requests {
             requests.add(visits.chunk_by(same_link).map(|run| (&keys[&run[0].link.id], run.len())));
         }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use prometheus::Registry;
-use serde_json::json;
 use shortener_core::{Code, Link, LinkKey, Version};
 use store::{LagSettings, Stores};
 
@@ -22,20 +21,15 @@ fn key(code: &str) -> LinkKey {
 
 async fn each_of_a_crowd_of_creates_and_visits_gets_its_own_link(arrangement: Arrangement) {
     let service = arrangement.start_with(&[("MEMORY_CACHE", "0")]).await;
-    let create = async |number: usize| {
-        let link = json!({ "url": format!("{URL}/{number}"), "alias": (number / 2).to_string() });
-        service.admin.post("/shorten", link).await
-    };
+    let url = |number| format!("{URL}/{number}");
 
-    let replies = join_all((0..200).map(create)).await;
-    let visits = join_all((0..150).map(async |code| service.follow(&code.to_string()).await)).await;
+    let codes =
+        join_all((0..200).map(async |number| service.admin.shorten(&url(number)).await)).await;
+    let half_missing: Vec<_> =
+        codes.iter().flat_map(|code| [code.clone(), format!("{code}0")]).collect();
+    let visits = join_all(half_missing.iter().map(|code| service.follow(code))).await;
 
-    for (rivals, visit) in replies.chunks(2).zip(&visits) {
-        let (winner, loser) = if rivals[0].status == 201 { (0, 1) } else { (1, 0) };
-        assert_eq!(rivals[loser].problem(), (409, "alias_taken"));
-        assert_eq!(*visit, Some(rivals[winner].string("url")));
-    }
-    assert!(visits[100..].iter().all(Option::is_none));
+    assert!(visits.into_iter().eq((0..200).flat_map(|number| [Some(url(number)), None])));
 }
 
 async fn a_group_of_lookups_has_missing_and_unreadable_rows_fail_alone(arrangement: Arrangement) {
@@ -65,7 +59,7 @@ async fn copy_to(service: &Service, codes: &[String]) -> Vec<bool> {
     let model = stores.links.link(&key("model")).await.unwrap().unwrap();
     let copy = |(place, code): (usize, &String)| {
         let title = place.to_string().parse().ok();
-        Link { key: key(code), title, ..model.clone() }
+        Link { key: key(code), title, is_alias: place < 150, ..model.clone() }
     };
     let ids = stores.link_writer.insert_free(codes.iter().enumerate().map(copy).collect()).await;
     ids.unwrap().iter().map(Option::is_some).collect()

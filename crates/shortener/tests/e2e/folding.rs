@@ -1,6 +1,7 @@
 use futures_util::future::join_all;
 use jiff::{Timestamp, ToSpan};
-use shortener_core::clicks::FORMAT;
+use shortener_core::clicks::{Clicked, FORMAT, LinkTally, pack};
+use shortener_core::{Code, LinkId, LinkKey};
 use store::Batch;
 use testkit::eventually;
 
@@ -10,7 +11,7 @@ use crate::service::{Arrangement, shares};
 on_both_arrangements!(
     a_batch_counts_once_however_often_it_is_sent_and_however_many_fold,
     a_batch_that_cannot_be_read_holds_up_no_other,
-    batches_in_every_lane_are_folded,
+    a_fold_takes_the_oldest_batchs_lane_until_it_has_rows_enough,
     hours_past_the_retention_go_and_totals_stay,
     referrers_past_the_cap_are_other_and_the_total_is_exact,
 );
@@ -115,15 +116,24 @@ async fn an_hour_that_cannot_be_read_is_left_alone_and_holds_up_nothing() {
     );
 }
 
-async fn batches_in_every_lane_are_folded(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    service.alias("a").await;
+async fn a_fold_takes_the_oldest_batchs_lane_until_it_has_rows_enough(arrangement: Arrangement) {
+    let mut service = arrangement.start().await;
+    service.writer.stop();
     let node = PastClicks::of(&service);
-
-    for lane in [3, 0, 255, 3, 15, 0] {
-        let batch = node.batch("a", [click(Timestamp::now(), "example.org")]).await;
-        node.writer.append(&Batch { lane, ..batch }).await.unwrap();
+    let tally = |id| {
+        let key = LinkKey::on_default_domain(Code::alias("a").unwrap());
+        LinkTally::of(
+            Clicked { id: LinkId(id), owner: None },
+            key,
+            [click(Timestamp::now(), "a.b")],
+        )
+    };
+    for (lane, links) in [(3, 1), (0, 8_000), (0, 1), (255, 1), (3, 1), (3, 1), (0, 1)] {
+        let clicks = pack(&(1..=links).map(tally).collect::<Vec<_>>());
+        node.writer.append(&Batch { lane, ..batch(clicks) }).await.unwrap();
     }
 
-    service.counted("a", 6).await;
+    for batches in [3, 1, 2, 1, 0] {
+        assert_eq!(node.stores.batches.fold().await.unwrap().batches, batches);
+    }
 }

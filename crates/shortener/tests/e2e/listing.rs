@@ -22,7 +22,14 @@ async fn paging_while_links_are_added_repeats_and_misses_none(arrangement: Arran
     let service = arrangement.start().await;
     let mut all = add(&service.admin, 40).await;
 
-    for query in ["sort=newest", "sort=oldest", "tag=all", "tag=all&owner=admin&sort=oldest"] {
+    for query in [
+        "sort=newest",
+        "sort=oldest",
+        "q=.com/",
+        "q=.com/&tag=all&sort=oldest",
+        "tag=all",
+        "tag=all&owner=admin&sort=oldest",
+    ] {
         let at_the_start = all.clone();
         let (mut seen, mut cursor) = (Vec::new(), String::new());
         loop {
@@ -101,6 +108,8 @@ async fn search_finds_any_part_in_any_case(arrangement: Arrangement) {
         ("мен", "МЕНЮ"),
         ("0% OFF_now!", "МЕНЮ"),
         ("S_op", ""),
+        ("example.com", "SpringSale"),
+        ("exampleqcom", ""),
         ("S%p", ""),
         ("Salehttps", ""),
     ] {

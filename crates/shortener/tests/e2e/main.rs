@@ -9,6 +9,7 @@ mod accounts;
 mod aliases;
 mod backups;
 mod batches;
+mod calm;
 mod click_lists;
 mod clicks;
 mod commands;

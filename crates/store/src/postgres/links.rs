@@ -8,10 +8,15 @@ use crate::sql::insert::{self, Written};
 use crate::sql::{Query, receipts};
 use crate::{Claim, Insertion, LinkWriter, NewLink, Result};
 
+/// One statement is all or nothing by itself, which saves the usual create two round trips.
 #[async_trait]
 impl LinkWriter for Postgres {
     async fn insert(&self, links: Vec<NewLink>, claim: Option<Claim>) -> Result<Insertion> {
         let statements = insert::statements::<Self>(&links);
+        if links.len() == 1 && claim.is_none() {
+            let written = self.writes.fetch(&statements[0], insert::written).await?;
+            return Ok(insert::outcome(links, written));
+        }
         let in_one_transaction = async |client: &mut ClientWrapper| {
             let open = client.transaction().await?;
             let insertion = insert::outcome(links, pipeline(&open, &statements).await?);
@@ -29,7 +34,6 @@ impl LinkWriter for Postgres {
 
     async fn insert_free(&self, links: Vec<Link>) -> Result<Vec<Option<LinkId>>> {
         let statements = insert::free_statements(&links);
-        // One statement is all or nothing by itself, which saves the usual create two round trips.
         if let [only] = statements.as_slice() {
             return Ok(insert::ids(&links, self.writes.fetch(only, insert::written).await?));
         }

@@ -5,7 +5,7 @@
 use tokio_postgres::Client;
 
 use super::{PostgresUrl, connect};
-use crate::sql::list::SEARCHED;
+use crate::sql::search::indexed_text;
 use crate::{Result, StoreError};
 
 /// Any number would do, so long as every release uses the same.
@@ -37,21 +37,16 @@ impl SearchIndex {
     pub async fn build(&self, progress: impl Fn(usize)) -> Result<usize> {
         let partitions = self.names(UNINDEXED).await?;
         self.0.batch_execute("CREATE EXTENSION IF NOT EXISTS pg_trgm").await?;
-        let searched = SEARCHED.replace("l.", "");
+        let searched = indexed_text().replace("l.", "");
         for (done, partition) in partitions.iter().enumerate() {
             progress(partitions.len() - done);
             // A build that was interrupted leaves an index that slows writes and serves no search.
             self.drop_from(partition).await?;
-            let index = format!("{partition}_search");
             let create = format!(
-                "CREATE INDEX CONCURRENTLY {index} ON {partition} USING gin ({searched} gin_trgm_ops)"
+                "CREATE INDEX CONCURRENTLY {partition}_search ON {partition}
+                 USING gin ({searched} gin_trgm_ops)"
             );
             self.0.batch_execute(&create).await?;
-            // The planner must tell a rare term from one that the newest links will soon yield.
-            let sample = format!(
-                "ALTER INDEX {index} ALTER COLUMN 1 SET STATISTICS 2000; ANALYZE {partition}"
-            );
-            self.0.batch_execute(&sample).await?;
         }
         Ok(partitions.len())
     }

@@ -10,19 +10,27 @@ use crate::{Folded, Result};
 
 /// A fold takes batches until it has this many, or this many bytes, or this many rows to write.
 const MOST_BATCHES: i64 = 256;
-const ENOUGH_BYTES: usize = 8 << 20;
+const ENOUGH_BYTES: i32 = 4 << 20;
 const ENOUGH_ROWS: usize = 16_000;
+/// Small batches are read together, up to about this size.
+const BYTES_AT_ONCE: i32 = 128 << 10;
 
 pub(crate) async fn fold(open: &impl Transaction) -> Result<Folded> {
     let (mut fold, mut folded, mut bytes) = (Fold::default(), Folded::default(), 0);
-    for id in oldest_batches(open).await? {
-        let batch = take_batch(open, id).await?;
-        folded.batches += 1;
-        // Left waiting, one that cannot be read would hold up all that come after it.
-        folded.unreadable += usize::from(fold.add_batch(&batch).is_err());
-        bytes += batch.len();
-        if bytes >= ENOUGH_BYTES || fold.hours.len() + fold.totals.len() >= ENOUGH_ROWS {
-            break;
+    let mut waiting = oldest_batches(open).await?.into_iter().peekable();
+    while waiting.peek().is_some()
+        && bytes < ENOUGH_BYTES
+        && fold.hours.len() + fold.totals.len() < ENOUGH_ROWS
+    {
+        let (mut ids, enough) = (Vec::new(), bytes + BYTES_AT_ONCE);
+        while let Some((id, size)) = waiting.next_if(|_| bytes < enough) {
+            ids.push(id);
+            bytes += size;
+        }
+        for batch in take_batches(open, &ids).await? {
+            folded.batches += 1;
+            // Left waiting, one that cannot be read would hold up all that come after it.
+            folded.unreadable += usize::from(fold.add_batch(&batch).is_err());
         }
     }
     folded.unreadable += add_hours(open, &mut fold).await?;
@@ -30,21 +38,30 @@ pub(crate) async fn fold(open: &impl Transaction) -> Result<Folded> {
     Ok(folded)
 }
 
-/// A batch in a later format is left for the release that wrote it.
-async fn oldest_batches(open: &impl Transaction) -> Result<Vec<Vec<u8>>> {
+/// Their ids and sizes. A batch in a later format is left for the release that wrote it.
+async fn oldest_batches(open: &impl Transaction) -> Result<Vec<(Vec<u8>, i32)>> {
     let waiting = "FROM click_batches WHERE folded_at IS NULL AND substr(clicks, 1, 1) <= $1";
-    let sql =
-        format!("SELECT id {waiting} AND lane = (SELECT lane {waiting} ORDER BY sent_at LIMIT 1)");
+    let sql = format!(
+        "SELECT id, length(clicks) AS bytes {waiting}
+         AND lane = (SELECT lane {waiting} ORDER BY sent_at LIMIT 1)"
+    );
     let query = Query::new(sql).with(vec![FORMAT]).limited("sent_at", MOST_BATCHES);
-    open.run(query, |row| row.get("id")).await
+    open.run(query, |row| Ok((row.get("id")?, row.get("bytes")?))).await
 }
 
-async fn take_batch(open: &impl Transaction, id: Vec<u8>) -> Result<Vec<u8>> {
-    let read = Query::new("SELECT clicks FROM click_batches WHERE id = $1").with(id.clone());
-    let batch = open.run(read, |row| row.get("clicks")).await?.pop();
-    let mark = Query::new("UPDATE click_batches SET clicks = NULL, folded_at = $2 WHERE id = $1");
-    open.run(mark.with(id).with(Time(Timestamp::now())), nothing).await?;
-    Ok(batch.unwrap_or_default())
+async fn take_batches(open: &impl Transaction, ids: &[Vec<u8>]) -> Result<Vec<Vec<u8>>> {
+    let bind = |query: &mut Query, id: &Vec<u8>| query.bind(id.clone());
+    let read =
+        in_bulk(ids, bind, |ids| format!("SELECT clicks FROM click_batches WHERE id IN ({ids})"));
+    let batches = open.run_all(read, |row| row.get("clicks")).await?;
+
+    let mark = in_bulk(ids, bind, |ids| {
+        let now = ids.matches('$').count() + 1;
+        format!("UPDATE click_batches SET clicks = NULL, folded_at = ${now} WHERE id IN ({ids})")
+    });
+    let mark = mark.into_iter().map(|query| query.with(Time(Timestamp::now()))).collect();
+    open.run_all(mark, nothing).await?;
+    Ok(batches)
 }
 
 /// Returns how many stored hours could not be read. Those are left as they are.

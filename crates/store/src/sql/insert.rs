@@ -28,7 +28,8 @@ pub(crate) fn statements<E: Engine>(links: &[NewLink]) -> Vec<Query> {
 
 /// The same for links that need not all succeed, and may share a key.
 pub(crate) fn free_statements(links: &[Link]) -> Vec<Query> {
-    let mut ordered: Vec<_> = links.iter().collect();
+    let mut keys = HashSet::new();
+    let mut ordered: Vec<_> = links.iter().filter(|link| keys.insert(&link.key)).collect();
     ordered.sort_by_key(|link| link.is_alias.then_some(link.key.code.as_str()));
     let statement =
         |rows: &str| format!("{INSERT} VALUES {rows} ON CONFLICT DO NOTHING {RETURNING}");

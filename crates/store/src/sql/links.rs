@@ -46,12 +46,8 @@ impl<E: Engine> LinkReader for E {
 
     async fn list(&self, filter: &LinkFilter, sort: Sort, page: PageRequest) -> Result<Page<Link>> {
         let rows = match sort {
-            Sort::Newest => {
-                self.scan(list::by_age(filter, Age::NewestFirst, page), list::row).await
-            }
-            Sort::Oldest => {
-                self.scan(list::by_age(filter, Age::OldestFirst, page), list::row).await
-            }
+            Sort::Newest => list::by_age(self, filter, Age::NewestFirst, page).await,
+            Sort::Oldest => list::by_age(self, filter, Age::OldestFirst, page).await,
             Sort::Clicks => clicked::most_first(self, filter, page).await,
         };
         Ok(Page::cut(rows?, page.limit))

@@ -4,20 +4,23 @@ use shortener_core::Link;
 
 use super::links::{COLUMNS, DELETED, link, status_number};
 use super::values::Row;
-use super::{Age, Query, cursor};
+use super::{Age, Engine, Query, cursor, search};
 use crate::{Cursor, LinkFilter, PageRequest, Result};
 
 /// The owner as the index of destinations has it. This form also keeps a planner from walking all
 /// of an owner's links when a rarer value is known.
 pub(super) const OWNER_BESIDE_URL: &str = "CAST(l.user_id AS INTEGER) = CAST(? AS BIGINT)";
 
-/// `lower` is only asked to fold ASCII: see `Link::search_text`. A term has no control character,
-/// so no match can span a separator. Operators have built indexes on exactly this.
-pub(crate) const SEARCHED: &str =
-    "(lower(l.shorten_url || '\n' || l.url) || '\n' || coalesce(l.search_text, ''))";
-
-pub(super) fn by_age(filter: &LinkFilter, order: Age, page: PageRequest) -> Query {
-    select(COLUMNS, filter).paged(leading_table(filter), order, page)
+pub(super) async fn by_age(
+    engine: &impl Engine,
+    filter: &LinkFilter,
+    order: Age,
+    page: PageRequest,
+) -> Result<Vec<(Cursor, Link)>> {
+    if let Some(rows) = search::among_the_first(engine, filter, order, page).await? {
+        return Ok(rows);
+    }
+    engine.scan(select(COLUMNS, filter).paged(leading_table(filter), order, page), row).await
 }
 
 pub(super) fn row(row: &Row<'_>) -> Result<(Cursor, Link)> {
@@ -78,7 +81,6 @@ pub(super) fn add_tables_and_conditions(query: &mut Query, filter: &LinkFilter, 
         None => format!("l.status <> {DELETED}"),
     });
     if let Some(term) = &filter.search {
-        let literal = term.as_str().replace('!', "!!").replace('%', "!%").replace('_', "!_");
-        query.and(&format!("{SEARCHED} LIKE ? ESCAPE '!'"), format!("%{literal}%"));
+        search::add_conditions(query, term);
     }
 }

@@ -7,8 +7,9 @@ mod edits;
 pub(crate) mod folding;
 pub(crate) mod insert;
 pub(crate) mod links;
-pub(crate) mod list;
+mod list;
 pub(crate) mod receipts;
+pub(crate) mod search;
 pub(crate) mod targets;
 pub(crate) mod values;
 
@@ -90,6 +91,15 @@ enum Age {
     OldestFirst,
 }
 
+impl Age {
+    fn direction(self) -> &'static str {
+        match self {
+            Self::NewestFirst => "DESC",
+            Self::OldestFirst => "ASC",
+        }
+    }
+}
+
 /// SQL and its values. The values are only ever bound, as `$1`, `$2` and so on.
 #[derive(Debug)]
 pub(crate) struct Query {
@@ -126,17 +136,17 @@ impl Query {
     }
 
     /// Ends the statement with the order and bounds of a page, by `table`'s `created_at` and `id`.
-    fn paged(mut self, table: &str, order: Age, page: PageRequest) -> Self {
-        let (beyond, direction) = match order {
-            Age::NewestFirst => ('<', "DESC"),
-            Age::OldestFirst => ('>', "ASC"),
-        };
-        if let Some(Cursor { time, id, .. }) = page.after {
+    fn paged(self, table: &str, order: Age, page: PageRequest) -> Self {
+        self.by_age(table, order, page.after, i64::from(page.limit) + 1)
+    }
+
+    fn by_age(mut self, table: &str, order: Age, after: Option<Cursor>, limit: i64) -> Self {
+        if let Some(Cursor { time, id, .. }) = after {
+            let beyond = if matches!(order, Age::NewestFirst) { '<' } else { '>' };
             let (time, id) = (self.bind(Time(time)), self.bind(id));
             self.and_sql(&format!("({table}.created_at, {table}.id) {beyond} ({time}, {id})"));
         }
-        let order = format!("{table}.created_at {direction}, {table}.id {direction}");
-        self.limited(&order, i64::from(page.limit) + 1)
+        self.limited(&format!("{table}.created_at {0}, {table}.id {0}", order.direction()), limit)
     }
 
     fn limited(mut self, order: &str, limit: i64) -> Self {
