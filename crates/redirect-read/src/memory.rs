@@ -21,7 +21,7 @@ const LONGEST_TRUST: Duration = Duration::from_mins(1);
 const LAST_RESORT: Duration = Duration::from_hours(1);
 
 /// What the cache's tables, the key, the `Arc` and the allocator add to an entry's text.
-const OVERHEAD: u64 = 300;
+const OVERHEAD: u64 = 400;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Known {
