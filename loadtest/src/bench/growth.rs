@@ -21,10 +21,18 @@ pub struct Growth {
     #[arg(long, default_value_t = 10_000_000)]
     #[arg(value_parser = clap::value_parser!(u32).range(10_000..))]
     links: u32,
+    #[arg(long, default_value = "postgres,sqlite", value_delimiter = ',')]
+    databases: Vec<Database>,
     #[command(flatten)]
     urls: Urls,
     #[command(flatten)]
     rounds: Rounds,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum Database {
+    Postgres,
+    Sqlite,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -52,18 +60,32 @@ impl Growth {
         large.has_labels = true;
         let mut small = large.clone();
         small.count /= 10;
-        self.on_postgres([&small, &large]).await?;
-        let (few, many) = (SeededSqlite::new(&small).await?, SeededSqlite::new(&large).await?);
-        self.compare("SQLite", &WORK, [(&small, single(&few.url())), (&large, single(&many.url()))])
-            .await
+        for database in &self.databases {
+            match database {
+                Database::Postgres => self.on_postgres([&small, &large]).await?,
+                Database::Sqlite => self.on_sqlite([&small, &large]).await?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn on_sqlite(&self, sizes: [&Catalogue; 2]) -> anyhow::Result<()> {
+        let files = [SeededSqlite::new(sizes[0]).await?, SeededSqlite::new(sizes[1]).await?];
+        let nodes = [0, 1].map(|at| (sizes[at], single(&files[at].url())));
+        self.compare("SQLite", &WORK, nodes, |at| files[at].bring_into_memory()).await
     }
 
     async fn on_postgres(&self, sizes: [&Catalogue; 2]) -> anyhow::Result<()> {
         let servers =
             [SeededPostgres::start(sizes[0]).await?, SeededPostgres::start(sizes[1]).await?];
         let alone = |at: usize| (sizes[at], single(&servers[at].database.url()));
-        self.compare("PostgreSQL alone", &[(Work::Redirect, "Redirect")], [0, 1].map(alone))
-            .await?;
+        self.compare(
+            "PostgreSQL alone",
+            &[(Work::Redirect, "Redirect")],
+            [0, 1].map(alone),
+            |_| Ok(()),
+        )
+        .await?;
 
         let caches = [(); 2].map(|()| Redis::start_with("maxmemory 8gb"));
         for at in [0, 1] {
@@ -73,7 +95,7 @@ impl Growth {
         }
         let with_redis =
             |at: usize| (sizes[at], alone(at).1.args(&["--redis-url", &caches[at].url()]));
-        self.compare("PostgreSQL and Redis", &WORK, [0, 1].map(with_redis)).await?;
+        self.compare("PostgreSQL and Redis", &WORK, [0, 1].map(with_redis), |_| Ok(())).await?;
         search::measure(&servers[1].database, sizes[1]).await
     }
 
@@ -82,6 +104,7 @@ impl Growth {
         store: &str,
         kinds: &[(Work, &str)],
         [(small, few), (large, many)]: [(&Catalogue, NodeBuilder); 2],
+        before_round: impl Fn(usize) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let nodes = [(small, few.start().await), (large, many.start().await)];
         let mut visitors = Visitors::seeded();
@@ -93,8 +116,9 @@ impl Growth {
             let mut series =
                 [small, large].map(|size| Series::new(format!("{name} of {}", size.count)));
             for _ in 0..self.rounds.count {
-                for ((catalogue, node), series) in nodes.iter().zip(&mut series) {
-                    series.add(self.measure(work, node, catalogue, &mut visitors).await)?;
+                for (at, (catalogue, node)) in nodes.iter().enumerate() {
+                    before_round(at)?;
+                    series[at].add(self.measure(work, node, catalogue, &mut visitors).await)?;
                 }
             }
             let [few, many] = &series;

@@ -1,5 +1,7 @@
 //! The databases that are measured, and the checks that a fast wrong answer does not pass.
 
+use std::fs::File;
+use std::io;
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
@@ -50,6 +52,13 @@ impl SeededSqlite {
 
     pub fn url(&self) -> String {
         format!("sqlite:{}", self.0.path().join("shortener.db").display())
+    }
+
+    /// SQLite relies on the system's cache of files, which a virtual machine may empty of idle pages. Closing
+    /// the file drops this process's locks on it, so no connection of ours may be in use.
+    pub fn bring_into_memory(&self) -> anyhow::Result<()> {
+        io::copy(&mut File::open(self.0.path().join("shortener.db"))?, &mut io::sink())?;
+        Ok(())
     }
 
     pub fn open(&self) -> rusqlite::Result<rusqlite::Connection> {
