@@ -2,7 +2,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 STORES := initdb redis-server pgrep
 BENCH_TOOLS := $(STORES) nginx wrk taskset pgbench
 CLUSTER_TOOLS := $(STORES) haproxy
-BENCH := redirects lookups creates latency storage peak growth statistics referrers
+BENCH := redirects lookups creates latency storage peak growth statistics referrers takedown
 SMOKE := $(TARGET)/debug/loadtest bench
 BRIEFLY := --links 2000 --rounds 1 --seconds 1
 DEPLOY_TOOLS := $(abspath $(TARGET)/deploy-tools)
@@ -41,6 +41,7 @@ test-bench: debug-build
 	$(SMOKE) growth --links 10000 --rounds 1 --seconds 1
 	$(SMOKE) referrers --clicks 1 --seconds 1
 	$(SMOKE) statistics --clicks 5000 --links 2000
+	$(SMOKE) takedown --links 600 --others 2000 --rate 100 --seconds 1
 
 cluster:
 	@scripts/require $(CLUSTER_TOOLS)

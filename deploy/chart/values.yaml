@@ -1,5 +1,9 @@
-# What short URLs start with, such as https://sho.example. Its host is the one that is routed.
+# What short URLs start with, such as https://sho.example. If it has a path, only that part of
+# the host is routed.
 baseUrl: ""
+
+# Other hosts that have short links, in lower-case ASCII. Each is routed, and ingress.tlsSecret must cover it.
+domains: []
 
 image:
   # Where you pushed the image that deploy/Dockerfile builds.

@@ -11,6 +11,7 @@ services:
     env_file: [{path: settings.env, required: false}]
     environment:
       SHORTENER_BASE_URL: ${BASE_URL:-http://localhost:8080}
+      SHORTENER_DOMAINS: ${DOMAINS:-}
       SHORTENER_ADMIN_KEY: ${ADMIN_KEY:?put it in deploy/compose/.env}
     volumes: ["data:/data"]
     read_only: true

@@ -14,6 +14,7 @@ x-node: &node
 
 x-both-tiers: &both-tiers
   SHORTENER_BASE_URL: ${BASE_URL:-http://localhost:8080}
+  SHORTENER_DOMAINS: ${DOMAINS:-}
   SHORTENER_REDIS_URL: redis://redis
   SHORTENER_DRAIN_DELAY: 2s
   SHORTENER_TRUSTED_PROXIES: ${TRUSTED_PROXIES:-${SUBNET:-172.29.80.0/24}}
@@ -50,6 +51,7 @@ services:
     volumes: ["../haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro"]
     environment:
       SHORTENER_BIND: :8080
+      SHORTENER_BASE_PATH: ${BASE_PATH:-}
       SHORTENER_REDIRECT_1: redirect-1:8080
       SHORTENER_REDIRECT_2: redirect-2:8080
       SHORTENER_WRITE_1: write-1:8080

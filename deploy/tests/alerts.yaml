@@ -220,3 +220,18 @@ tests:
             exp_annotations:
               summary: Clicks, or their detail, have been lost.
               runbook_url: docs/runbooks.md#shortenerclicksdropped
+
+  - name: a blocklist that stays unreadable
+    interval: 1m
+    input_series:
+      - series: 'shortener_blocklist_stale'
+        values: 0x5 1x2 0x5 1x10
+    alert_rule_test:
+      - {eval_time: 8m, alertname: ShortenerBlocklistStale}
+      - eval_time: 22m
+        alertname: ShortenerBlocklistStale
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A write node cannot read the blocklist, and goes by an older one.
+              runbook_url: docs/runbooks.md#shortenerblockliststale

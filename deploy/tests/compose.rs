@@ -20,7 +20,10 @@ fn config(file: &str) -> Command {
 fn services(file: &str) -> Value {
     let secrets = ["ADMIN_KEY", "DATABASE_PASSWORD", "REDIRECT_PASSWORD"].map(|name| (name, "x"));
     run(config(file).envs(secrets).arg("--quiet"));
-    let project = run(config(file).envs(secrets).arg("--format=json"));
+    let project = run(config(file)
+        .envs(secrets)
+        .envs([("DOMAINS", "x"), ("BASE_PATH", "x")])
+        .arg("--format=json"));
     serde_json::from_str::<Value>(&project).unwrap()["services"].take()
 }
 
@@ -54,7 +57,7 @@ fn haproxy_gets_the_shipped_settings_and_a_node_of_the_right_tier_for_each_varia
     let settings = fs::read_to_string(settings).unwrap();
     let variables = settings.split("${").skip(1).map(|rest| rest.split_once('}').unwrap().0);
     let mut nodes = BTreeSet::new();
-    for variable in variables.filter(|&variable| variable != "SHORTENER_BIND") {
+    for variable in variables.filter(|variable| variable.ends_with(char::is_numeric)) {
         let node =
             text(&services["haproxy"]["environment"][variable]).strip_suffix(":8080").unwrap();
         let tier = if variable.contains("WRITE") { "shortener-write" } else { "redirect-read" };
@@ -62,6 +65,16 @@ fn haproxy_gets_the_shipped_settings_and_a_node_of_the_right_tier_for_each_varia
         nodes.insert(node);
     }
     assert_eq!(nodes.len(), 4);
+}
+
+#[test]
+fn every_node_gets_the_domains_and_haproxy_the_base_path() {
+    for (file, nodes) in [("single.yaml", 1), ("split.yaml", 4)] {
+        let services = services(file);
+        let has_them = |service: &&Value| service["environment"]["SHORTENER_DOMAINS"] == "x";
+        assert_eq!(services.as_object().unwrap().values().filter(has_them).count(), nodes);
+    }
+    assert_eq!(services("split.yaml")["haproxy"]["environment"]["SHORTENER_BASE_PATH"], "x");
 }
 
 #[test]

@@ -26,6 +26,11 @@ fn cases() -> Vec<(String, bool)> {
     Route::RESERVED.into_iter().flat_map(around).chain(others).collect()
 }
 
+fn cases_under(base_path: &str) -> Vec<(String, bool)> {
+    let cases = cases().into_iter().chain([(String::new(), false)]);
+    cases.map(|(path, is_write)| (format!("{base_path}{path}"), is_write)).collect()
+}
+
 fn is_under(path: &str, prefix: &str) -> bool {
     let rest = path.strip_prefix(prefix.trim_end_matches('/'));
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
@@ -85,10 +90,31 @@ fn the_gateway_route_is_right() {
     }
 }
 
-async fn start_tiers() -> (Node, Node) {
+#[test]
+fn the_domains_and_the_base_path_reach_the_gateway_the_certificate_and_both_tiers() {
+    let values =
+        "baseUrl=https://example.com/s,domains={go.example,b.example},ingress.tlsSecret=tls";
+    let release = Release::of("everything", &[values]);
+    let hosts = json!(["example.com", "go.example", "b.example"]);
+
+    let route = &release.get("HTTPRoute", "shortener-routes")["spec"];
+    assert_eq!(route["hostnames"], hosts);
+    assert_eq!(
+        [0, 1].map(|rule| &route["rules"][rule]["matches"][0]["path"]["value"]),
+        ["/s/shorten", "/s"]
+    );
+    assert_eq!(release.get("Ingress", "shortener-routes")["spec"]["tls"][0]["hosts"], hosts);
+    for tier in [true, false].map(service) {
+        let variables =
+            &release.get("Deployment", tier)["spec"]["template"]["spec"]["containers"][0]["env"];
+        assert_eq!(named(variables, &"SHORTENER_DOMAINS".into())["value"], "go.example,b.example");
+    }
+}
+
+async fn start_tiers(base_url: &str) -> (Node, Node) {
     let url = Postgres::shared().new_database().url();
-    let writer = Node::writer(&url).with_admin_key().start().await;
-    (Node::reader(&url).start().await, writer)
+    let writer = Node::writer(&url).args(&["--base-url", base_url]).with_admin_key().start().await;
+    (Node::reader(&url).args(&["--base-url", base_url]).start().await, writer)
 }
 
 async fn assert_routes(client: &Client, cases: Vec<(String, bool)>) {
@@ -109,17 +135,40 @@ async fn assert_carries_the_longest_destination(client: &Client) -> String {
 
 #[tokio::test]
 async fn traefik_is_right_by_the_ingress() {
-    let (reader, writer) = start_tiers().await;
-    let manifests = run(&mut helm(&["template", "routed"], "least", &["ingress.enabled=true"]));
+    let (_running, client) = behind_traefik("routed", "https://sho.example").await;
+    let client = client.with_header("host", "sho.example");
+    eventually("it routes", async || client.get("/healthz").await.status == 200).await;
+
+    assert_routes(&client, cases()).await;
+    assert_carries_the_longest_destination(&client).await;
+}
+
+#[tokio::test]
+async fn traefik_routes_a_base_path_on_every_domain_and_leaves_the_rest_of_the_host() {
+    let (_running, client) = behind_traefik("shared", "https://example.com/s/").await;
+    for host in ["example.com", "shared.example"] {
+        let client = client.with_header("host", host);
+        eventually("it routes", async || client.get("/s/healthz").await.status == 200).await;
+
+        assert_routes(&client, cases_under("/s")).await;
+        assert_eq!(client.get("/shop").await.text, "404 page not found\n");
+    }
+}
+
+/// The release also has the domain `NAME.example`.
+async fn behind_traefik(name: &str, base_url: &str) -> (impl Sized + use<>, Client) {
+    let (reader, writer) = start_tiers(base_url).await;
+    let values = format!("ingress.enabled=true,baseUrl={base_url},domains={{{name}.example}}");
+    let manifests = run(&mut helm(&["template", name], "least", &[&values]));
     let release = Release(ApiServer::shared().dry_run(&manifests).unwrap());
     // No pod runs, so each Service is a name for a process here.
     let service = |tier, node: &Node| {
         let ports = json!([{ "name": "http", "port": node.address().port() }]);
         let spec = json!({ "type": "ExternalName", "externalName": "localhost", "ports": ports });
-        let metadata = json!({ "name": format!("routed-shortener-{tier}") });
+        let metadata = json!({ "name": format!("{name}-shortener-{tier}") });
         json!({ "apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec })
     };
-    let ingress = release.get("Ingress", "routed-shortener-routes").clone();
+    let ingress = release.get("Ingress", &format!("{name}-shortener-routes")).clone();
     ApiServer::shared().create(&[service("redirect", &reader), service("write", &writer), ingress]);
 
     let (mut traefik, address) = (Process::default(), format!("127.0.0.1:{}", free_port()));
@@ -134,16 +183,20 @@ async fn traefik_is_right_by_the_ingress() {
         &format!("--providers.kubernetesingress.certauthfilepath={}", root.display()),
     ]));
     traefik.wait_until_ready(|traefik| traefik.log().contains("Starting provider"));
-    let client = Client::new(format!("http://{address}")).with_header("host", "sho.example");
-    eventually("it routes", async || client.get("/healthz").await.status == 200).await;
+    ((reader, writer, traefik), Client::new(format!("http://{address}")))
+}
 
-    assert_routes(&client, cases()).await;
-    assert_carries_the_longest_destination(&client).await;
+#[tokio::test]
+async fn haproxy_is_right_under_a_base_path() {
+    let (reader, writer) = start_tiers("https://example.com/s").await;
+    let balancer = Balancer::start_under("/s", free_port(), [&reader; 2], [&writer; 2]);
+
+    assert_routes(&balancer.client, cases_under("/s")).await;
 }
 
 #[tokio::test]
 async fn haproxy_is_right_and_keeps_the_metrics_private() {
-    let (reader, writer) = start_tiers().await;
+    let (reader, writer) = start_tiers("https://sho.example").await;
     let balancer = Balancer::start(free_port(), [&reader; 2], [&writer; 2]);
 
     assert_routes(&balancer.client, [cases(), vec![("/API/keys".to_owned(), true)]].concat()).await;
@@ -152,7 +205,7 @@ async fn haproxy_is_right_and_keeps_the_metrics_private() {
 
 #[tokio::test]
 async fn haproxy_carries_the_longest_destination_and_says_when_to_retry() {
-    let (mut reader, writer) = start_tiers().await;
+    let (mut reader, writer) = start_tiers("https://sho.example").await;
     let balancer = Balancer::start(free_port(), [&reader; 2], [&writer; 2]);
 
     let path = assert_carries_the_longest_destination(&balancer.client).await;

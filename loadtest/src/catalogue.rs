@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
-use shortener_core::{Code, Destination, Link, LinkId, LinkKey, Owner, Status, Tags, Title};
+use shortener_core::{Code, Destination, Link, LinkKey, Owner, Tags, Title};
 
 #[derive(Debug, clap::Args)]
 pub struct Urls {
@@ -54,6 +54,11 @@ impl Catalogue {
         Self { count: count as usize, batches_at_once: 3, ..Self::default() }
     }
 
+    /// Links that differ only in their fragment.
+    pub fn to(url: &str, count: u32) -> Self {
+        Self { urls: vec![url.to_owned()], ..Self::made_up(count) }
+    }
+
     /// Codes look random, but no two differ only in case, which nginx's map could not hold.
     pub fn code(&self, number: usize) -> String {
         if self.has_numeric_codes {
@@ -94,20 +99,12 @@ impl Catalogue {
 
     pub fn link(&self, number: usize) -> Link {
         let is_labelled = self.has_labels && number.is_multiple_of(Self::LABELLED);
+        let key = LinkKey::on_default_domain(Code::from_stored(self.code(number)));
         Link {
-            id: LinkId::UNSTORED,
-            key: LinkKey::on_default_domain(Code::from_stored(self.code(number))),
-            is_alias: false,
-            url: Destination::from_stored(self.url(number)),
-            status: Status::Active,
             owner: Some(Owner::admin()),
             title: is_labelled.then(|| Title::from_stored(Self::title(number))),
             tags: Tags::from_stored(is_labelled.then(|| Self::tag(number)).into_iter().collect()),
-            external_id: None,
-            created_at: Timestamp::now(),
-            updated_at: None,
-            clicks: 0,
-            last_clicked_at: None,
+            ..Link::plain(key, Destination::from_stored(self.url(number)), Timestamp::now())
         }
     }
 }

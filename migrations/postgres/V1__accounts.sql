@@ -1,10 +1,13 @@
 CREATE TABLE users (
-    id         BIGSERIAL PRIMARY KEY,
-    name       TEXT COLLATE "C" NOT NULL,
-    role       TEXT NOT NULL,
-    created_at TIMESTAMPTZ NOT NULL
+    id           BIGSERIAL PRIMARY KEY,
+    name         TEXT COLLATE "C" NOT NULL,
+    role         TEXT NOT NULL,
+    is_suspended BOOLEAN NOT NULL DEFAULT false,
+    created_at   TIMESTAMPTZ NOT NULL,
+    -- The row stays for the sake of what names it, but the name is free again.
+    deleted_at   TIMESTAMPTZ
 );
-CREATE UNIQUE INDEX users_by_name ON users (lower(name));
+CREATE UNIQUE INDEX users_by_name ON users (lower(name)) WHERE deleted_at IS NULL;
 
 -- Gets id 1, which SHORTENER_ADMIN_KEY acts as.
 INSERT INTO users (name, role, created_at) VALUES ('admin', 'admin', now());

@@ -6,16 +6,26 @@ CREATE TABLE links (
     created_at  TIMESTAMPTZ NOT NULL,
     -- The link's version. Null until the first edit.
     updated_at  TIMESTAMPTZ,
+    -- These two and max_visits repeat what options has, for lists to filter by.
+    starts_at   TIMESTAMPTZ,
+    expires_at  TIMESTAMPTZ,
+    -- The takedown that blocked it.
+    takedown_id BIGINT,
+    max_visits  INTEGER,
     -- The first four bytes of the URL's SHA-256, indexed in place of the URL.
     url_hash    INTEGER NOT NULL,
     -- 0 active, 1 disabled, 2 blocked, 3 deleted.
     status      SMALLINT NOT NULL,
+    -- The status that lifting the takedown gives back.
+    old_status  SMALLINT,
     is_alias    BOOLEAN NOT NULL,
     shorten_url TEXT COLLATE "C" NOT NULL,
     -- Empty for the default domain.
     domain      TEXT COLLATE "C" NOT NULL,
     -- Empty once deleted.
     url         TEXT COLLATE "C" NOT NULL,
+    -- As JSON, all else that a visit depends on, so that a lookup reads one null for a plain link.
+    options     TEXT COLLATE "C",
     title       TEXT,
     tags        TEXT[],
     external_id TEXT COLLATE "C",
@@ -45,6 +55,8 @@ CREATE INDEX links_by_domain ON links (domain, created_at, id) WHERE domain <> '
 CREATE INDEX links_by_external_id ON links (external_id, created_at, id) WHERE external_id IS NOT NULL;
 CREATE INDEX links_by_loosest ON links (loosest) WHERE loosest IS NOT NULL;
 CREATE INDEX links_by_status ON links (status, created_at, id) WHERE status = 1 OR status = 2;
+CREATE INDEX links_by_takedown ON links (takedown_id, created_at, id) WHERE takedown_id IS NOT NULL;
+CREATE INDEX links_with_options ON links (created_at, id) WHERE options IS NOT NULL;
 CREATE INDEX links_by_version ON links (updated_at, id) WHERE updated_at IS NOT NULL;
 
 -- An index of links.tags in list order. A GIN index has no order, so each page of a large tag

@@ -55,3 +55,10 @@ CREATE TABLE click_hours (
     clicks  BYTEA NOT NULL,
     PRIMARY KEY (day, subject, hour)
 );
+
+-- The visits that a link has had while it had a limit. Unlike clicks, these are counted before the
+-- visitor is answered.
+CREATE TABLE visit_counts (
+    link_id BIGINT PRIMARY KEY,
+    visits  INTEGER NOT NULL
+);

@@ -1,11 +1,13 @@
 -- The PostgreSQL migrations explain the columns. Here, times are microseconds since 1970.
 CREATE TABLE users (
-    id         INTEGER PRIMARY KEY AUTOINCREMENT,
-    name       TEXT NOT NULL,
-    role       TEXT NOT NULL,
-    created_at INTEGER NOT NULL
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    name         TEXT NOT NULL,
+    role         TEXT NOT NULL,
+    is_suspended INTEGER NOT NULL DEFAULT false,
+    created_at   INTEGER NOT NULL,
+    deleted_at   INTEGER
 ) STRICT;
-CREATE UNIQUE INDEX users_by_name ON users (lower(name));
+CREATE UNIQUE INDEX users_by_name ON users (lower(name)) WHERE deleted_at IS NULL;
 
 INSERT INTO users (name, role, created_at) VALUES ('admin', 'admin', unixepoch() * 1000000);
 

@@ -16,6 +16,12 @@ CREATE TABLE links (
     external_id TEXT,
     loosest     TEXT,
     search_text TEXT,
+    options     TEXT,
+    starts_at   INTEGER,
+    expires_at  INTEGER,
+    max_visits  INTEGER,
+    takedown_id INTEGER,
+    old_status  INTEGER,
     UNIQUE (shorten_url, domain)
 ) STRICT;
 
@@ -27,6 +33,8 @@ CREATE INDEX links_by_domain ON links (domain, created_at) WHERE domain <> '';
 CREATE INDEX links_by_external_id ON links (external_id, created_at) WHERE external_id IS NOT NULL;
 CREATE INDEX links_by_loosest ON links (loosest) WHERE loosest IS NOT NULL;
 CREATE INDEX links_by_status ON links (status, created_at) WHERE status = 1 OR status = 2;
+CREATE INDEX links_by_takedown ON links (takedown_id, created_at) WHERE takedown_id IS NOT NULL;
+CREATE INDEX links_with_options ON links (created_at) WHERE options IS NOT NULL;
 
 -- While this stands still, what a redirect node has in memory is still right.
 CREATE TABLE link_edits (total INTEGER NOT NULL) STRICT;

@@ -38,3 +38,8 @@ CREATE TABLE click_hours (
     clicks  BLOB NOT NULL,
     PRIMARY KEY (day, subject, hour)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE visit_counts (
+    link_id INTEGER PRIMARY KEY,
+    visits  INTEGER NOT NULL
+) STRICT;

@@ -7,7 +7,9 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use shortener_core::{Destination, Gone, LinkId, LinkKey, Target, TargetState, UserId, Version};
+use shortener_core::{
+    Destination, Gone, LinkId, LinkKey, Options, Status, Target, TargetState, UserId, Version,
+};
 
 pub fn key(LinkKey { domain, code }: &LinkKey) -> String {
     match domain.name() {
@@ -26,26 +28,32 @@ struct Body<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     url: Option<Cow<'a, Destination>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    options: Option<Cow<'a, Options>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     gone: Option<Gone>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     alias: bool,
 }
 
 pub fn encode(target: &Target) -> String {
-    let (url, gone) = match &target.state {
-        TargetState::Active(url) => (Some(Cow::Borrowed(url)), None),
-        TargetState::Gone(why) => (None, Some(*why)),
+    let (url, options, gone) = match &target.state {
+        TargetState::Active(url) => (Some(url), None, None),
+        TargetState::WithOptions(url, options) => (Some(url), Some(&**options), None),
+        TargetState::Gone(why) => (None, None, Some(*why)),
     };
+    let (url, options) = (url.map(Cow::Borrowed), options.map(Cow::Borrowed));
     let &Target { id, owner, is_alias: alias, .. } = target;
-    let body = serde_json::to_string(&Body { id, owner, url, gone, alias });
+    let body = serde_json::to_string(&Body { id, owner, url, options, gone, alias });
     format!("{} {}", target.version, body.expect("an entry is plain data"))
 }
 
 pub fn decode(entry: &[u8]) -> Option<Target> {
     let (version, body) = str::from_utf8(entry).ok()?.split_once(' ')?;
-    let Body { id, owner, url, gone, alias } = serde_json::from_str(body).ok()?;
+    let Body { id, owner, url, options, gone, alias } = serde_json::from_str(body).ok()?;
     let state = match (url, gone) {
-        (Some(url), None) => TargetState::Active(url.into_owned()),
+        (Some(url), None) => {
+            TargetState::new(Status::Active, url.into_owned(), options.map(Cow::into_owned))
+        }
         (None, Some(why)) => TargetState::Gone(why),
         _ => return None,
     };
@@ -75,6 +83,13 @@ mod tests {
 
         assert_eq!(encode(&plain), r#"0 {"id":7,"owner":1,"url":"https://example.com/"}"#);
         assert_eq!(encode(&deleted), r#"17 {"id":8,"gone":"deleted","alias":true}"#);
+    }
+
+    #[test]
+    fn options_read_back_whole() {
+        let entry = r#"0 {"id":7,"url":"https://example.com/","options":{"max_visits":5}}"#;
+        assert_eq!(encode(&decode(entry.as_bytes()).unwrap()), entry);
+        assert_eq!(decode(entry.replace("max_visits", "unheard_of").as_bytes()), None);
     }
 
     #[test]

@@ -1,16 +1,19 @@
 //! What the pure parts of a create and of a visit cost.
 
 use std::hint::black_box;
+use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
+use jiff::Timestamp;
+use shortener_core::clicks::Country;
 use shortener_core::{
-    BaseUrl, Code, CodeLength, Destination, DestinationRules, LinkId, Target, TargetState, Version,
-    candidates,
+    BaseUrl, Code, CodeLength, Destination, DestinationRules, Intent, Language, Os, Policy,
+    RedirectStatus, Site, TargetState, Visitor, candidates,
 };
 
 fn creating(criterion: &mut Criterion) {
-    let base_url = BaseUrl::localhost(8080);
-    let rules = DestinationRules { max_length: 8_192, extra_schemes: Vec::new(), base_url };
+    let site = Site::new(BaseUrl::localhost(8080), &[]);
+    let rules = DestinationRules { max_length: 8_192, extra_schemes: Vec::new(), site };
     criterion.bench_function("draw a code", |bencher| {
         bencher.iter(|| Code::random(CodeLength::SHORTEST, &mut rand::rng()));
     });
@@ -28,13 +31,48 @@ fn visiting(criterion: &mut Criterion) {
     });
 }
 
+struct Anyone;
+
+impl Visitor for Anyone {
+    fn now(&self) -> Timestamp {
+        Timestamp::UNIX_EPOCH
+    }
+
+    fn query(&self) -> &'static str {
+        "utm_source=mail"
+    }
+
+    fn os(&self) -> Option<Os> {
+        Some(Os::Linux)
+    }
+
+    fn country(&self) -> Option<Country> {
+        Country::of(b"ES")
+    }
+
+    fn language(&self) -> Option<Language> {
+        Language::preferred("es-ES,es;q=0.9,en;q=0.8")
+    }
+
+    fn is_only_looking(&self) -> bool {
+        false
+    }
+}
+
 fn deciding(criterion: &mut Criterion) {
-    let state = TargetState::Active(Destination::from_stored("https://example.com/a".to_owned()));
-    let target = Target { version: Version(0), id: LinkId(7), owner: None, is_alias: false, state };
-    let candidate = candidates("/x7Kp2Qa").next().expect("a code");
-    criterion.bench_function("decide a visit", |bencher| {
-        bencher.iter(|| black_box(&target).decide(black_box(&candidate)));
-    });
+    let url = Destination::from_stored("https://example.com/a".to_owned());
+    let options =
+        r#"{"forward_query": true, "rules": [{"language": "es", "url": "https://a.es/"}]}"#;
+    let options = serde_json::from_str(options).expect("options");
+    let policy = Policy { status: RedirectStatus::CHOICES[0], max_age: Duration::from_secs(90) };
+    for (name, link) in [
+        ("decide a visit", TargetState::Active(url.clone())),
+        ("decide a visit by a rule, with a query", TargetState::WithOptions(url, options)),
+    ] {
+        criterion.bench_function(name, |bencher| {
+            bencher.iter(|| black_box(&link).decide(black_box(Intent::Follow), &Anyone, policy));
+        });
+    }
 }
 
 criterion_group!(benches, creating, visiting, deciding);

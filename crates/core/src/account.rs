@@ -13,6 +13,8 @@ pub struct User {
     pub id: UserId,
     pub name: UserName,
     pub role: Role,
+    /// Their keys stop, and their links go on.
+    pub is_suspended: bool,
     pub created_at: Timestamp,
 }
 

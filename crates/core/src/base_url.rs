@@ -1,56 +1,41 @@
-//! The public address of the service, from which short URLs are made.
+//! What short URLs on the default domain start with.
 
 use std::fmt;
 use std::str::FromStr;
 
 use url::Url;
 
-use crate::code::{Code, Route};
-use crate::link::Domain;
-
-/// A scheme, a host and perhaps a port.
+/// A scheme, a host, and perhaps a port and a path.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct BaseUrl(Url);
+pub struct BaseUrl(pub(crate) Url);
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("must be http:// or https:// and a host, with nothing after it: https://sho.example")]
-pub struct InvalidBaseUrl;
+pub enum InvalidBaseUrl {
+    #[error("must be http:// or https://, a host and perhaps a path: https://sho.example")]
+    Shape,
+    #[error("may have only letters, digits and - . _ ~ between the slashes of its path")]
+    Path,
+}
 
 impl FromStr for BaseUrl {
     type Err = InvalidBaseUrl;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let url = Url::parse(text).map_err(|_| InvalidBaseUrl)?;
-        let is_origin = url.as_str() == format!("{}/", url.origin().ascii_serialization());
-        let is_web = matches!(url.scheme(), "http" | "https");
-        (is_web && is_origin).then_some(Self(url)).ok_or(InvalidBaseUrl)
+        let url = Url::parse(text).map_err(|_| InvalidBaseUrl::Shape)?;
+        let is_bare = url.as_str() == url.origin().ascii_serialization() + url.path();
+        if !is_bare || !matches!(url.scheme(), "http" | "https") {
+            return Err(InvalidBaseUrl::Shape);
+        }
+        // Every client and proxy spells these alike, so a request's path can be compared as it is.
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._~/".contains(c);
+        let has_plain_path = url.path().chars().all(is_plain) && !url.path().contains("//");
+        has_plain_path.then_some(Self(url)).ok_or(InvalidBaseUrl::Path)
     }
 }
 
 impl BaseUrl {
     pub fn localhost(port: u16) -> Self {
         format!("http://localhost:{port}").parse().expect("localhost with any port is a base URL")
-    }
-
-    pub fn short_url(&self, code: &Code) -> String {
-        format!("{self}/{}", code.as_path())
-    }
-
-    /// The domain that a caller means by a host name.
-    pub fn domain(&self, host: &str) -> Domain {
-        let host = host.to_lowercase();
-        let is_default = self.0.host_str() == Some(&host) || self.0.authority() == host;
-        if is_default { Domain::DEFAULT } else { Domain::from_stored(host) }
-    }
-
-    /// Whether a URL would come back to this service as a visit. The scheme does not matter, as
-    /// `http` is usually sent on to `https`.
-    pub(crate) fn is_short_link(&self, url: &Url) -> bool {
-        let path = url.path().trim_matches('/');
-        url.host_str().map(|host| host.trim_end_matches('.')) == self.0.host_str()
-            && url.port() == self.0.port()
-            && !path.is_empty()
-            && Route::reserving(path).is_none()
     }
 }
 
@@ -67,19 +52,18 @@ mod tests {
 
     #[test]
     fn a_final_slash_makes_no_difference() {
-        for text in ["https://Sho.example", "https://sho.example:443/"] {
-            let base: BaseUrl = text.parse().unwrap();
-            assert_eq!(
-                base.short_url(&Code::alias("a/é").unwrap()),
-                "https://sho.example/a/%C3%A9"
-            );
-        }
+        let shown = |text: &str| text.parse::<BaseUrl>().unwrap().to_string();
+        assert_eq!(shown("https://Sho.example:443/"), "https://sho.example");
+        assert_eq!(shown("https://example.com/go/To/"), "https://example.com/go/To");
     }
 
     #[test]
-    fn anything_but_an_origin_is_refused() {
+    fn anything_but_an_origin_and_a_plain_path_is_refused() {
         for text in ["sho.example", "ftp://a", "https://u:p@a", "https://a/?x", "https://a/#x"] {
-            assert_eq!(text.parse::<BaseUrl>(), Err(InvalidBaseUrl), "{text}");
+            assert_eq!(text.parse::<BaseUrl>(), Err(InvalidBaseUrl::Shape), "{text}");
+        }
+        for text in ["https://a/é", "https://a/{s}", "https://a//s", "https://a/s//"] {
+            assert_eq!(text.parse::<BaseUrl>(), Err(InvalidBaseUrl::Path), "{text}");
         }
     }
 }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
-use crate::base_url::BaseUrl;
+use crate::Site;
 use crate::text::{Digest, is_invisible};
 
 /// A URL as a browser would request it: the WHATWG serialisation, which is printable ASCII.
@@ -25,6 +25,10 @@ impl Destination {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    pub fn is_a_link_of(&self, site: &Site) -> bool {
+        Url::parse(&self.0).is_ok_and(|url| site.is_short_link(&url))
     }
 
     /// What stores index in place of the URL. Stored rows hold it, so it can never change.
@@ -65,7 +69,7 @@ pub enum InvalidDestination {
 pub struct DestinationRules {
     pub max_length: usize,
     pub extra_schemes: Vec<ExtraScheme>,
-    pub base_url: BaseUrl,
+    pub site: Site,
 }
 
 impl DestinationRules {
@@ -79,7 +83,7 @@ impl DestinationRules {
         if !url.username().is_empty() || url.password().is_some() {
             return Err(InvalidDestination::Credentials);
         }
-        if self.base_url.is_short_link(&url) {
+        if self.site.is_short_link(&url) {
             return Err(InvalidDestination::OwnLink);
         }
         match url.as_str().len() {
@@ -154,7 +158,7 @@ mod tests {
         DestinationRules {
             max_length: 100,
             extra_schemes: vec!["MailTo".parse().unwrap(), "com.example.app".parse().unwrap()],
-            base_url: "https://sho.example".parse().unwrap(),
+            site: Site::new("https://sho.example".parse().unwrap(), &[]),
         }
     }
 

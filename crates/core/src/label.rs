@@ -94,6 +94,13 @@ impl Tags {
         text.nfc().collect::<String>().parse()
     }
 
+    /// Puts `new` in the place of `old`, unless it is there already or there is none.
+    pub fn replace(&mut self, old: &Tag, new: Option<&Tag>) {
+        let new = new.filter(|new| !self.0.contains(new));
+        let renamed = |tag: &Tag| if tag == old { new.cloned() } else { Some(tag.clone()) };
+        self.0 = self.0.iter().filter_map(renamed).collect();
+    }
+
     pub fn to_strings(&self) -> Vec<String> {
         self.0.iter().map(Tag::to_string).collect()
     }

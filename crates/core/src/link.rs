@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use compact_str::CompactString;
 use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
 use crate::text::fold_case;
 use crate::{
-    Code, Destination, ExternalId, Owner, Tags, Target, TargetState, Title, UserId, named_enum,
+    Code, Destination, ExternalId, HostName, Options, Owner, Tags, TakenDown, Target, TargetState,
+    Title, UserId, named_enum,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,7 +20,9 @@ pub struct Link {
     /// Whether a person chose the code.
     pub is_alias: bool,
     pub url: Destination,
+    pub options: Options,
     pub status: Status,
+    pub taken_down: Option<TakenDown>,
     /// None on an anonymous link.
     pub owner: Option<Owner>,
     pub title: Option<Title>,
@@ -29,9 +33,55 @@ pub struct Link {
     /// By people.
     pub clicks: u64,
     pub last_clicked_at: Option<Timestamp>,
+    /// The visits that it has had while it had a limit.
+    pub visits: u32,
 }
 
 impl Link {
+    /// An anonymous link with nothing but its destination, not yet stored.
+    pub fn plain(key: LinkKey, url: Destination, created_at: Timestamp) -> Self {
+        Self {
+            id: LinkId::UNSTORED,
+            key,
+            is_alias: false,
+            url,
+            options: Options::default(),
+            status: Status::Active,
+            taken_down: None,
+            owner: None,
+            title: None,
+            tags: Tags::default(),
+            external_id: None,
+            created_at,
+            updated_at: None,
+            clicks: 0,
+            last_clicked_at: None,
+            visits: 0,
+        }
+    }
+
+    pub fn visits_left(&self) -> Option<u32> {
+        self.options.max_visits.map(|limit| limit.get().saturating_sub(self.visits))
+    }
+
+    /// What decides a visit decides this, in the same order.
+    pub fn standing(&self, now: Timestamp) -> Standing {
+        match self.status {
+            Status::Blocked => Standing::Blocked,
+            Status::Disabled => Standing::Disabled,
+            Status::Active if self.options.has_expired(now) => Standing::Expired,
+            Status::Active if self.options.is_early(now) => Standing::Scheduled,
+            Status::Active if self.visits_left() == Some(0) => Standing::UsedUp,
+            Status::Active => Standing::Active,
+        }
+    }
+
+    /// Where it may send a visitor, by its destination or by a rule.
+    pub fn hosts(&self) -> impl Iterator<Item = HostName> {
+        let by_rules = self.options.rules.iter().map(|rule| &rule.url);
+        [&self.url].into_iter().chain(by_rules).filter_map(HostName::of)
+    }
+
     pub fn owner_id(&self) -> Option<UserId> {
         self.owner.as_ref().map(|owner| owner.id)
     }
@@ -41,7 +91,7 @@ impl Link {
     }
 
     pub fn target(&self) -> Target {
-        let state = TargetState::new(self.status, self.url.clone());
+        let state = TargetState::new(self.status, self.url.clone(), self.options.if_any().cloned());
         let (id, owner) = (self.id, self.owner_id());
         Target { version: self.version(), id, owner, is_alias: self.is_alias, state }
     }
@@ -83,14 +133,14 @@ impl LinkKey {
 
 /// The host that a link answers on. The default one has no name, so that its links follow the base
 /// URL when that changes.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Domain(String);
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Domain(CompactString);
 
 impl Domain {
-    pub const DEFAULT: Self = Self(String::new());
+    pub const DEFAULT: Self = Self(CompactString::const_new(""));
 
     pub fn from_stored(host: String) -> Self {
-        Self(host)
+        Self(host.into())
     }
 
     /// Empty for the default domain.
@@ -99,11 +149,24 @@ impl Domain {
     }
 
     pub fn name(&self) -> Option<&str> {
-        (!self.0.is_empty()).then_some(&self.0)
+        (!self.0.is_empty()).then_some(self.0.as_str())
     }
 }
 
 named_enum! {
+    /// A link's status as its owner is told it, which time and visits change too.
+    pub enum Standing {
+        Active = "active",
+        Scheduled = "scheduled",
+        Expired = "expired",
+        UsedUp = "used_up",
+        Disabled = "disabled",
+        Blocked = "blocked",
+    }
+}
+
+named_enum! {
+    /// What people have set.
     pub enum Status {
         Active = "active",
         /// Turned off by its owner.

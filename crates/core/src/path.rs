@@ -3,9 +3,9 @@
 use compact_str::CompactString;
 use percent_encoding::percent_decode_str;
 
-use crate::alias;
 use crate::code::Code;
 use crate::text::is_punctuation;
+use crate::{Target, alias};
 
 /// A code to look up for a visit.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -13,6 +13,12 @@ pub struct Candidate {
     pub code: Code,
     /// Generated codes differ by case alone, so a guess at the case may only find an alias.
     pub aliases_only: bool,
+}
+
+impl Candidate {
+    pub fn finds(&self, target: &Target) -> bool {
+        target.is_alias || !self.aliases_only
+    }
 }
 
 /// The codes to try for a percent-encoded path, best first. All but the first are worked out only
@@ -65,6 +71,7 @@ mod tests {
 
     use super::*;
     use crate::properties::{awkward_text, seeded};
+    use crate::{Gone, LinkId, TargetState, Version};
 
     fn tried(path: &str) -> Vec<String> {
         let mark = |candidate: &Candidate| if candidate.aliases_only { " (alias)" } else { "" };
@@ -79,6 +86,16 @@ mod tests {
         assert_eq!(tried("/menu"), ["menu"]);
         assert_eq!(tried("/docs/)"), ["docs/)", "docs"]);
         assert_eq!(tried("/menu%E3%80%82"), ["menu。", "menu"]);
+    }
+
+    #[test]
+    fn a_guess_at_the_case_finds_an_alias_but_no_generated_code() {
+        let (version, id, state) = (Version(0), LinkId(1), TargetState::Gone(Gone::Deleted));
+        let generated = Target { version, id, owner: None, is_alias: false, state };
+        let lowered = candidates("/ABCDEFG").last().unwrap();
+
+        assert!(!lowered.finds(&generated));
+        assert!(lowered.finds(&Target { is_alias: true, ..generated }));
     }
 
     #[test]

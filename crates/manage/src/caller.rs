@@ -40,6 +40,11 @@ impl Caller {
         }
     }
 
+    pub(crate) fn admin_with_scope(&self, scope: Scope) -> Result<&Member, Refusal> {
+        let member = self.with_scope(scope)?;
+        member.require(Role::Admin).map(|()| member)
+    }
+
     pub(crate) fn member(&self) -> Option<&Member> {
         match self {
             Self::Anonymous => None,

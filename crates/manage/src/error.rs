@@ -39,6 +39,7 @@ named_enum! {
         VersionMismatch = "version_mismatch",
         TooLarge = "too_large",
         InvalidUrl = "invalid_url",
+        BlockedUrl = "blocked_url",
         InvalidAlias = "invalid_alias",
         InvalidField = "invalid_field",
         UnknownField = "unknown_field",

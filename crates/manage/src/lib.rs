@@ -5,7 +5,10 @@
 //! in the same words.
 
 mod accounts;
+mod bans;
+mod blocklist;
 mod caller;
+mod change;
 mod chores;
 mod error;
 mod folding;
@@ -13,23 +16,25 @@ mod links;
 mod mending;
 mod paging;
 mod settings;
+mod sweeper;
 
-pub use accounts::{Accounts, AdminKeys, Authenticator, IssuedKey, KeyRequest};
+pub use accounts::{Accounts, AdminKeys, Authenticator, IssuedKey, KeyRequest, UserChanges};
+pub use blocklist::{BlocklistFile, UnreadableBlocklist};
 pub use caller::{Caller, Member};
+pub use change::Change;
 pub use error::{Error, Reason, Refusal, Result};
 pub use folding::Folder;
 pub use links::{
-    BATCH_LIMIT, Changes, Created, LinkAddress, LinkRequest, Links, ListRequest, StatisticsRange,
+    BATCH_LIMIT, Changes, Created, DryRun, LinkAddress, LinkRequest, Links, ListRequest,
+    OptionRequest, RuleRequest, StatisticsRange, TagAddress, TakedownRequest,
 };
 pub use mending::Mender;
 pub use paging::Paging;
 pub use settings::{ClickSettings, LinkSettings};
+pub use sweeper::{Progress, Sweeper};
 
 /// The time, as precisely as the stores keep it, so that a reply equals what is read back later.
 fn now() -> jiff::Timestamp {
-    to_microsecond(jiff::Timestamp::now())
-}
-
-fn to_microsecond(time: jiff::Timestamp) -> jiff::Timestamp {
-    jiff::Timestamp::from_microsecond(time.as_microsecond()).expect("truncation stays in range")
+    let micros = jiff::Timestamp::now().as_microsecond();
+    jiff::Timestamp::from_microsecond(micros).expect("truncation stays in range")
 }

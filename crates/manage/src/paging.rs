@@ -21,15 +21,20 @@ impl Paging {
     }
 
     pub(crate) fn parse(&self) -> Result<PageRequest, Refusal> {
+        Ok(PageRequest {
+            limit: self.limit()?,
+            after: optional("cursor", self.cursor(), str::parse)?,
+        })
+    }
+
+    pub(crate) fn limit(&self) -> Result<u16, Refusal> {
         let limit = u16::try_from(self.limit.unwrap_or(DEFAULT_LIMIT.into())).ok();
         let out_of_range = || invalid("limit")(format!("must be from 1 to {MAX_LIMIT}"));
-        // A script's first request often has an empty cursor.
-        let cursor = self.cursor.as_deref().filter(|cursor| !cursor.is_empty());
-        Ok(PageRequest {
-            limit: limit
-                .filter(|limit| (1..=MAX_LIMIT).contains(limit))
-                .ok_or_else(out_of_range)?,
-            after: optional("cursor", cursor, str::parse)?,
-        })
+        limit.filter(|limit| (1..=MAX_LIMIT).contains(limit)).ok_or_else(out_of_range)
+    }
+
+    /// A script's first request often has an empty one.
+    pub(crate) fn cursor(&self) -> Option<&str> {
+        self.cursor.as_deref().filter(|cursor| !cursor.is_empty())
     }
 }

@@ -1,5 +1,6 @@
 //! What the operator allows of new links, and how long clicks are kept.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
@@ -24,6 +25,11 @@ pub struct LinkSettings {
     /// Schemes to allow besides http and https, separated by commas: `mailto,tel`
     #[arg(long, env = "SHORTENER_EXTRA_SCHEMES", value_name = "SCHEMES", value_delimiter = ',')]
     pub extra_schemes: Vec<ExtraScheme>,
+
+    /// A file of hosts that no new destination may be on: one a line, or in hosts format. It covers
+    /// their subdomains, and is read again when it changes
+    #[arg(long, env = "SHORTENER_BLOCKLIST", value_name = "FILE")]
+    pub blocklist: Option<PathBuf>,
 }
 
 #[derive(Debug, clap::Args)]

@@ -1,120 +1,91 @@
-//! Every response that a visitor can get.
+//! The responses that the operator's settings shape.
 
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::http::header::{self, ContentType, HeaderValue};
-use runtime::Limited;
-use shortener_core::{BaseUrl, Gone, Outcome};
+use anyhow::ensure;
+use shortener_core::{Destination, Policy, Redirect, Site};
 
-use crate::RedirectSettings;
+use crate::{RedirectSettings, pages};
 
 const NO_STORE: HeaderValue = HeaderValue::from_static("no-store");
 
 #[derive(Debug)]
 pub(crate) struct Answers {
-    status: StatusCode,
-    cache_control: HeaderValue,
+    pub policy: Policy,
+    usual_cache_control: HeaderValue,
     root: String,
+    not_found: Option<Destination>,
+    robots: String,
 }
 
 impl Answers {
-    pub fn new(settings: &RedirectSettings, base_url: &BaseUrl) -> Self {
-        let status = settings.redirect_status;
-        // A browser keeps a permanent redirect for ever unless it is told otherwise.
-        let cache_control = match status {
-            StatusCode::MOVED_PERMANENTLY | StatusCode::PERMANENT_REDIRECT => {
-                let value = format!("private, max-age={}", settings.redirect_max_age.as_secs());
-                HeaderValue::try_from(value).expect("words and digits fit a header")
-            }
-            _ => NO_STORE,
+    pub fn new(settings: &RedirectSettings, site: &Site) -> anyhow::Result<Self> {
+        let (root, not_found) = (settings.root_url.as_ref(), settings.not_found_url.clone());
+        ensure!(
+            !not_found.as_ref().is_some_and(|url| url.is_a_link_of(site)),
+            "--not-found-url is a short link of this service, and would lead to itself if it were missing"
+        );
+        let policy =
+            Policy { status: settings.redirect_status, max_age: settings.redirect_max_age };
+        Ok(Self {
+            policy,
+            usual_cache_control: keep_for(policy.max_age.as_secs()),
+            root: root.map_or(format!("{}/api/docs/", site.base_url()), ToString::to_string),
+            not_found,
+            // Crawlers may follow links: the bots that draw previews in chats obey this file.
+            robots: format!("User-agent: *\nDisallow: {0}/api/\nDisallow: {0}/_/\n", site.path()),
+        })
+    }
+
+    /// All that a visit to a code can be answered with, the usual one first.
+    pub fn statuses(&self) -> Vec<StatusCode> {
+        let all = [200, 301, 302, 303, 307, 308, 403, 404, 405, 410, 414, 429, 503];
+        let mut statuses = all.map(status).to_vec();
+        statuses.sort_by_key(|status| status.as_u16() != self.policy.status.number());
+        statuses
+    }
+
+    pub fn redirect(&self, to: &Redirect<'_>) -> HttpResponse {
+        let cache_control = match to.max_age {
+            Some(age) if age == self.policy.max_age => self.usual_cache_control.clone(),
+            Some(age) => keep_for(age.as_secs()),
+            None => NO_STORE,
         };
-        Self { status, cache_control, root: format!("{base_url}/api/docs/") }
-    }
-
-    /// All that a visit to a code can be answered with.
-    pub fn statuses(&self) -> [StatusCode; 6] {
-        [
-            self.status,
-            StatusCode::NOT_FOUND,
-            StatusCode::GONE,
-            StatusCode::METHOD_NOT_ALLOWED,
-            StatusCode::TOO_MANY_REQUESTS,
-            StatusCode::SERVICE_UNAVAILABLE,
-        ]
-    }
-
-    pub fn to(&self, outcome: Outcome<'_>) -> HttpResponse {
-        match outcome {
-            Outcome::Redirect(url) => {
-                redirect(self.status, url.as_str(), self.cache_control.clone())
-            }
-            Outcome::Gone(why) => gone(why),
-        }
+        redirect(status(to.status.number()), &to.url, cache_control)
     }
 
     pub fn root(&self) -> HttpResponse {
         redirect(StatusCode::FOUND, &self.root, NO_STORE)
     }
+
+    pub fn not_found(&self) -> HttpResponse {
+        let elsewhere = |url: &Destination| redirect(StatusCode::FOUND, url.as_str(), NO_STORE);
+        self.not_found.as_ref().map_or_else(pages::not_found, elsewhere)
+    }
+
+    pub fn robots(&self) -> HttpResponse {
+        HttpResponse::Ok().insert_header(ContentType::plaintext()).body(self.robots.clone())
+    }
+}
+
+fn status(number: u16) -> StatusCode {
+    StatusCode::from_u16(number).expect("it has three digits")
+}
+
+fn keep_for(seconds: u64) -> HeaderValue {
+    format!("private, max-age={seconds}").try_into().expect("words and digits fit a header")
 }
 
 fn redirect(status: StatusCode, url: &str, cache_control: HeaderValue) -> HttpResponse {
     // Only a row that was edited by hand can hold what a header cannot.
-    let Ok(location) = HeaderValue::from_str(url) else { return unavailable() };
+    let Ok(location) = HeaderValue::from_str(url) else { return pages::unavailable() };
     let mut response = HttpResponse::new(status);
     response.headers_mut().insert(header::LOCATION, location);
     response.headers_mut().insert(header::CACHE_CONTROL, cache_control);
     response
 }
 
-pub(crate) fn not_found() -> HttpResponse {
-    let advice = "Check the address for a typing mistake. Capital letters matter.";
-    page(StatusCode::NOT_FOUND, "There is no such link", advice)
-}
-
-fn gone(why: Gone) -> HttpResponse {
-    let explanation = match why {
-        Gone::Disabled => "It has been turned off.",
-        Gone::Blocked => "It has been blocked by the people who run this service.",
-        Gone::Deleted => "It has been deleted.",
-    };
-    page(StatusCode::GONE, "This link no longer works", explanation)
-}
-
-pub(crate) fn unavailable() -> HttpResponse {
-    let advice = "The fault is ours, and the link may well be right. Try again in a moment.";
-    let mut response = page(StatusCode::SERVICE_UNAVAILABLE, "We cannot look this up", advice);
-    response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(1));
-    response
-}
-
-pub(crate) fn too_many_misses(limited: Limited) -> HttpResponse {
-    let advice = "Your network has asked for many links that do not exist. Try again in a moment.";
-    let mut response = page(StatusCode::TOO_MANY_REQUESTS, "Too many requests", advice);
-    response.headers_mut().insert(header::RETRY_AFTER, limited.retry_after_seconds.into());
-    response
-}
-
-pub(crate) fn wrong_method() -> HttpResponse {
-    let advice = "A short link answers only GET and HEAD.";
-    let mut response = page(StatusCode::METHOD_NOT_ALLOWED, "This is for following links", advice);
-    response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("GET, HEAD"));
-    response
-}
-
-/// Crawlers may follow links: the bots that draw previews in chats obey this file.
-pub(crate) fn robots() -> HttpResponse {
-    let rules = "User-agent: *\nDisallow: /api/\nDisallow: /_/\n";
-    HttpResponse::Ok().insert_header(ContentType::plaintext()).body(rules)
-}
-
 pub(crate) fn no_icon() -> HttpResponse {
     HttpResponse::NoContent().insert_header((header::CACHE_CONTROL, "max-age=86400")).finish()
-}
-
-/// Takes only static text, so nothing from a request can reach the page.
-fn page(status: StatusCode, title: &'static str, text: &'static str) -> HttpResponse {
-    HttpResponse::build(status)
-        .insert_header(ContentType::html())
-        .insert_header((header::CACHE_CONTROL, NO_STORE))
-        .body(format!(include_str!("page.html"), title = title, text = text))
 }

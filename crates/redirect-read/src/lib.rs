@@ -7,10 +7,14 @@ mod clicks;
 mod countries;
 mod guess;
 mod memory;
+mod pages;
+mod passwords;
 mod resolver;
 mod settings;
+mod tolls;
 mod viral;
 mod visit;
+mod visitor;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -27,6 +31,7 @@ use clicks::Counter;
 use countries::Countries;
 use resolver::Resolver;
 pub use settings::RedirectSettings;
+use tolls::Tolls;
 use viral::{Requests, ViralWatch};
 use visit::Visits;
 
@@ -59,15 +64,21 @@ impl ReadTier {
             tokio::spawn(ViralWatch { requests: requests.clone(), cache, store, rate }.run());
             requests
         });
-        let countries = Countries::new(settings, &server.proxies)?;
+        let countries = Arc::new(Countries::new(settings, &server.proxies)?);
         let batches = store::open_batches(database, &server.registry)?;
-        let counter =
-            Counter::start(settings.clicks, countries, requests, batches, &server.registry)?;
+        let counter = Counter::start(
+            settings.clicks,
+            countries.clone(),
+            requests,
+            batches,
+            &server.registry,
+        )?;
 
         let memory = settings.memory_cache.as_u64();
         let resolver = Resolver::new(memory, cache, store.clone(), &server.registry)?;
-        let visits = Arc::new(Visits::new(settings, resolver, counter.clone(), server));
-        Ok(Self { visits, store, counter })
+        let tolls = Tolls::new(store::open_visits(database, &server.registry)?);
+        let visits = Visits::new(settings, resolver, counter.clone(), countries, tolls, server)?;
+        Ok(Self { visits: visits.into(), store, counter })
     }
 
     /// Serves this tier, after any other routes, until the server stops. Then it sends the last clicks.
@@ -109,11 +120,12 @@ impl ReadTier {
     /// Takes every request that no other route does. It is called once for each worker.
     fn routes(&self, config: &mut web::ServiceConfig) {
         let worker = Rc::new((self.visits.clone(), self.counter.new_sheet()));
-        config.default_service(fn_service(move |request: ServiceRequest| {
+        config.default_service(fn_service(move |mut request: ServiceRequest| {
             let worker = worker.clone();
             async move {
                 let (visits, sheet) = &*worker;
-                let response = visits.serve(request.request(), sheet).await;
+                let (head, body) = request.parts_mut();
+                let response = visits.serve(head, body, sheet).await;
                 Ok::<_, actix_web::Error>(request.into_response(response))
             }
         }));

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use quick_cache::sync::{Cache, DefaultLifecycle, EntryAction, EntryResult, PlaceholderGuard};
 use quick_cache::{DefaultHashBuilder, Weighter};
-use shortener_core::{LinkKey, Target, TargetState, Version};
+use shortener_core::{LinkKey, Target, Version};
 use tokio::time::Instant;
 
 use crate::calm::Calm;
@@ -175,11 +175,8 @@ struct Bytes;
 
 impl Weighter<LinkKey, Entry> for Bytes {
     fn weight(&self, key: &LinkKey, entry: &Entry) -> u64 {
-        let url = match entry.link().map(|target| &target.state) {
-            Some(TargetState::Active(url)) => url.as_str(),
-            _ => "",
-        };
-        OVERHEAD + (key.code.as_str().len() + key.domain.as_str().len() + url.len()) as u64
+        let link = entry.link().map_or(0, |target| target.state.size());
+        OVERHEAD + (key.code.as_str().len() + key.domain.as_str().len() + link) as u64
     }
 }
 

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use actix_web::http::StatusCode;
 use actix_web::http::header::HeaderName;
 use bytesize::ByteSize;
 use clap::builder::BoolishValueParser;
+use shortener_core::{Destination, RedirectStatus};
 use store::PostgresUrl;
 
 #[derive(Debug, clap::Args)]
@@ -21,15 +21,9 @@ pub struct RedirectSettings {
     )]
     pub replica_url: Vec<PostgresUrl>,
 
-    /// The status of a redirect: 301, 302, 307 or 308
-    #[arg(
-        long,
-        env = "SHORTENER_REDIRECT_STATUS",
-        value_name = "STATUS",
-        default_value = "301",
-        value_parser = parse_status
-    )]
-    pub redirect_status: StatusCode,
+    /// The status of a redirect, unless its link has its own: 301, 302, 307 or 308
+    #[arg(long, env = "SHORTENER_REDIRECT_STATUS", value_name = "STATUS", default_value = "301")]
+    pub redirect_status: RedirectStatus,
 
     /// How long a browser may remember a 301 or 308
     #[arg(
@@ -40,6 +34,14 @@ pub struct RedirectSettings {
         value_parser = humantime::parse_duration
     )]
     pub redirect_max_age: Duration,
+
+    /// Where a visit to `/` is sent, in place of the API's page
+    #[arg(long, env = "SHORTENER_ROOT_URL", value_name = "URL", value_parser = Destination::parse)]
+    pub root_url: Option<Destination>,
+
+    /// Where a visit to an unknown code is sent, in place of the 404 page
+    #[arg(long, env = "SHORTENER_NOT_FOUND_URL", value_name = "URL", value_parser = Destination::parse)]
+    pub not_found_url: Option<Destination>,
 
     /// How much memory a node's own cache of links may take
     #[arg(long, env = "SHORTENER_MEMORY_CACHE", value_name = "SIZE", default_value = "64MiB")]
@@ -52,6 +54,14 @@ pub struct RedirectSettings {
     /// Unknown codes a minute that one client may ask one node for. 0 is no limit
     #[arg(long, env = "SHORTENER_MISS_RATE", value_name = "NUMBER", default_value = "600")]
     pub miss_rate: u32,
+
+    /// Wrong passwords a minute that one client may send one node. 0 is no limit
+    #[arg(long, env = "SHORTENER_PASSWORD_RATE", value_name = "NUMBER", default_value = "10")]
+    pub password_rate: u32,
+
+    /// The same for one link, from all clients together
+    #[arg(long, env = "SHORTENER_LINK_PASSWORD_RATE", value_name = "NUMBER", default_value = "60")]
+    pub link_password_rate: u32,
 
     /// What is kept of clicks: `full` statistics, only each link's `totals`, or nothing (`off`)
     #[arg(long, env = "SHORTENER_CLICKS", value_name = "LEVEL", default_value = "full")]
@@ -75,9 +85,4 @@ pub enum Counting {
     Full,
     Totals,
     Off,
-}
-
-fn parse_status(text: &str) -> Result<StatusCode, &'static str> {
-    let status = text.parse().ok().filter(|_| matches!(text, "301" | "302" | "307" | "308"));
-    status.ok_or("must be 301, 302, 307 or 308")
 }

@@ -25,17 +25,29 @@ impl Health {
     }
 }
 
-pub(crate) fn routes(config: &mut web::ServiceConfig) {
-    config.service(web::resource("/healthz").to(async || reply(StatusCode::OK, "ok\n")));
-    config.service(web::resource("/readyz").to(async |health: web::Data<Health>| {
-        if health.is_stopping.load(Ordering::Relaxed) {
-            reply(StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
-        } else if health.has_started.load(Ordering::Relaxed) {
-            reply(StatusCode::OK, "ok\n")
-        } else {
-            reply(StatusCode::SERVICE_UNAVAILABLE, "starting\n")
-        }
-    }));
+/// A balancer asks at the root, and a monitor outside it can reach only the base URL's path.
+pub(crate) fn routes(config: &mut web::ServiceConfig, base_path: &str) {
+    routes_under(config, "");
+    if !base_path.is_empty() {
+        routes_under(config, base_path);
+    }
+}
+
+fn routes_under(config: &mut web::ServiceConfig, path: &str) {
+    config.service(
+        web::resource(format!("{path}/healthz")).to(async || reply(StatusCode::OK, "ok\n")),
+    );
+    config.service(web::resource(format!("{path}/readyz")).to(
+        async |health: web::Data<Health>| {
+            if health.is_stopping.load(Ordering::Relaxed) {
+                reply(StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
+            } else if health.has_started.load(Ordering::Relaxed) {
+                reply(StatusCode::OK, "ok\n")
+            } else {
+                reply(StatusCode::SERVICE_UNAVAILABLE, "starting\n")
+            }
+        },
+    ));
 }
 
 fn reply(status: StatusCode, text: &'static str) -> HttpResponse {

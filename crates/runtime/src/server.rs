@@ -6,7 +6,7 @@ use std::time::Duration;
 use actix_web::{App, HttpServer, web};
 use anyhow::Context;
 use prometheus::Registry;
-use shortener_core::BaseUrl;
+use shortener_core::Site;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::sleep;
 
@@ -31,7 +31,7 @@ pub struct Server {
     pub registry: Registry,
     pub http_metrics: HttpMetrics,
     pub address: SocketAddr,
-    pub base_url: BaseUrl,
+    pub site: Site,
     pub proxies: ProxySettings,
     public: TcpListener,
     ops: TcpListener,
@@ -53,7 +53,7 @@ impl Server {
             http_metrics: HttpMetrics::new(&registry)?,
             registry,
             address: public.local_addr()?,
-            base_url: settings.address.base_url(),
+            site: settings.address.site(),
             proxies: settings.proxies.clone(),
             public,
             ops,
@@ -74,7 +74,10 @@ impl Server {
         let (address, ops_address) = (self.address, self.ops.local_addr()?);
 
         let state = health.clone();
-        let app = move || App::new().app_data(state.clone()).configure(health::routes);
+        let path = self.site.path().to_owned();
+        let app = move || {
+            App::new().app_data(state.clone()).configure(|config| health::routes(config, &path))
+        };
         let (registry, ops_app) = (web::Data::new(self.registry), app.clone());
         let ops = HttpServer::new(move || {
             ops_app().app_data(registry.clone()).route("/metrics", web::get().to(metrics::scrape))

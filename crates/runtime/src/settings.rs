@@ -2,9 +2,10 @@
 
 use std::net::SocketAddr;
 use std::num::NonZeroU8;
+use std::str::FromStr;
 use std::time::Duration;
 
-use shortener_core::BaseUrl;
+use shortener_core::{BaseUrl, HostName, Site};
 
 use crate::{LogSettings, ProxySettings};
 
@@ -50,19 +51,38 @@ pub struct ServerSettings {
 
 #[derive(Debug, clap::Args)]
 pub struct AddressSettings {
-    /// What short URLs start with. By default `http://localhost:8080`, though `shortener serve`
-    /// follows its port
+    /// What short URLs start with. A path in it moves all routes under that. By default
+    /// `http://localhost:8080`, though `shortener serve` follows its port
     #[arg(long, env = "SHORTENER_BASE_URL", value_name = "URL")]
     base_url: Option<BaseUrl>,
+
+    /// Other hosts that have short links, separated by commas. Give both tiers the same
+    #[arg(long, env = "SHORTENER_DOMAINS", value_name = "HOSTS")]
+    domains: Option<Domains>,
 }
 
 impl AddressSettings {
     /// Never taken from a request, whose `Host` anyone can write.
-    pub fn base_url(&self) -> BaseUrl {
-        self.base_url_or_port(8080)
+    pub fn site(&self) -> Site {
+        self.site_or_port(8080)
     }
 
-    pub fn base_url_or_port(&self, port: u16) -> BaseUrl {
-        self.base_url.clone().unwrap_or_else(|| BaseUrl::localhost(port))
+    pub fn site_or_port(&self, port: u16) -> Site {
+        let base_url = self.base_url.clone().unwrap_or_else(|| BaseUrl::localhost(port));
+        Site::new(base_url, self.domains.as_ref().map_or(&[], |domains| &domains.0))
+    }
+}
+
+/// It may be empty, as a Compose file leaves a variable that it passes on.
+#[derive(Debug, Clone)]
+struct Domains(Vec<HostName>);
+
+impl FromStr for Domains {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let hosts = text.split([',', ' ']).filter(|host| !host.is_empty());
+        let parse = |host: &str| host.parse().map_err(|cause| format!("'{host}' {cause}"));
+        hosts.map(parse).collect::<Result<_, _>>().map(Self)
     }
 }

@@ -2,13 +2,14 @@
 
 mod api;
 mod observe;
+mod qr;
 mod settings;
 
 use actix_web::middleware::from_fn;
 use actix_web::{guard, web};
 use anyhow::Context;
 use cache::Cache;
-use manage::{Accounts, AdminKeys, Authenticator, Folder, Links, Mender};
+use manage::{Accounts, AdminKeys, Authenticator, Folder, Links, Mender, Sweeper};
 use runtime::{HttpMetrics, Server};
 use shortener_core::{Route, Tier};
 use store::{DatabaseUrl, LagSettings, Stores};
@@ -41,10 +42,11 @@ impl WriteTier {
         let stores = Stores::open(database, &server.registry).context("--database-url")?;
         let mending = stores.changes.clone().zip(cache.clone());
         let folder = Folder::new(&stores, &settings.clicks, &server.registry)?;
+        let sweeper = Sweeper::new(stores.clone(), cache.clone());
         let api = web::Data::new(Api {
             gate: Gate::new(Authenticator::new(&stores, admin_keys), settings, &server.proxies),
             accounts: Accounts::new(&stores),
-            links: Links::new(stores, cache, &settings.links, server.base_url.clone()),
+            links: Links::new(stores, cache, &settings.links, server.site.clone())?,
         });
         // With `--no-migrate`, this is the first that is heard of a wrong URL or a missing schema.
         api.accounts.check_store().await.context("--database-url")?;
@@ -53,6 +55,8 @@ impl WriteTier {
             tokio::spawn(Mender::new(changes, cache, lag.max_replica_lag, &server.registry)?.run());
         }
         tokio::spawn(folder.run());
+        tokio::spawn(sweeper.run());
+        tokio::spawn(api.links.blocklist().clone().watch(&server.registry)?);
         let background = api.clone();
         tokio::spawn(async move { background.links.prune_receipts().await });
         Ok(Self { api, metrics: web::Data::new(server.http_metrics.clone()) })
@@ -64,17 +68,18 @@ impl WriteTier {
 
     /// Takes the paths that are reserved for this tier, and leaves the rest at almost no cost.
     pub fn routes(&self, config: &mut web::ServiceConfig) {
-        let is_ours = guard::fn_guard(|request| {
-            let path = request.head().uri.path().strip_prefix('/').unwrap_or_default();
-            Route::reserving(path).is_some_and(|route| route.tier == Tier::Write)
+        let (site, base_path) = (self.api.links.site().clone(), self.api.links.site().path());
+        let is_ours = guard::fn_guard(move |request| {
+            let path = site.route(request.head().uri.path()).unwrap_or("/");
+            Route::reserving(&path[1..]).is_some_and(|route| route.tier == Tier::Write)
         });
         config.service(
-            web::scope("")
+            web::scope(base_path)
                 .guard(is_ours)
                 .app_data(self.api.clone())
                 .app_data(self.metrics.clone())
                 .wrap(from_fn(observe::observe))
-                .configure(api::routes)
+                .configure(|config| api::routes(config, base_path))
                 .default_service(web::to(api::no_such_route)),
         );
     }

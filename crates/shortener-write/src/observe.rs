@@ -11,8 +11,11 @@ use actix_web::{HttpRequest, web};
 use runtime::{HttpMetrics, RequestId};
 use tracing::Instrument;
 
+use crate::api::Api;
+
 pub(crate) async fn observe(
     metrics: web::Data<HttpMetrics>,
+    api: web::Data<Api>,
     request: ServiceRequest,
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
@@ -21,7 +24,8 @@ pub(crate) async fn observe(
     let mut response = next.call(request).instrument(id.span()).await?;
 
     let (status, took) = (response.status(), arrived.elapsed());
-    metrics.route("write", &route(response.request()), &[status]).record(status, took);
+    let route = route(response.request(), api.links.site().path());
+    metrics.route("write", &route, &[status]).record(status, took);
     id.log(response.request(), status, took);
 
     let headers = response.headers_mut();
@@ -32,9 +36,10 @@ pub(crate) async fn observe(
 }
 
 /// One of a fixed set of labels, whatever the request says.
-fn route(request: &HttpRequest) -> String {
+fn route(request: &HttpRequest, base_path: &str) -> String {
     let method = request.method();
-    match (method, request.match_pattern()) {
+    let pattern = request.match_pattern();
+    match (method, pattern.as_deref().and_then(|pattern| pattern.strip_prefix(base_path))) {
         (&Method::GET | &Method::POST | &Method::PATCH | &Method::DELETE, Some(pattern))
             if !pattern.is_empty() =>
         {

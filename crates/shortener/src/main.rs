@@ -20,10 +20,10 @@ use runtime::LogSettings;
 #[command(name = "shortener", version)]
 enum Command {
     /// Serve redirects and the API
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     /// Shorten a URL
-    Add(commands::Add),
-    /// Add and list users, and change their roles
+    Add(Box<commands::Add>),
+    /// Add, list, suspend and delete users, and change their roles
     User(commands::Users),
     /// Make, list and revoke API keys
     Key(commands::Keys),

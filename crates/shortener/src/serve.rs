@@ -33,7 +33,7 @@ impl Serve {
         let admin_keys = AdminKeys::from_env().map_err(anyhow::Error::msg)?;
         let needs_key = admin_keys.is_empty();
         let mut server = Server::bind(&self.server)?;
-        server.base_url = self.server.address.base_url_or_port(server.address.port());
+        server.site = self.server.address.site_or_port(server.address.port());
         let (database, lag) = (&self.database.database_url, &self.lag);
         let cache = connect_cache(&self.cache, database, &server.registry).await?;
 
@@ -42,7 +42,7 @@ impl Serve {
                 .await?;
         let read = ReadTier::start(&self.redirects, database, lag, cache, &server)?;
         if needs_key && let Some(key) = write.accounts().create_first_key().await? {
-            welcome(&key, &server.base_url)?;
+            welcome(&key, server.site.base_url())?;
         }
         read.serve(server, move |config| write.routes(config)).await
     }

@@ -6,8 +6,9 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::{ApiKey, Digest, KeyId, KeyName, Owner, Role, Scopes, User, UserId, UserName};
 
-use crate::{Page, PageRequest, Result};
+use crate::{Page, PageRequest, Result, SweepId};
 
+/// Deleted users are left out.
 #[async_trait]
 pub trait AccountStore: Debug + Send + Sync {
     /// `None` if the name is taken.
@@ -16,9 +17,20 @@ pub trait AccountStore: Debug + Send + Sync {
 
     async fn user(&self, name: &UserName) -> Result<Option<User>>;
 
+    async fn user_by_id(&self, id: UserId) -> Result<Option<User>>;
+
     async fn users(&self, page: PageRequest) -> Result<Page<User>>;
 
-    async fn set_role(&self, name: &UserName, role: Role) -> Result<Option<User>>;
+    /// What is `None` stays as it is.
+    async fn update_user(
+        &self,
+        id: UserId,
+        role: Option<Role>,
+        is_suspended: Option<bool>,
+    ) -> Result<Option<User>>;
+
+    /// Also revokes their keys, and begins the sweep that hands their links to the heir.
+    async fn delete_user(&self, id: UserId, heir: UserId, at: Timestamp) -> Result<SweepId>;
 
     async fn insert_key(&self, key: NewKey) -> Result<ApiKey>;
 
@@ -46,9 +58,10 @@ pub struct NewKey {
     pub expires_at: Option<Timestamp>,
 }
 
-/// A key, with its user's present role.
+/// A key, with its user's present role and state.
 #[derive(Debug, Clone)]
 pub struct KeyHolder {
     pub key: ApiKey,
     pub role: Role,
+    pub is_suspended: bool,
 }

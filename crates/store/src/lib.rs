@@ -16,7 +16,11 @@ mod receipts;
 mod settings;
 mod sql;
 mod sqlite;
+mod sweeps;
+mod tags;
+mod takedowns;
 mod targets;
+mod visits;
 
 use std::sync::Arc;
 
@@ -35,7 +39,11 @@ pub use postgres::{PostgresUrl, SearchIndex};
 pub use receipts::{Claim, Receipt, ReceiptKey, ReceiptStore};
 pub use settings::{DatabaseSettings, DatabaseUrl, LagSettings};
 pub use sqlite::back_up;
+pub use sweeps::{Sweep, SweepId, SweepStore, Task};
+pub use tags::{TagCount, TagReader};
+pub use takedowns::{NewTakedown, TakedownStore};
 pub use targets::{Found, Source, TargetStore};
+pub use visits::VisitCounter;
 
 /// Everything that the write tier and the commands keep, in one database.
 #[derive(Debug, Clone)]
@@ -44,6 +52,9 @@ pub struct Stores {
     pub links: Arc<dyn LinkReader>,
     pub link_writer: Arc<dyn LinkWriter>,
     pub link_editor: Arc<dyn LinkEditor>,
+    pub tags: Arc<dyn TagReader>,
+    pub takedowns: Arc<dyn TakedownStore>,
+    pub sweeps: Arc<dyn SweepStore>,
     pub receipts: Arc<dyn ReceiptStore>,
     pub clicks: Arc<dyn ClickStore>,
     pub batches: Arc<dyn BatchFolder>,
@@ -69,6 +80,9 @@ impl Stores {
             links: engine.clone(),
             link_writer: Arc::new(GroupedWriter::new(engine.clone())),
             link_editor: engine.clone(),
+            tags: engine.clone(),
+            takedowns: engine.clone(),
+            sweeps: engine.clone(),
             receipts: engine.clone(),
             clicks: engine.clone(),
             batches: engine,
@@ -93,11 +107,19 @@ pub fn open_targets(
     })
 }
 
-/// Opens the one way in which the redirect tier writes.
+/// Opens one of the two ways in which the redirect tier writes.
 pub fn open_batches(url: &DatabaseUrl, registry: &Registry) -> Result<Arc<dyn BatchWriter>> {
     Ok(match url {
         DatabaseUrl::Postgres(url) => Arc::new(postgres::Batches::open(url, registry)?),
-        DatabaseUrl::Sqlite(path) => Arc::new(sqlite::Batches::open(path)?),
+        DatabaseUrl::Sqlite(path) => Arc::new(sqlite::Counts::open(path)?),
+    })
+}
+
+/// And the other.
+pub fn open_visits(url: &DatabaseUrl, registry: &Registry) -> Result<Arc<dyn VisitCounter>> {
+    Ok(match url {
+        DatabaseUrl::Postgres(url) => Arc::new(postgres::Visits::open(url, registry)?),
+        DatabaseUrl::Sqlite(path) => Arc::new(sqlite::Counts::open(path)?),
     })
 }
 

@@ -1,13 +1,13 @@
 //! Links, as the write tier reads and writes them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::{
-    Code, Destination, Domain, ExternalId, Link, LinkId, LinkKey, SearchTerm, Status, Tag, UserId,
-    Version, named_enum,
+    Code, Destination, Domain, ExternalId, HostName, Link, LinkId, LinkKey, SearchTerm, Standing,
+    Tag, TakedownId, UserId, Version, named_enum,
 };
 
 use crate::{Claim, Page, PageRequest, Result};
@@ -27,10 +27,14 @@ pub trait LinkReader: Debug + Send + Sync {
         page: PageRequest,
     ) -> Result<Page<Link>>;
 
+    /// The links that have this text somewhere in their destinations, newest first. Only so many are
+    /// looked at in one call, so a page may be empty and still have a next.
+    async fn mentioning(&self, host: &HostName, page: PageRequest) -> Result<Page<Link>>;
+
     /// Whether a search would be quicker for a [`SearchIndex`](crate::SearchIndex).
     async fn lacks_search_index(&self) -> Result<bool>;
 
-    /// An active link with the owner, destination and options of this one, and its code if that is
+    /// An active or scheduled link with the owner, destination and options of this one, and its code if that is
     /// an alias.
     async fn twin(&self, link: &Link) -> Result<Option<Link>>;
 
@@ -58,6 +62,9 @@ pub trait LinkWriter: Debug + Send + Sync {
 pub trait LinkEditor: Debug + Send + Sync {
     /// Stores the fields of `link` that can be edited.
     async fn update(&self, link: &Link) -> Result<Option<Version>>;
+
+    /// The same for many, in one transaction.
+    async fn update_all(&self, links: &[Link]) -> Result<HashMap<LinkKey, Version>>;
 
     /// Leaves a tombstone, which has the code and the owner of `link` and nothing else.
     async fn delete(&self, link: &Link) -> Result<Option<Version>>;
@@ -98,7 +105,9 @@ pub struct LinkFilter {
     pub external_id: Option<ExternalId>,
     pub tag: Option<Tag>,
     pub domain: Option<Domain>,
-    pub status: Option<Status>,
+    /// And the time at which it is judged.
+    pub standing: Option<(Standing, Timestamp)>,
+    pub takedown: Option<TakedownId>,
 }
 
 impl LinkFilter {
@@ -112,7 +121,8 @@ impl LinkFilter {
                 external_id: None,
                 tag: None,
                 domain: None,
-                status: None
+                standing: None,
+                takedown: None
             }
         )
     }

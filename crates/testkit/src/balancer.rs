@@ -15,6 +15,15 @@ pub struct Balancer {
 
 impl Balancer {
     pub fn start(port: u16, readers: [&Node; 2], writers: [&Node; 2]) -> Self {
+        Self::start_under("", port, readers, writers)
+    }
+
+    pub fn start_under(
+        base_path: &str,
+        port: u16,
+        readers: [&Node; 2],
+        writers: [&Node; 2],
+    ) -> Self {
         let mut process = Process::default();
         let config = include_str!("../../../deploy/haproxy.cfg");
         fs::write(process.folder().join("haproxy.cfg"), config).expect("a configuration file");
@@ -23,6 +32,7 @@ impl Balancer {
         command
             .args(["-db", "-f", "haproxy.cfg"])
             .env("SHORTENER_BIND", format!("127.0.0.1:{port}"));
+        command.envs((!base_path.is_empty()).then_some(("SHORTENER_BASE_PATH", base_path)));
         for (tier, nodes) in [("REDIRECT", readers), ("WRITE", writers)] {
             for (number, node) in (1..).zip(nodes) {
                 command.env(format!("SHORTENER_{tier}_{number}"), node.address().to_string());

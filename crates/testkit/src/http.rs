@@ -20,6 +20,7 @@ pub struct Client {
 pub struct Reply {
     pub status: u16,
     pub headers: HeaderMap,
+    pub bytes: Vec<u8>,
     pub text: String,
     /// Null unless the body is JSON.
     pub json: Value,
@@ -103,8 +104,15 @@ impl Reply {
     async fn to(request: RequestBuilder) -> reqwest::Result<Self> {
         let response = request.send().await?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        let text = response.text().await?;
-        Ok(Self { status, headers, json: serde_json::from_str(&text).unwrap_or_default(), text })
+        let bytes = response.bytes().await?.to_vec();
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        Ok(Self {
+            status,
+            headers,
+            json: serde_json::from_str(&text).unwrap_or_default(),
+            text,
+            bytes,
+        })
     }
 
     #[track_caller]
@@ -115,6 +123,11 @@ impl Reply {
 
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name).and_then(|value| value.to_str().ok())
+    }
+
+    /// Whether this text is anywhere in the headers or the body.
+    pub fn mentions(&self, text: &str) -> bool {
+        format!("{:?}{}", self.headers, self.text).contains(text)
     }
 
     /// The status and the `Location`.

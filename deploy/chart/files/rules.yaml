@@ -152,3 +152,13 @@ groups:
         annotations:
           summary: Clicks, or their detail, have been lost.
           runbook_url: docs/runbooks.md#shortenerclicksdropped
+  - name: shortener-abuse
+    rules:
+      - alert: ShortenerBlocklistStale
+        expr: >-
+          max by (namespace) (shortener_blocklist_stale) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A write node cannot read the blocklist, and goes by an older one.
+          runbook_url: docs/runbooks.md#shortenerblockliststale

@@ -53,6 +53,7 @@
 
 {{- $managed := dict
   "base-url" $.Values.baseUrl
+  "domains" (join "," $.Values.domains)
   "listen" (printf "%s:%d" $.Values.listenAddress (int $tier.port))
   "ops-listen" (printf "%s:%d" $.Values.listenAddress (int $tier.opsPort))
   "drain-delay" (printf "%ds" (int $.Values.drainSeconds)) }}

@@ -3,6 +3,11 @@
 [shorten, urls, api, _, rest, yourls-api.php]
 {{- end }}
 
-{{- define "shortener.host" -}}
-{{ (urlParse .Values.baseUrl).hostname }}
+{{- define "shortener.hosts" -}}
+{{ prepend .Values.domains (urlParse .Values.baseUrl).hostname | uniq | toJson }}
+{{- end }}
+
+{{/* Nothing, or something like /s. */}}
+{{- define "shortener.basePath" -}}
+{{ (urlParse .Values.baseUrl).path | trimSuffix "/" }}
 {{- end }}

@@ -9,6 +9,8 @@
 {{- end }}
 {{- $backend := "{service: {name: %s, port: {name: http}}}" }}
 {{- $write := printf $backend (include "shortener.name" (list $ "write")) }}
+{{- $redirect := printf $backend (include "shortener.name" (list $ "redirect")) }}
+{{- $base := include "shortener.basePath" $ }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
@@ -21,23 +23,30 @@ spec:
   {{- with .Values.ingress.tlsSecret }}
   tls:
     - secretName: {{ quote . }}
-      hosts: [{{ include "shortener.host" $ | quote }}]
+      hosts: {{ include "shortener.hosts" $ }}
   {{- end }}
   rules:
-    - host: {{ include "shortener.host" $ | quote }}
+    {{- range include "shortener.hosts" $ | fromJsonArray }}
+    - host: {{ quote . }}
       http:
         paths:
           {{- range include "shortener.writeSegments" $ | fromYamlArray }}
           {{- if and $isNginx (contains "." .) }}
           {{- /* It refuses a dot in any other type of path. */}}
-          - {path: /{{ . }}, pathType: ImplementationSpecific, backend: {{ $write }}}
+          - {path: {{ $base }}/{{ . }}, pathType: ImplementationSpecific, backend: {{ $write }}}
           {{- else }}
           {{- /* To some controllers, the prefix /api without its slash would match /apiary. */}}
-          - {path: /{{ . }}, pathType: Exact, backend: {{ $write }}}
-          - {path: /{{ . }}/, pathType: Prefix, backend: {{ $write }}}
+          - {path: {{ $base }}/{{ . }}, pathType: Exact, backend: {{ $write }}}
+          - {path: {{ $base }}/{{ . }}/, pathType: Prefix, backend: {{ $write }}}
           {{- end }}
           {{- end }}
+          {{- if $base }}
+          {{- /* The rest of the host is someone else's. */}}
+          - {path: {{ $base }}, pathType: Exact, backend: {{ $redirect }}}
+          - {path: {{ $base }}/, pathType: Prefix, backend: {{ $redirect }}}
+          {{- else }}
           {{- /* With no path, since Traefik would rank the prefix / above the exact path /urls. */}}
-          - pathType: ImplementationSpecific
-            backend: {{ printf $backend (include "shortener.name" (list $ "redirect")) }}
+          - {pathType: ImplementationSpecific, backend: {{ $redirect }}}
+          {{- end }}
+    {{- end }}
 {{- end }}

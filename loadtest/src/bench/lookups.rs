@@ -34,7 +34,7 @@ impl Lookups {
         let wrk = Wrk::new((0..catalogue.count).map(visit), 64, cores)?;
         let script = format!(
             "\\set code random({}, {})
-             SELECT id, user_id, url, status, is_alias, updated_at FROM links
+             SELECT id, user_id, url, options, status, is_alias, updated_at FROM links
              WHERE shorten_url = :code AND domain = ''",
             Catalogue::FIRST_NUMERIC_CODE,
             catalogue.code(catalogue.count - 1),

@@ -17,6 +17,7 @@ mod search;
 mod stand;
 mod statistics;
 mod storage;
+mod takedown;
 mod wrk;
 
 #[derive(Debug, clap::Subcommand)]
@@ -39,6 +40,8 @@ pub enum Bench {
     Statistics(statistics::Statistics),
     /// Send one link a new referrer with each click, and watch memory and storage
     Referrers(referrers::Referrers),
+    /// Time a takedown of many links, while others are visited
+    Takedown(takedown::Takedown),
     /// Put a steady load on a service of your own
     Deployment(deployment::Deployment),
 }
@@ -55,6 +58,7 @@ impl Bench {
             Self::Storage(bench) => bench.run().await,
             Self::Statistics(bench) => bench.run().await,
             Self::Referrers(bench) => bench.run().await,
+            Self::Takedown(bench) => bench.run().await,
             Self::Deployment(bench) => bench.run().await,
         }
     }

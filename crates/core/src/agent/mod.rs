@@ -1,6 +1,7 @@
 //! What a User-Agent says of a visitor.
 
 mod bots;
+mod previews;
 mod software;
 
 #[cfg(test)]
@@ -16,12 +17,14 @@ pub enum Agent {
 }
 
 impl Agent {
-    /// How many bytes of a User-Agent are read.
-    pub const LONGEST: usize = 512;
+    /// As much of a User-Agent as is read.
+    pub fn readable(user_agent: &[u8]) -> &[u8] {
+        &user_agent[..user_agent.len().min(512)]
+    }
 
     /// This can cost more than a whole redirect, so callers remember the result.
     pub fn read(user_agent: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(&user_agent[..user_agent.len().min(Self::LONGEST)]);
+        let text = String::from_utf8_lossy(Self::readable(user_agent));
         if bots::is_bot(&text) { Self::Bot } else { Self::Person(Software::read(&text)) }
     }
 }

@@ -99,6 +99,13 @@ impl Software {
     }
 }
 
+impl Os {
+    /// The system that a User-Agent names, whether it is a person's or a program's.
+    pub fn of(user_agent: &[u8]) -> Option<Self> {
+        Software::read(&String::from_utf8_lossy(super::Agent::readable(user_agent))).os
+    }
+}
+
 fn browser(name: &str) -> Option<Browser> {
     Some(match name {
         "Chrome" => Browser::Chrome,

@@ -81,7 +81,7 @@ proptest! {
     #[test]
     fn any_bytes_can_be_read_and_those_past_the_limit_change_nothing(
         start in prop::sample::select(&["", WINDOWS, IPHONE][..]),
-        rest in prop::collection::vec(any::<u8>(), Agent::LONGEST),
+        rest in prop::collection::vec(any::<u8>(), 512),
     ) {
         let long = [start.as_bytes(), &rest].concat();
         prop_assert_eq!(Agent::read(&[&long[..], b" bot"].concat()), Agent::read(&long));

@@ -2,6 +2,7 @@
 
 use compact_str::CompactString;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::Agent;
 
@@ -42,8 +43,23 @@ impl Referrer {
 }
 
 /// Two capital letters, as in ISO 3166.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Country([u8; 2]);
+
+impl TryFrom<String> for Country {
+    type Error = &'static str;
+
+    fn try_from(code: String) -> Result<Self, Self::Error> {
+        Self::of(code.trim().as_bytes()).ok_or("must be two letters of ISO 3166, such as ES")
+    }
+}
+
+impl From<Country> for String {
+    fn from(country: Country) -> Self {
+        country.as_str().to_owned()
+    }
+}
 
 impl Country {
     pub fn of(code: &[u8]) -> Option<Self> {

@@ -8,7 +8,7 @@ use store::{AccountStore, KeyHolder, Stores};
 
 use crate::{Caller, Member, Reason, Result, now};
 
-/// How long a node goes by what it last read of a key. A revocation or a new role holds everywhere
+/// How long a node goes by what it last read of a key. A revocation, suspension or new role holds everywhere
 /// after this, with no message between nodes.
 const TRUST: Duration = Duration::from_secs(1);
 const REMEMBERED_KEYS: usize = 10_000;
@@ -66,9 +66,12 @@ impl Authenticator {
             return Ok(Caller::operator());
         }
         let refuse = |why: String| Err(Reason::Unauthenticated.because(why).into());
-        let Some(KeyHolder { key, role }) = self.holder(digest).await? else {
+        let Some(KeyHolder { key, role, is_suspended }) = self.holder(digest).await? else {
             return refuse("This API key is unknown, or has been revoked.".to_owned());
         };
+        if is_suspended {
+            return refuse(format!("The user {} is suspended.", key.user.name));
+        }
         if let Some(expiry) = key.expires_at.filter(|&expiry| expiry <= now()) {
             return refuse(format!("This API key expired at {expiry}."));
         }

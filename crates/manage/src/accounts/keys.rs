@@ -1,10 +1,10 @@
 use jiff::Timestamp;
-use shortener_core::{ApiKey, KeyId, KeySecret, Role, Scope, Scopes, UserId};
+use shortener_core::{ApiKey, KeyId, KeySecret, Role, Scope, Scopes, UserId, parse_instant};
 use store::{NewKey, Page};
 
 use super::Accounts;
 use crate::error::{invalid, optional};
-use crate::{Caller, Member, Paging, Reason, Refusal, Result, now, to_microsecond};
+use crate::{Caller, Member, Paging, Reason, Refusal, Result, now};
 
 /// What is left out is taken from the caller's own key.
 #[derive(Debug, Default)]
@@ -97,9 +97,7 @@ fn scopes(member: &Member, names: Option<&[String]>) -> Result<Scopes, Refusal> 
 
 fn expiry(member: &Member, text: Option<&str>) -> Result<Option<Timestamp>, Refusal> {
     const FIELD: &str = "expires_at";
-    let complaint = "must be a time with an offset, such as 2031-03-01T12:00:00Z";
-    let parse = |text: &str| text.parse().map(to_microsecond).map_err(|_| complaint);
-    match (optional(FIELD, text, parse)?, member.expires_at) {
+    match (optional(FIELD, text, parse_instant)?, member.expires_at) {
         (Some(wanted), _) if wanted <= now() => Err(invalid(FIELD)("is in the past")),
         (Some(wanted), Some(own)) if wanted > own => {
             Err(Reason::Forbidden.at(FIELD, format!("is later than your key's own, {own}")))

@@ -7,19 +7,21 @@ mod users;
 use std::sync::Arc;
 
 use shortener_core::Owner;
-use store::{AccountStore, Stores};
+use store::{AccountStore, Stores, SweepStore};
 
 pub use authenticator::{AdminKeys, Authenticator};
 pub use keys::{IssuedKey, KeyRequest};
+pub use users::UserChanges;
 
 #[derive(Debug)]
 pub struct Accounts {
     store: Arc<dyn AccountStore>,
+    sweeps: Arc<dyn SweepStore>,
 }
 
 impl Accounts {
     pub fn new(stores: &Stores) -> Self {
-        Self { store: stores.accounts.clone() }
+        Self { store: stores.accounts.clone(), sweeps: stores.sweeps.clone() }
     }
 
     /// Fails unless the database answers and has its schema.

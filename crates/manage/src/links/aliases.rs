@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use shortener_core::{Code, Domain, Link, Role, Version};
+use shortener_core::{Code, Domain, Link, LinkKey, Role, Version};
 use store::{LinkReader, Occupant};
 
 use crate::{Caller, Reason, Refusal, Result};
 
-/// The rows that bear on some aliases.
+/// The rows of one domain that bear on some aliases.
 #[derive(Debug, Default)]
 pub(super) struct Neighbourhood {
     by_code: HashMap<Code, Occupant>,
@@ -15,16 +15,22 @@ pub(super) struct Neighbourhood {
 }
 
 impl Neighbourhood {
-    pub async fn read(store: &dyn LinkReader, aliases: Vec<Code>) -> Result<Self> {
-        let mut neighbourhood = Self::default();
-        if !aliases.is_empty() {
-            let fallbacks = aliases.iter().flat_map(Code::fallbacks).map(|fallback| fallback.code);
-            let codes: Vec<_> = fallbacks.chain(aliases.iter().cloned()).collect();
-            for occupant in store.occupants(&Domain::DEFAULT, &codes).await? {
-                neighbourhood.add(occupant);
+    pub async fn read_all(
+        store: &dyn LinkReader,
+        aliases: impl Iterator<Item = &LinkKey>,
+    ) -> Result<HashMap<Domain, Self>> {
+        let mut wanted: HashMap<&Domain, Vec<Code>> = HashMap::new();
+        for LinkKey { domain, code } in aliases {
+            let fallbacks = code.fallbacks().into_iter().map(|fallback| fallback.code);
+            wanted.entry(domain).or_default().extend(fallbacks.chain([code.clone()]));
+        }
+        let mut neighbourhoods: HashMap<Domain, Self> = HashMap::new();
+        for (domain, codes) in wanted {
+            for occupant in store.occupants(domain, &codes).await? {
+                neighbourhoods.entry(domain.clone()).or_default().add(occupant);
             }
         }
-        Ok(neighbourhood)
+        Ok(neighbourhoods)
     }
 
     pub fn holds(&self, code: &Code) -> bool {

@@ -65,6 +65,9 @@ impl Links {
         requests: Vec<Result<LinkRequest, Refusal>>,
         idempotency_key: Option<&str>,
     ) -> Result<Vec<Result<Created, Refusal>>> {
+        let salt =
+            || idempotency_key.map_or_else(rand::random, |key| Idempotency::salt(caller, key));
+        let requests = self.hash_all(requests, salt).await?;
         let idempotency =
             idempotency_key.map(|key| Idempotency::new(caller, key, &requests)).transpose()?;
         let mut drafts = self.draft_all(caller, requests).await?;

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use shortener_core::{Code, Destination, Label, Link, LinkId, LinkKey, Owner, Role, Status, Tags};
+use shortener_core::{Code, Domain, Label, Link, LinkKey, Options, Owner, Password, Role, Tags};
 
-use super::Links;
+use super::passwords::Hashed;
+use super::screen::Screen;
+use super::{Links, OptionRequest};
 use crate::error::{invalid, optional};
 use crate::{Caller, Error, Reason, Refusal, Result, now};
 
@@ -15,11 +17,15 @@ use crate::{Caller, Error, Reason, Refusal, Result, now};
 pub struct LinkRequest {
     pub url: String,
     pub alias: Option<String>,
+    pub domain: Option<String>,
     pub title: Option<String>,
     pub tags: Vec<String>,
     pub external_id: Option<String>,
     pub owner: Option<String>,
     pub reuse: bool,
+    pub options: OptionRequest,
+    #[serde(skip)]
+    pub password: Option<Password>,
 }
 
 #[derive(Debug)]
@@ -32,18 +38,21 @@ impl Links {
     pub(super) async fn draft_all(
         &self,
         caller: &Caller,
-        requests: Vec<Result<LinkRequest, Refusal>>,
+        requests: Vec<Result<Hashed, Refusal>>,
     ) -> Result<Vec<Result<Draft, Refusal>>> {
+        let screen = self.screen().await?;
         let mut owners = HashMap::new();
         let mut drafts = Vec::with_capacity(requests.len());
         for request in requests {
             drafts.push(match request {
-                Ok(request) => {
+                Ok(Hashed { request, password }) => {
                     if !owners.contains_key(&request.owner) {
                         let owner = self.owner(caller, request.owner.as_deref()).await?;
                         owners.insert(request.owner.clone(), owner);
                     }
-                    owners[&request.owner].clone().and_then(|owner| self.draft(&request, owner))
+                    let options = Options { password, ..Options::default() };
+                    let owner = owners[&request.owner].clone();
+                    owner.and_then(|owner| self.draft(&request, owner, options, &screen))
                 }
                 Err(refusal) => Err(refusal),
             });
@@ -67,30 +76,34 @@ impl Links {
         }
     }
 
-    fn draft(&self, request: &LinkRequest, owner: Option<Owner>) -> Result<Draft, Refusal> {
-        let url = self.destination(&request.url)?;
+    fn draft(
+        &self,
+        request: &LinkRequest,
+        owner: Option<Owner>,
+        mut options: Options,
+        screen: &Screen<'_>,
+    ) -> Result<Draft, Refusal> {
+        screen.check_owner(owner.as_ref().map(|owner| owner.id))?;
+        let url = screen.destination(&request.url)?;
         let alias = request.alias.as_deref().map(Code::alias).transpose();
         let alias = alias.map_err(|complaint| Reason::InvalidAlias.at("alias", complaint))?;
+        let is_alias = alias.is_some();
+        let domain = self.domain(request.domain.as_deref())?.unwrap_or(Domain::DEFAULT);
+        if !self.site().serves(&domain) {
+            return Err(invalid("domain")("is not one of this service's; /api/domains lists them"));
+        }
+        request.options.apply(&mut options, screen)?;
+        let key = LinkKey { domain, code: alias.unwrap_or_else(&self.draw_code) };
         let link = Link {
-            id: LinkId::UNSTORED,
-            is_alias: alias.is_some(),
-            key: LinkKey::on_default_domain(alias.unwrap_or_else(&self.draw_code)),
-            url,
-            status: Status::Active,
+            is_alias,
+            options,
             owner,
             title: label("title", request.title.as_deref())?,
             tags: Tags::parse(&request.tags).map_err(invalid("tags"))?,
             external_id: label("external_id", request.external_id.as_deref())?,
-            created_at: now(),
-            updated_at: None,
-            clicks: 0,
-            last_clicked_at: None,
+            ..Link::plain(key, url, now())
         };
         Ok(Draft { link, reuse: request.reuse })
-    }
-
-    pub(super) fn destination(&self, text: &str) -> Result<Destination, Refusal> {
-        self.destinations.parse(text).map_err(|complaint| Reason::InvalidUrl.at("url", complaint))
     }
 }
 

@@ -1,12 +1,15 @@
 //! Editing and deleting: read, decide, and write if the link is still as it was read.
 
-use shortener_core::{Gone, Link, Role, Scope, Status, Tags, Target, TargetState, Version};
+use shortener_core::{
+    Gone, Link, Password, Role, Scope, Status, Tags, Target, TargetState, Version,
+};
 use store::StoreError;
 
 use super::draft::label;
-use super::{LinkAddress, Links};
+use super::screen::Screen;
+use super::{LinkAddress, Links, OptionRequest};
 use crate::error::invalid;
-use crate::{Caller, Error, Member, Reason, Result};
+use crate::{Caller, Error, Member, Reason, Refusal, Result};
 
 /// Each round that one editor loses, another wins.
 const ATTEMPTS: usize = 32;
@@ -20,6 +23,8 @@ pub struct Changes {
     pub external_id: Option<String>,
     pub owner: Option<String>,
     pub status: Option<String>,
+    pub options: OptionRequest,
+    pub password: Option<Password>,
 }
 
 impl Links {
@@ -32,10 +37,17 @@ impl Links {
         changes: &Changes,
     ) -> Result<Link> {
         let member = caller.with_scope(Scope::Write)?;
+        let password = match changes.password.clone() {
+            Some(password) => Some(self.hash(password, rand::random()).await??),
+            None => None,
+        };
         for _ in 0..ATTEMPTS {
             let stored = self.open_for_change(member, address, versions).await?;
             let mut link = stored.clone();
-            self.apply(member, changes, &mut link).await?;
+            link.options.password = password.clone().unwrap_or(link.options.password);
+            let screen = self.screen().await?;
+            self.apply(member, changes, &screen, &mut link).await?;
+            check_against_takedowns(member, &screen, &stored, &link)?;
             if link == stored {
                 // This may be a retry that found its own first attempt.
                 self.stores.link_writer.confirm().await?;
@@ -94,10 +106,18 @@ impl Links {
         Ok(link)
     }
 
-    async fn apply(&self, member: &Member, changes: &Changes, link: &mut Link) -> Result<()> {
-        let Changes { url, title, tags, external_id, owner, status } = changes;
+    async fn apply(
+        &self,
+        member: &Member,
+        changes: &Changes,
+        screen: &Screen<'_>,
+        link: &mut Link,
+    ) -> Result<()> {
+        let Changes { url, title, tags, external_id, owner, status, options, password: _ } =
+            changes;
+        options.apply(&mut link.options, screen)?;
         if let Some(url) = url {
-            link.url = self.destination(url)?;
+            link.url = screen.destination(url)?;
         }
         if title.is_some() {
             link.title = label("title", title.as_deref())?;
@@ -119,8 +139,29 @@ impl Links {
             link.status = status.parse().map_err(invalid("status"))?;
             if link.status == Status::Blocked {
                 member.require(Role::Admin)?;
+                // It is then the admin's own block, which no lifting undoes.
+                link.taken_down = None;
             }
         }
         Ok(())
     }
+}
+
+/// A takedown reaches its links over some time, and no edit may get one out of its way meanwhile.
+fn check_against_takedowns(
+    member: &Member,
+    screen: &Screen<'_>,
+    before: &Link,
+    after: &Link,
+) -> Result<(), Refusal> {
+    if member.role < Role::Admin {
+        screen.check_owner(before.owner_id())?;
+    }
+    if after.owner != before.owner {
+        screen.check_owner(after.owner_id())?;
+    }
+    if (before.status, after.status) == (Status::Disabled, Status::Active) {
+        screen.check_again(after)?;
+    }
+    Ok(())
 }

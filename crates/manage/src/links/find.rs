@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use shortener_core::clicks::parse_time;
-use shortener_core::{Code, Destination, Domain, Link, LinkKey, Role, Scope, SearchTerm, Tags};
+use shortener_core::{
+    Code, Destination, Domain, Link, LinkKey, Role, Scope, SearchTerm, Tags, UserId,
+};
 use store::{LinkFilter, Page, Sort, StoreError};
 use tokio::sync::SemaphorePermit;
 use tokio::time::timeout;
 
 use super::Links;
-use super::draft::label;
 use crate::error::{invalid, optional};
-use crate::{Caller, Member, Paging, Reason, Refusal, Result};
+use crate::{Caller, Member, Paging, Reason, Refusal, Result, now};
 
 /// A search can hold a connection for its whole deadline, and creates need the others.
 pub(super) const SEARCHES_AT_ONCE: usize = 4;
@@ -60,16 +61,16 @@ impl Links {
 
     pub async fn list(&self, caller: &Caller, request: &ListRequest) -> Result<Page<Link>> {
         let member = caller.with_scope(Scope::Read)?;
-        let (accounts, owner) = (&*self.stores.accounts, request.owner.as_deref());
         let url = request.url.as_deref().map(Destination::parse).transpose();
         let filter = LinkFilter {
-            owner: member.list_scope(accounts, "owner", owner, Role::Editor).await?,
+            owner: self.owner_in_view(member, request.owner.as_deref()).await?,
             search: optional("q", request.search.as_deref(), SearchTerm::unless_blank)?.flatten(),
             url: url.map_err(|complaint| Reason::InvalidUrl.at("url", complaint))?,
             external_id: optional("external_id", request.external_id.as_deref(), str::parse)?,
             tag: optional("tag", request.tag.as_deref(), Tags::parse_one)?,
             domain: self.domain(request.domain.as_deref())?,
-            status: optional("status", request.status.as_deref(), str::parse)?,
+            standing: optional("status", request.status.as_deref(), str::parse)?.zip(Some(now())),
+            takedown: None,
         };
         let sort = optional("sort", request.sort.as_deref(), str::parse)?;
         let since = request.clicked_since.as_deref();
@@ -92,7 +93,10 @@ impl Links {
                 (listed.await, (sort == Some(Sort::Clicks)).then_some("sort"))
             }
         };
-        match (outcome, filter.search.map(|_| "q").or(may_be_slow)) {
+        match (
+            outcome,
+            filter.search.map(|_| "q").or(may_be_slow).or(filter.standing.map(|_| "status")),
+        ) {
             (Err(StoreError::TooSlow), Some("q"))
                 if self.stores.links.lacks_search_index().await.unwrap_or(false) =>
             {
@@ -108,12 +112,22 @@ impl Links {
         }
     }
 
+    /// Whose links a request is about, unless that is everyone's.
+    pub(super) async fn owner_in_view(
+        &self,
+        member: &Member,
+        name: Option<&str>,
+    ) -> Result<Option<UserId>> {
+        member.list_scope(&*self.stores.accounts, "owner", name, Role::Editor).await
+    }
+
     pub(super) async fn turn_to_search(&self) -> Result<SemaphorePermit<'_>, StoreError> {
         let turn = timeout(WAIT_TO_SEARCH, self.searches.acquire()).await;
         turn.ok().and_then(Result::ok).ok_or(StoreError::Overloaded)
     }
 
-    fn domain(&self, host: Option<&str>) -> Result<Option<Domain>, Refusal> {
-        Ok(label::<255>("domain", host)?.map(|host| self.base_url().domain(host.as_str())))
+    pub(super) fn domain(&self, host: Option<&str>) -> Result<Option<Domain>, Refusal> {
+        let host = optional("domain", host.filter(|host| !host.trim().is_empty()), str::parse)?;
+        Ok(host.map(|host| self.site().domain(&host)))
     }
 }

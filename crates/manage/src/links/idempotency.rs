@@ -5,8 +5,9 @@ use std::time::Duration;
 use shortener_core::{Digest, Label, Link};
 use store::{Claim, ReceiptKey, StoreError, Stores};
 
+use super::Links;
+use super::passwords::Hashed;
 use super::plan::Step;
-use super::{LinkRequest, Links};
 use crate::chores::{BETWEEN_PRUNINGS, repeat};
 use crate::error::invalid;
 use crate::{Caller, Reason, Refusal, Result, now};
@@ -24,7 +25,7 @@ impl Idempotency {
     pub fn new(
         caller: &Caller,
         key: &str,
-        requests: &[Result<LinkRequest, Refusal>],
+        requests: &[Result<Hashed, Refusal>],
     ) -> Result<Self, Refusal> {
         let key: Label<255> = key.parse().map_err(invalid(FIELD))?;
         let user = caller.member().map(|member| member.user.id);
@@ -37,6 +38,14 @@ impl Idempotency {
             key: ReceiptKey { user, key: Digest::of(key.as_str()), since: now() - LIFETIME },
             fingerprint: Digest::of(to_json(&understood)),
         })
+    }
+
+    /// A repeat must hash its password as the first request did, or it could not be recognised
+    /// without keeping a quick hash of that.
+    pub fn salt(caller: &Caller, key: &str) -> [u8; 16] {
+        let user = caller.member().map_or(0, |member| member.user.id.0);
+        let Digest(bytes) = Digest::of(format!("salt {user} {}", key.trim()));
+        *bytes.first_chunk().expect("a digest has 32 bytes")
     }
 
     pub fn claim(&self, steps: &[Step]) -> Claim {

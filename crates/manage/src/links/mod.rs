@@ -1,4 +1,4 @@
-//! Creating, finding, editing and deleting links, and their statistics.
+//! Creating, finding, editing and deleting links; their statistics, tags and takedowns.
 
 mod aliases;
 mod create;
@@ -6,31 +6,47 @@ mod draft;
 mod edit;
 mod find;
 mod idempotency;
+mod options;
+mod passwords;
 mod plan;
+mod screen;
 mod statistics;
+mod tags;
+mod takedowns;
 
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
+use std::sync::Arc;
+use std::time::Instant;
 
 use cache::Cache;
-use shortener_core::{BaseUrl, Code, DestinationRules, LinkKey, Target};
+use parking_lot::Mutex;
+use shortener_core::{Code, DestinationRules, LinkKey, Site, Target};
 use store::Stores;
 use tokio::sync::Semaphore;
 
-use crate::LinkSettings;
+use crate::bans::Bans;
+use crate::{BlocklistFile, LinkSettings, UnreadableBlocklist};
 pub use create::{BATCH_LIMIT, Created};
 pub use draft::LinkRequest;
 pub use edit::Changes;
 pub use find::{LinkAddress, ListRequest};
+pub use options::{OptionRequest, RuleRequest};
 pub use statistics::StatisticsRange;
+pub use tags::TagAddress;
+pub use takedowns::{DryRun, TakedownRequest};
 
 pub struct Links {
     stores: Stores,
     cache: Option<Cache>,
     destinations: DestinationRules,
+    blocklist: BlocklistFile,
+    /// And when they were read.
+    bans: Mutex<Option<(Instant, Arc<Bans>)>>,
     searches: Semaphore,
+    hashing: Arc<Semaphore>,
     draw_code: Box<dyn Fn() -> Code + Send + Sync>,
 }
 
@@ -39,21 +55,35 @@ impl Links {
         stores: Stores,
         cache: Option<Cache>,
         settings: &LinkSettings,
-        base_url: BaseUrl,
-    ) -> Self {
+        site: Site,
+    ) -> Result<Self, UnreadableBlocklist> {
         let destinations = DestinationRules {
             max_length: settings.max_url_length,
             extra_schemes: settings.extra_schemes.clone(),
-            base_url,
+            site,
         };
         let length = settings.code_length;
         let draw_code = Box::new(move || Code::random(length, &mut rand::rng()));
         let searches = Semaphore::new(find::SEARCHES_AT_ONCE);
-        Self { stores, cache, destinations, searches, draw_code }
+        let blocklist = settings.blocklist.as_deref().map(BlocklistFile::open).transpose()?;
+        Ok(Self {
+            stores,
+            cache,
+            destinations,
+            blocklist: blocklist.unwrap_or_default(),
+            bans: Mutex::default(),
+            searches,
+            hashing: Semaphore::new(1).into(),
+            draw_code,
+        })
     }
 
-    pub fn base_url(&self) -> &BaseUrl {
-        &self.destinations.base_url
+    pub fn site(&self) -> &Site {
+        &self.destinations.site
+    }
+
+    pub fn blocklist(&self) -> &BlocklistFile {
+        &self.blocklist
     }
 
     /// Puts what has been committed into Redis. A failure there fails no request: the cache counts

@@ -34,9 +34,9 @@ impl Links {
         drafts: &mut [Result<Draft, Refusal>],
     ) -> Result<Plan> {
         let links = drafts.iter().flatten().map(|draft| &draft.link);
-        let aliases = links.filter(|link| link.is_alias).map(|link| link.key.code.clone());
+        let aliases = links.filter(|link| link.is_alias).map(|link| &link.key);
         // Read before any twin is, so that an alias seen as taken is also found for reuse.
-        let mut neighbourhood = Neighbourhood::read(&*self.stores.links, aliases.collect()).await?;
+        let mut neighbourhoods = Neighbourhood::read_all(&*self.stores.links, aliases).await?;
         let mut inserts_by_url: HashMap<Destination, Vec<usize>> = HashMap::new();
         let mut plan = Plan::default();
 
@@ -55,7 +55,8 @@ impl Links {
             } else if *reuse && let Some(twin) = self.stores.links.twin(link).await? {
                 Step::Reuse(twin.into())
             } else {
-                match self.admit(caller, link, &mut neighbourhood) {
+                let neighbourhood = neighbourhoods.entry(link.key.domain.clone()).or_default();
+                match self.admit(caller, link, neighbourhood) {
                     Ok(new) => {
                         same_url.push(plan.inserts.len());
                         plan.inserts.push(new);
@@ -87,6 +88,8 @@ impl Links {
 /// The test that `LinkReader::twin` makes of stored links, for one of the same destination.
 fn can_stand_for(held: &Link, wanted: &Link) -> bool {
     (!wanted.is_alias || held.key == wanted.key)
+        && held.key.domain == wanted.key.domain
+        && held.options == wanted.options
         && held.owner == wanted.owner
         && held.title == wanted.title
         && held.external_id == wanted.external_id

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use jiff::tz::TimeZone;
 use shortener_core::clicks::{Calendar, Day, InvalidCalendar, Statistics, Subject, parse_time};
-use shortener_core::{Role, Scope, Tags};
+use shortener_core::{Scope, Tags};
 use store::StoreError;
 
 use super::{LinkAddress, Links};
@@ -46,7 +46,7 @@ impl Links {
         range: &StatisticsRange,
     ) -> Result<Statistics> {
         let member = caller.with_scope(Scope::Read)?;
-        let owner = member.list_scope(&*self.stores.accounts, "owner", owner, Role::Editor).await?;
+        let owner = self.owner_in_view(member, owner).await?;
         let calendar = range.calendar()?;
         let Some(tag) = optional("tag", tag, Tags::parse_one)? else {
             return self

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use prometheus::Registry;
-use shortener_core::{CodeLength, Digest, UserId};
+use shortener_core::{BaseUrl, CodeLength, Digest, UserId};
 use store::{Claim, DatabaseUrl, ReceiptKey};
 use tempfile::TempDir;
 
@@ -16,12 +16,17 @@ async fn drawing(url: &DatabaseUrl, codes: &'static [&str]) -> Links {
     store::migrate(url).await.unwrap();
     let stores = Stores::open(url, &Registry::new()).unwrap();
     let code_length = CodeLength::SHORTEST;
-    let settings = LinkSettings { code_length, max_url_length: 100, extra_schemes: Vec::new() };
+    let settings = LinkSettings {
+        code_length,
+        max_url_length: 100,
+        extra_schemes: Vec::new(),
+        blocklist: None,
+    };
     let script = Mutex::new(codes.iter().chain(std::iter::repeat(&codes[codes.len() - 1])));
     let next = move || Code::from_stored((*script.lock().unwrap().next().unwrap()).to_owned());
     Links {
         draw_code: Box::new(next),
-        ..Links::new(stores, None, &settings, BaseUrl::localhost(80))
+        ..Links::new(stores, None, &settings, Site::new(BaseUrl::localhost(80), &[])).unwrap()
     }
 }
 

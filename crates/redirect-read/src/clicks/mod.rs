@@ -12,8 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::HttpRequest;
-use actix_web::http::Method;
-use actix_web::http::header::{HeaderName, HeaderValue, REFERER, USER_AGENT};
+use actix_web::http::header::{HeaderValue, REFERER};
 use foldhash::HashMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -28,6 +27,7 @@ use crate::agents::Agents;
 use crate::countries::Countries;
 use crate::settings::Counting;
 use crate::viral::Requests;
+use crate::visitor::{is_a_click, user_agent};
 use lanes::sort_into_lanes;
 use losses::Losses;
 use outbox::Outbox;
@@ -39,19 +39,11 @@ const COLLECTING_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a node that is stopping tries to send its last clicks.
 const LAST_CALL: Duration = Duration::from_secs(10);
 
-/// The headers by which browsers say that nobody has clicked yet.
-static PURPOSES: [HeaderName; 4] = [
-    HeaderName::from_static("sec-purpose"),
-    HeaderName::from_static("purpose"),
-    HeaderName::from_static("x-purpose"),
-    HeaderName::from_static("x-moz"),
-];
-
 #[derive(Debug)]
 pub(crate) struct Counter {
     counting: Counting,
     agents: Agents,
-    countries: Countries,
+    countries: Arc<Countries>,
     sheets: Mutex<Vec<Arc<Sheet>>>,
     outbox: Outbox,
     /// None unless viral links are looked for.
@@ -64,7 +56,7 @@ pub(crate) struct Counter {
 impl Counter {
     pub fn start(
         counting: Counting,
-        countries: Countries,
+        countries: Arc<Countries>,
         requests: Option<Arc<Requests>>,
         store: Arc<dyn BatchWriter>,
         registry: &Registry,
@@ -111,9 +103,7 @@ impl Counter {
     }
 
     fn observe(&self, sheet: &Sheet, request: &HttpRequest) -> Note {
-        let header = |name| request.headers().get(name).map(HeaderValue::as_bytes);
-        let user_agent = header(USER_AGENT).unwrap_or_default();
-        let user_agent = &user_agent[..user_agent.len().min(Agent::LONGEST)];
+        let (user_agent, referrer) = (user_agent(request), request.headers().get(REFERER));
         // A flood of new strings must slow the requests that bring it, or it would never be read.
         let agent = (self.agents.recall(user_agent))
             .or_else(|| sheet.is_full_of_unread().then(|| self.agents.read(user_agent)));
@@ -121,7 +111,10 @@ impl Counter {
         Note {
             at: Timestamp::now(),
             agent: agent.ok_or_else(|| user_agent.into()),
-            referrer: header(REFERER).filter(|_| has_breakdowns).and_then(Referrer::of),
+            referrer: referrer
+                .filter(|_| has_breakdowns)
+                .map(HeaderValue::as_bytes)
+                .and_then(Referrer::of),
             country: has_breakdowns.then(|| self.countries.of(request)).flatten(),
         }
     }
@@ -192,12 +185,4 @@ impl Counter {
 
 fn same_link(one: &Visit, next: &Visit) -> bool {
     one.link == next.link
-}
-
-fn is_a_click(request: &HttpRequest) -> bool {
-    let is_early = |value: &HeaderValue| {
-        [b"prefetch".as_slice(), b"preview"].iter().any(|word| value.as_bytes().starts_with(word))
-    };
-    request.method() == Method::GET
-        && !PURPOSES.iter().any(|name| request.headers().get(name).is_some_and(is_early))
 }

@@ -2,7 +2,7 @@ use std::cell::Cell;
 use std::future::pending;
 
 use futures_util::future::join_all;
-use shortener_core::{Code, Destination, LinkId};
+use shortener_core::{Code, Destination, LinkId, TargetState};
 use tokio::time::{advance, sleep, timeout};
 
 use super::*;

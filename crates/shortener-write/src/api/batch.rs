@@ -88,7 +88,7 @@ pub(super) async fn shorten(
     let result = |outcome: Result<Created, _>| match outcome.map_err(Problem::from) {
         Ok(created) => BatchResult::Made {
             status: status(&created).as_u16(),
-            link: LinkReply::new(created.link, api.links.base_url()).into(),
+            link: LinkReply::new(created.link, api.links.site()).into(),
         },
         Err(problem) => BatchResult::Refused { status: problem.status, problem },
     };

@@ -2,39 +2,77 @@
 
 use actix_web::http::header::{Header, IF_MATCH, IfMatch};
 use actix_web::{HttpRequest, HttpResponse, web};
-use manage::{Changes, Reason};
+use manage::{Change, Changes, OptionRequest, Reason, RuleRequest};
 use serde::{Deserialize, Deserializer};
-use shortener_core::Version;
+use shortener_core::{Password, Version};
 use utoipa::ToSchema;
 
 use super::links::{CodePath, DomainQuery, with_etag};
+use super::rules::Rule;
 use super::{Api, LinkReply, Result, input};
 
 /// A field that is left out stays as it is, and `null` clears it.
-#[derive(Debug, Default, Deserialize, ToSchema)]
-#[serde(default)]
+#[derive(Debug, Deserialize, ToSchema)]
 #[schema(example = json!({"url": "https://example.com/b"}))]
 pub(super) struct LinkChanges {
     /// The destination. It may also be sent as `long_url`.
-    #[serde(alias = "long_url", deserialize_with = "null_as_empty")]
+    #[serde(alias = "long_url", default, deserialize_with = "null_as_empty")]
     #[schema(nullable = false)]
     url: Option<String>,
-    #[serde(deserialize_with = "null_as_empty")]
+    #[serde(default, deserialize_with = "null_as_empty")]
     #[schema(max_length = 500)]
     title: Option<String>,
     /// These replace all of the link's tags.
-    #[serde(deserialize_with = "null_as_empty")]
+    #[serde(default, deserialize_with = "null_as_empty")]
     tags: Option<Vec<String>>,
-    #[serde(deserialize_with = "null_as_empty")]
+    #[serde(default, deserialize_with = "null_as_empty")]
     #[schema(max_length = 255)]
     external_id: Option<String>,
     /// Only editors and admins may hand a link over.
-    #[serde(deserialize_with = "null_as_empty")]
+    #[serde(default, deserialize_with = "null_as_empty")]
     owner: Option<String>,
     /// `active` or `disabled`. Only an admin sets or lifts `blocked`.
-    #[serde(deserialize_with = "null_as_empty")]
+    #[serde(default, deserialize_with = "null_as_empty")]
     #[schema(nullable = false)]
     status: Option<String>,
+    /// 301, 302, 307 or 308.
+    #[serde(default)]
+    #[schema(value_type = Option<i64>)]
+    redirect_status: Change<i64>,
+    #[serde(default)]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    starts_at: Change<String>,
+    #[serde(default)]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    expires_at: Change<String>,
+    /// The visits that were used under an earlier limit still count.
+    #[serde(default)]
+    #[schema(value_type = Option<i64>, minimum = 1, maximum = 1_000_000_000)]
+    max_visits: Change<i64>,
+    #[serde(default, deserialize_with = "null_as_empty")]
+    #[schema(value_type = Option<String>, format = Password, max_length = 255)]
+    password: Option<Password>,
+    #[serde(default, deserialize_with = "null_as_empty")]
+    forward_query: Option<bool>,
+    /// These replace all of the link's rules.
+    #[serde(default, deserialize_with = "null_as_empty")]
+    #[schema(value_type = Option<Vec<Rule>>, max_items = 20)]
+    rules: Option<Vec<RuleRequest>>,
+}
+
+impl From<LinkChanges> for Changes {
+    fn from(changes: LinkChanges) -> Self {
+        let LinkChanges { url, title, tags, external_id, owner, status, password, .. } = changes;
+        let options = OptionRequest {
+            redirect_status: changes.redirect_status,
+            starts_at: changes.starts_at,
+            expires_at: changes.expires_at,
+            max_visits: changes.max_visits,
+            forward_query: changes.forward_query,
+            rules: changes.rules,
+        };
+        Self { url, title, tags, external_id, owner, status, options, password }
+    }
 }
 
 /// Runs only for a field that is present, which tells `null` from one that is left out.
@@ -81,9 +119,7 @@ pub(super) async fn edit(
     payload: web::Payload,
 ) -> Result {
     let caller = api.gate.caller(&request).await?;
-    let LinkChanges { url, title, tags, external_id, owner, status } =
-        input::body(&request, payload).await?;
-    let changes = Changes { url, title, tags, external_id, owner, status };
+    let changes = input::body::<LinkChanges>(&request, payload).await?.into();
     let (address, versions) = (path.address(&request)?, allowed_versions(&request)?);
     let link = api.links.edit(&caller, &address, versions.as_deref(), &changes).await?;
     Ok(with_etag(HttpResponse::Ok(), link, &api))

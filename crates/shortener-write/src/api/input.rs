@@ -6,7 +6,7 @@ use actix_web::http::StatusCode;
 use actix_web::http::header::CONTENT_LENGTH;
 use actix_web::web::{Bytes, Payload};
 use actix_web::{HttpMessage, HttpRequest, mime};
-use manage::{Reason, Refusal};
+use manage::{Paging, Reason, Refusal};
 use percent_encoding::percent_decode;
 use serde::de::{Deserialize, DeserializeOwned, Deserializer};
 use serde_json::value::RawValue;
@@ -19,6 +19,21 @@ const MIB: usize = 1 << 20;
 /// For a route that would otherwise pass over `?alias=x` in silence.
 #[derive(Debug, serde::Deserialize)]
 pub(super) struct NoParameters {}
+
+#[derive(Debug, serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct PageQuery {
+    #[param(minimum = 1, maximum = 1000, default = 50)]
+    limit: Option<i64>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+impl PageQuery {
+    pub fn of(request: &HttpRequest) -> Result<Paging> {
+        query(request).map(|Self { limit, cursor }| Paging { limit, cursor })
+    }
+}
 
 /// A body of up to 1 MiB, as JSON or as a form.
 pub(super) async fn body<T: DeserializeOwned>(
@@ -118,7 +133,8 @@ fn fields<'de, T: Deserialize<'de>>(
 ) -> Result<T, Refusal> {
     let mut unknown = None;
     let mut note = |path: serde_ignored::Path<'_>| {
-        unknown.get_or_insert_with(|| format!("{:.100}", path.to_string()));
+        // A question mark there stands for an `Option`.
+        unknown.get_or_insert_with(|| format!("{:.100}", path.to_string().replace(".?.", ".")));
     };
     let parsed =
         serde_path_to_error::deserialize(serde_ignored::Deserializer::new(source, &mut note));

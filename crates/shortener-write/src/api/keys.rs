@@ -1,6 +1,5 @@
 //! `/api/keys`.
 
-use actix_web::http::header::LOCATION;
 use actix_web::{HttpRequest, HttpResponse, web};
 use jiff::Timestamp;
 use manage::{IssuedKey, KeyRequest, Paging};
@@ -85,7 +84,9 @@ pub(super) async fn create(
     let NewKey { name, user, scopes, expires_at } = input::body(&request, payload).await?;
     let wanted = KeyRequest { name: name.unwrap_or_default(), user, scopes, expires_at };
     let key = KeyReply::from(api.accounts.create_key(&caller, &wanted).await?);
-    Ok(HttpResponse::Created().insert_header((LOCATION, format!("/api/keys/{}", key.id))).json(key))
+    Ok(HttpResponse::Created()
+        .insert_header(api.location(format!("/api/keys/{}", key.id)))
+        .json(key))
 }
 
 #[derive(Debug, Deserialize, IntoParams)]

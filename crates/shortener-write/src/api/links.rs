@@ -5,9 +5,10 @@ use actix_web::{HttpRequest, HttpResponse, HttpResponseBuilder, web};
 use jiff::Timestamp;
 use manage::{LinkAddress, ListRequest, Paging};
 use serde::{Deserialize, Serialize};
-use shortener_core::{BaseUrl, Link, Status};
+use shortener_core::{Link, RedirectStatus, Site, Standing};
 use utoipa::{IntoParams, ToSchema};
 
+use super::rules::Rule;
 use super::{Api, Result, input};
 
 /// A link.
@@ -30,9 +31,25 @@ pub struct LinkReply {
     tags: Vec<String>,
     #[schema(required)]
     external_id: Option<String>,
-    /// `active`, `disabled` or `blocked`. Later releases may add values.
+    /// Null for the service's own.
+    #[schema(required)]
+    redirect_status: Option<u16>,
+    #[schema(required, value_type = Option<String>, format = DateTime)]
+    starts_at: Option<Timestamp>,
+    #[schema(required, value_type = Option<String>, format = DateTime)]
+    expires_at: Option<Timestamp>,
+    #[schema(required)]
+    max_visits: Option<u32>,
+    /// Null without a limit.
+    #[schema(required)]
+    visits_left: Option<u32>,
+    has_password: bool,
+    forward_query: bool,
+    #[schema(value_type = Vec<Rule>)]
+    rules: Vec<shortener_core::Rule>,
+    /// `active`, `scheduled`, `expired`, `used_up`, `disabled` or `blocked`. Later releases may add values.
     #[schema(value_type = String, example = "active")]
-    status: Status,
+    status: Standing,
     /// Null on an anonymous link.
     #[schema(required)]
     owner: Option<String>,
@@ -49,16 +66,25 @@ pub struct LinkReply {
 }
 
 impl LinkReply {
-    pub fn new(link: Link, base_url: &BaseUrl) -> Self {
+    pub fn new(link: Link, site: &Site) -> Self {
+        let (status, visits_left) = (link.standing(Timestamp::now()), link.visits_left());
         Self {
             code: link.key.code.to_string(),
-            short_url: base_url.short_url(&link.key.code),
+            short_url: site.short_url(&link.key),
             url: link.url.to_string(),
             domain: link.key.domain.name().map(str::to_owned),
             title: link.title.map(|title| title.to_string()),
             tags: link.tags.to_strings(),
             external_id: link.external_id.map(|id| id.to_string()),
-            status: link.status,
+            redirect_status: link.options.redirect_status.map(RedirectStatus::number),
+            starts_at: link.options.starts_at,
+            expires_at: link.options.expires_at,
+            max_visits: link.options.max_visits.map(u32::from),
+            visits_left,
+            has_password: link.options.password.is_some(),
+            forward_query: link.options.forward_query,
+            rules: link.options.rules,
+            status,
             owner: link.owner.map(|owner| owner.name.to_string()),
             clicks: link.clicks,
             created_at: link.created_at,
@@ -91,7 +117,7 @@ struct ListQuery {
     external_id: Option<String>,
     tag: Option<String>,
     domain: Option<String>,
-    /// `active`, `disabled` or `blocked`.
+    /// `active`, `scheduled`, `expired`, `used_up`, `disabled` or `blocked`.
     status: Option<String>,
     /// A user's name. Only editors and admins may name another.
     owner: Option<String>,
@@ -125,7 +151,7 @@ pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
         clicked_since: query.clicked_since,
     };
     let page = api.links.list(&caller, &wanted).await?;
-    let (links, next_cursor) = page.into_parts(|link| LinkReply::new(link, api.links.base_url()));
+    let (links, next_cursor) = page.into_parts(|link| LinkReply::new(link, api.links.site()));
     Ok(HttpResponse::Ok().json(LinkPage { links, next_cursor }))
 }
 
@@ -153,7 +179,7 @@ impl CodePath {
 /// The link, with the `ETag` that `If-Match` takes.
 pub(super) fn with_etag(mut response: HttpResponseBuilder, link: Link, api: &Api) -> HttpResponse {
     response.insert_header(ETag(EntityTag::new_strong(link.version().to_string())));
-    response.json(LinkReply::new(link, api.links.base_url()))
+    response.json(LinkReply::new(link, api.links.site()))
 }
 
 /// Read a link

@@ -2,6 +2,7 @@
 //! reply.
 
 mod batch;
+mod domains;
 mod edits;
 mod gate;
 mod input;
@@ -9,14 +10,18 @@ mod keys;
 mod links;
 mod openapi;
 mod problem;
+mod qr;
+mod rules;
 mod shorten;
 mod statistics;
+mod tags;
+mod takedowns;
 mod users;
 
 use actix_web::http::StatusCode;
-use actix_web::http::header::{ALLOW, HeaderValue};
+use actix_web::http::header::{ALLOW, HeaderName, HeaderValue, LOCATION};
 use actix_web::{HttpResponse, Resource, ResponseError, Route, guard, web};
-use manage::{Accounts, Links, Reason};
+use manage::{Accounts, Links, Progress, Reason};
 
 pub(crate) use gate::Gate;
 pub use keys::KeyReply;
@@ -33,7 +38,14 @@ pub(crate) struct Api {
     pub links: Links,
 }
 
-pub(crate) fn routes(config: &mut web::ServiceConfig) {
+impl Api {
+    fn location(&self, mut path: String) -> (HeaderName, String) {
+        path.insert_str(0, self.links.site().path());
+        (LOCATION, path)
+    }
+}
+
+pub(crate) fn routes(config: &mut web::ServiceConfig, base_path: &str) {
     config
         .service(resource("/shorten", "POST").post(shorten::one))
         .service(resource("/shorten/batch", "POST").post(batch::shorten))
@@ -45,6 +57,26 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
                 .delete(edits::delete),
         )
         .service(resource("/urls/{code}/stats", "GET, HEAD").route(read().to(statistics::of_link)))
+        .service(resource("/urls/{code}/qr", "GET, HEAD").route(read().to(qr::get)))
+        .service(resource("/api/domains", "GET, HEAD").route(read().to(domains::list)))
+        .service(resource("/api/domains/{name}", "GET, HEAD").route(read().to(domains::get)))
+        .service(resource("/api/tags", "GET, HEAD").route(read().to(tags::list)))
+        .service(
+            resource("/api/tags/{name}", "GET, HEAD, PATCH, DELETE")
+                .route(read().to(tags::get))
+                .patch(tags::rename)
+                .delete(tags::delete),
+        )
+        .service(
+            resource("/api/takedowns", "GET, HEAD, POST")
+                .route(read().to(takedowns::list))
+                .post(takedowns::create),
+        )
+        .service(
+            resource("/api/takedowns/{id}", "GET, HEAD, DELETE")
+                .route(read().to(takedowns::get))
+                .delete(takedowns::lift),
+        )
         .service(resource("/api/stats", "GET, HEAD").route(read().to(statistics::of_many)))
         .service(
             resource("/api/users", "GET, HEAD, POST")
@@ -52,9 +84,10 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
                 .post(users::create),
         )
         .service(
-            resource("/api/users/{name}", "GET, HEAD, PATCH")
+            resource("/api/users/{name}", "GET, HEAD, PATCH, DELETE")
                 .route(read().to(users::get))
-                .patch(users::update),
+                .patch(users::update)
+                .delete(users::delete),
         )
         .service(
             resource("/api/keys", "GET, HEAD, POST")
@@ -66,7 +99,15 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
                 .route(read().to(keys::get))
                 .delete(keys::revoke),
         )
-        .configure(openapi::routes);
+        .configure(|config| openapi::routes(config, base_path));
+}
+
+/// The reply to a deletion that edits many links.
+fn done_or_accepted(progress: Progress) -> HttpResponse {
+    HttpResponse::new(match progress {
+        Progress::Done => StatusCode::NO_CONTENT,
+        Progress::UnderWay => StatusCode::ACCEPTED,
+    })
 }
 
 /// actix does not send `HEAD` to a `GET` handler by itself.

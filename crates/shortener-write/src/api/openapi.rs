@@ -2,12 +2,12 @@
 
 use actix_web::web;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
+use utoipa::openapi::{self, Content, Ref, ResponseBuilder, Server};
 use utoipa::{Modify, OpenApi};
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::problem::{self, Problem};
-use super::{batch, edits, keys, links, shorten, statistics, users};
+use super::{batch, domains, edits, keys, links, qr, shorten, statistics, tags, takedowns, users};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -17,9 +17,11 @@ use super::{batch, edits, keys, links, shorten, statistics, users};
     ),
     paths(
         shorten::one, batch::shorten, links::list, links::get, edits::edit, edits::delete,
-        statistics::of_link, statistics::of_many,
-        users::create, users::list, users::get, users::update,
+        qr::get, statistics::of_link, statistics::of_many,
+        tags::list, tags::get, tags::rename, tags::delete, domains::list, domains::get,
+        users::create, users::list, users::get, users::update, users::delete,
         keys::create, keys::list, keys::get, keys::revoke,
+        takedowns::create, takedowns::list, takedowns::get, takedowns::lift,
     ),
     components(schemas(Problem)),
     security(("key" = [])),
@@ -52,11 +54,14 @@ impl Modify for KeysAndProblems {
     }
 }
 
-pub(super) fn routes(config: &mut web::ServiceConfig) {
+pub(super) fn routes(config: &mut web::ServiceConfig, base_path: &str) {
+    let mut document = Document::openapi();
+    document.servers = (!base_path.is_empty()).then(|| vec![Server::new(base_path)]);
     // The page's badge would send the document's address to the makers of Swagger UI.
-    let offline = Config::default().validator_url("none").use_base_layout();
-    let page = SwaggerUi::new("/api/docs/{file:.*}").url("/api/openapi.json", Document::openapi());
-    config.service(web::redirect("/api/docs", "/api/docs/")).service(page.config(offline));
+    let offline = Config::from(format!("{base_path}/api/openapi.json")).validator_url("none");
+    let page = SwaggerUi::new("/api/docs/{file:.*}").url("/api/openapi.json", document);
+    config.service(web::redirect("/api/docs", format!("{base_path}/api/docs/")));
+    config.service(page.config(offline.use_base_layout()));
 }
 
 #[cfg(test)]

@@ -63,6 +63,7 @@ impl From<Refusal> for Problem {
             Reason::VersionMismatch => StatusCode::PRECONDITION_FAILED,
             Reason::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Reason::InvalidUrl
+            | Reason::BlockedUrl
             | Reason::InvalidAlias
             | Reason::InvalidField
             | Reason::UnknownField

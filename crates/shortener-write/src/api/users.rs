@@ -1,14 +1,13 @@
 //! `/api/users`.
 
-use actix_web::http::header::LOCATION;
 use actix_web::{HttpRequest, HttpResponse, web};
 use jiff::Timestamp;
-use manage::Paging;
 use serde::{Deserialize, Serialize};
 use shortener_core::{Role, User};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Api, Result, input};
+use super::input::PageQuery;
+use super::{Api, Result, done_or_accepted, input};
 
 /// A user.
 #[derive(Debug, Serialize, ToSchema)]
@@ -18,13 +17,19 @@ pub struct UserReply {
     /// `member`, `editor` or `admin`.
     #[schema(value_type = String, example = "member")]
     role: Role,
+    suspended: bool,
     #[schema(value_type = String, format = DateTime)]
     created_at: Timestamp,
 }
 
 impl From<User> for UserReply {
     fn from(user: User) -> Self {
-        Self { name: user.name.to_string(), role: user.role, created_at: user.created_at }
+        Self {
+            name: user.name.to_string(),
+            role: user.role,
+            suspended: user.is_suspended,
+            created_at: user.created_at,
+        }
     }
 }
 
@@ -55,17 +60,8 @@ pub(super) async fn create(
     let NewUser { name, role } = input::body(&request, payload).await?;
     let user =
         api.accounts.create_user(&caller, &name.unwrap_or_default(), role.as_deref()).await?;
-    let location = (LOCATION, format!("/api/users/{}", user.name));
+    let location = api.location(format!("/api/users/{}", user.name));
     Ok(HttpResponse::Created().insert_header(location).json(UserReply::from(user)))
-}
-
-#[derive(Debug, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct UserQuery {
-    #[param(minimum = 1, maximum = 1000, default = 50)]
-    limit: Option<i64>,
-    /// The `next_cursor` of the page before.
-    cursor: Option<String>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -80,13 +76,12 @@ pub(super) struct UserPage {
 /// For admins. The newest come first.
 #[utoipa::path(
     get, path = "/api/users", tag = "Users", operation_id = "list_users",
-    params(UserQuery),
+    params(PageQuery),
     responses((status = 200, description = "A page of users", body = UserPage)),
 )]
 pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
     let caller = api.gate.caller(&request).await?;
-    let UserQuery { limit, cursor } = input::query(&request)?;
-    let page = api.accounts.users(&caller, &Paging { limit, cursor }).await?;
+    let page = api.accounts.users(&caller, &PageQuery::of(&request)?).await?;
     let (users, next_cursor) = page.into_parts(UserReply::from);
     Ok(HttpResponse::Ok().json(UserPage { users, next_cursor }))
 }
@@ -111,13 +106,15 @@ pub(super) async fn get(
 #[derive(Debug, Deserialize, ToSchema)]
 pub(super) struct UserChanges {
     /// `member`, `editor` or `admin`.
-    #[schema(required, value_type = String, example = "editor")]
+    #[schema(example = "editor")]
     role: Option<String>,
+    /// Their keys stop, and their links go on.
+    suspended: Option<bool>,
 }
 
-/// Change a user's role
+/// Change a user's role, or suspend them
 ///
-/// For admins. The user `admin` keeps theirs.
+/// For admins. Neither can be done to the user `admin`.
 #[utoipa::path(
     patch, path = "/api/users/{name}", tag = "Users", operation_id = "update_user",
     params(("name" = String, Path)),
@@ -131,7 +128,36 @@ pub(super) async fn update(
     payload: web::Payload,
 ) -> Result {
     let caller = api.gate.caller(&request).await?;
-    let UserChanges { role } = input::body(&request, payload).await?;
-    let user = api.accounts.set_role(&caller, &name, &role.unwrap_or_default()).await?;
+    let UserChanges { role, suspended } = input::body(&request, payload).await?;
+    let changes = manage::UserChanges { role, is_suspended: suspended };
+    let user = api.accounts.update_user(&caller, &name, &changes).await?;
     Ok(HttpResponse::Ok().json(UserReply::from(user)))
+}
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct HeirQuery {
+    /// The user who gets their links. By default, the caller.
+    transfer_to: Option<String>,
+}
+
+/// Delete a user
+///
+/// For admins. Their keys are revoked, and their links go to another user.
+#[utoipa::path(
+    delete, path = "/api/users/{name}", tag = "Users", operation_id = "delete_user",
+    params(("name" = String, Path), HeirQuery),
+    responses(
+        (status = 204, description = "The user is deleted"),
+        (status = 202, description = "The user is deleted, and their links are still being handed over"),
+    ),
+)]
+pub(super) async fn delete(
+    api: web::Data<Api>,
+    request: HttpRequest,
+    name: web::Path<String>,
+) -> Result {
+    let caller = api.gate.caller(&request).await?;
+    let HeirQuery { transfer_to } = input::query(&request)?;
+    Ok(done_or_accepted(api.accounts.delete_user(&caller, &name, transfer_to.as_deref()).await?))
 }

@@ -1,7 +1,11 @@
+use std::io;
+
+use anyhow::Context;
 use cache::CacheSettings;
-use manage::{Caller, LinkRequest, LinkSettings, Links};
+use manage::{Caller, LinkRequest, LinkSettings, Links, OptionRequest, RuleRequest};
 use prometheus::Registry;
 use runtime::AddressSettings;
+use shortener_core::Password;
 use shortener_write::LinkReply;
 use store::DatabaseSettings;
 
@@ -15,6 +19,9 @@ pub struct Add {
     /// The code to use, in place of a random one
     #[arg(long)]
     alias: Option<String>,
+    /// One of --domains
+    #[arg(long)]
+    domain: Option<String>,
     /// A title, for the owner
     #[arg(long)]
     title: Option<String>,
@@ -30,6 +37,27 @@ pub struct Add {
     /// Print the owner's link with this destination and these options, if there is one
     #[arg(long)]
     reuse: bool,
+    /// 301, 302, 307 or 308
+    #[arg(long = "redirect-status", value_name = "STATUS")]
+    status: Option<i64>,
+    /// When it starts to work, such as 2031-03-01T12:00:00Z
+    #[arg(long, value_name = "TIME")]
+    starts_at: Option<String>,
+    /// When it stops
+    #[arg(long, value_name = "TIME")]
+    expires_at: Option<String>,
+    /// How often it can be followed
+    #[arg(long, value_name = "NUMBER")]
+    max_visits: Option<i64>,
+    /// Read a password for it from standard input
+    #[arg(long)]
+    password_stdin: bool,
+    /// Add the visitor's query to the destination
+    #[arg(long)]
+    forward_query: bool,
+    /// A rule, such as '{"os": "ios", "url": "https://example.com/"}'. May be repeated
+    #[arg(long = "rule", value_name = "JSON", value_parser = parse_rule)]
+    rules: Vec<RuleRequest>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -47,12 +75,46 @@ impl Add {
         let cache =
             connect_cache(&self.cache, &self.database.database_url, &Registry::new()).await?;
         let stores = super::open(&self.database).await?;
-        let links = Links::new(stores, cache, &self.links, self.address.base_url());
+        let links = Links::new(stores, cache, &self.links, self.address.site())?;
 
-        let Self { url, alias, title, tags, external_id, owner, reuse, output, .. } = self;
-        let request = LinkRequest { url, alias, title, tags, external_id, owner, reuse };
+        let options = OptionRequest {
+            redirect_status: self.status.into(),
+            starts_at: self.starts_at.into(),
+            expires_at: self.expires_at.into(),
+            max_visits: self.max_visits.into(),
+            forward_query: Some(self.forward_query),
+            rules: Some(self.rules),
+        };
+        let password = self.password_stdin.then(read_password).transpose()?;
+        let Self { url, alias, domain, title, tags, external_id, owner, reuse, output, .. } = self;
+        let request = LinkRequest {
+            url,
+            alias,
+            domain,
+            title,
+            tags,
+            external_id,
+            owner,
+            reuse,
+            options,
+            password,
+        };
         let link = links.create(&Caller::operator(), request, None).await?.link;
-        let short_url = links.base_url().short_url(&link.key.code);
-        output.print(&LinkReply::new(link, links.base_url()), &short_url)
+        let short_url = links.site().short_url(&link.key);
+        output.print(&LinkReply::new(link, links.site()), &short_url)
     }
+}
+
+fn parse_rule(text: &str) -> Result<RuleRequest, String> {
+    let mut unknown = None;
+    let mut json = serde_json::Deserializer::from_str(text);
+    let rule = serde_ignored::deserialize(&mut json, |field| unknown = Some(field.to_string()));
+    let rule =
+        rule.and_then(|rule| json.end().map(|()| rule)).map_err(|error| error.to_string())?;
+    unknown.map_or(Ok(rule), |field| Err(format!("a rule has no field `{field}`")))
+}
+
+fn read_password() -> anyhow::Result<Password> {
+    let line = io::stdin().lines().next().transpose()?.filter(|line| !line.is_empty());
+    line.map(Password::from).context("--password-stdin found no password on standard input")
 }

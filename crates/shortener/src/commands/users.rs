@@ -1,4 +1,4 @@
-use manage::{Accounts, Caller};
+use manage::{Accounts, Caller, Progress, Sweeper, UserChanges};
 use serde_json::json;
 use shortener_core::User;
 use shortener_write::UserReply;
@@ -35,17 +35,50 @@ enum Action {
         /// member, editor or admin
         role: String,
     },
+    /// Stop a user's keys. Their links go on
+    Suspend { name: String },
+    /// End a suspension
+    Resume { name: String },
+    /// Delete a user and their keys, and hand their links to another
+    Delete {
+        name: String,
+        /// Who gets the links
+        #[arg(long, value_name = "USER", default_value = "admin")]
+        transfer_to: String,
+    },
 }
 
 impl Users {
     pub async fn run(self) -> anyhow::Result<()> {
-        let accounts = Accounts::new(&super::open(&self.database).await?);
-        let operator = Caller::operator();
+        let stores = super::open(&self.database).await?;
+        let (accounts, operator) = (Accounts::new(&stores), Caller::operator());
+        let update = async |name, role, is_suspended| {
+            accounts.update_user(&operator, name, &UserChanges { role, is_suspended }).await
+        };
         let user = match &self.action {
             Action::Create { name, role } => {
                 accounts.create_user(&operator, name, Some(role)).await?
             }
-            Action::SetRole { name, role } => accounts.set_role(&operator, name, role).await?,
+            Action::SetRole { name, role } => update(name, Some(role.clone()), None).await?,
+            Action::Suspend { name } => update(name, None, Some(true)).await?,
+            Action::Resume { name } => update(name, None, Some(false)).await?,
+            Action::Delete { name, transfer_to } => {
+                // There may be no server to do it.
+                tokio::spawn(Sweeper::new(stores, None).run());
+                let progress = accounts.delete_user(&operator, name, Some(transfer_to)).await?;
+                let text = match progress {
+                    Progress::Done => {
+                        format!("Deleted {name}. Their links are now {transfer_to}'s.")
+                    }
+                    Progress::UnderWay => {
+                        format!("Deleted {name}. A server will hand over the rest of their links.")
+                    }
+                };
+                let is_done = progress == Progress::Done;
+                return self
+                    .output
+                    .print(&json!({ "deleted": name, "handed_over": is_done }), &text);
+            }
             Action::List => {
                 let users =
                     super::all_pages(async |at| accounts.users(&operator, at).await).await?;
@@ -61,7 +94,8 @@ impl Users {
 
 fn describe(users: &[User]) -> String {
     let row = |user: &User| {
-        [user.name.to_string(), user.role.to_string(), format!("{:.0}", user.created_at)]
+        let state = if user.is_suspended { "suspended" } else { "active" }.to_owned();
+        [user.name.to_string(), user.role.to_string(), state, format!("{:.0}", user.created_at)]
     };
-    table(["NAME", "ROLE", "CREATED"], users.iter().map(row))
+    table(["NAME", "ROLE", "STATE", "CREATED"], users.iter().map(row))
 }

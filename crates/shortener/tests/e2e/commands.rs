@@ -9,6 +9,7 @@ use crate::service::{Arrangement, BASE_URL, Service, URL};
 on_both_arrangements!(
     add_makes_a_link_that_a_running_server_redirects,
     users_and_keys_are_managed_from_the_command_line,
+    add_takes_every_option_and_users_are_suspended_and_deleted,
     a_refusal_goes_to_standard_error,
 );
 
@@ -91,4 +92,39 @@ fn a_command_makes_a_sqlite_file_but_migrates_postgres_only_when_asked() {
     assert!(refusal.to_string().contains("run `shortener migrate`"), "{refusal}");
     shortener(&["migrate", "--database-url", &url]).unwrap();
     shortener(&["add", URL, "--database-url", &url]).unwrap();
+}
+
+async fn add_takes_every_option_and_users_are_suspended_and_deleted(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    run(&service, "user create desk");
+    let add = concat!(
+        "add example.com/a --alias a --owner desk --domains go.example --domain go.example ",
+        "--redirect-status 302 --starts-at 2020-01-01T00:00:00Z --expires-at 2999-01-01T00:00:00Z ",
+        r#"--max-visits 3 --forward-query --rule {"os":"ios","url":"app.example"} --password-stdin"#,
+    );
+    let typed = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&typed, "sesame\n").unwrap();
+
+    let printed = output_of(command(&service, add).stdin(typed.reopen().unwrap())).unwrap();
+
+    assert_eq!(printed, "https://go.example/a");
+    assert_eq!(json(&service, "user suspend desk")["suspended"], true);
+    assert_eq!(json(&service, "user resume desk")["suspended"], false);
+    assert_eq!(json(&service, "user delete desk")["handed_over"], true);
+    let link = service.admin.get("/urls/a?domain=go.example").await.json;
+    let fields = [
+        "owner",
+        "redirect_status",
+        "starts_at",
+        "expires_at",
+        "max_visits",
+        "forward_query",
+        "has_password",
+        "rules",
+    ];
+    let expected = serde_json::json!([
+        "admin", 302, "2020-01-01T00:00:00Z", "2999-01-01T00:00:00Z", 3, true, true,
+        [{ "os": "ios", "url": "https://app.example/" }],
+    ]);
+    assert_eq!(Value::from(fields.map(|field| link[field].clone())), expected);
 }

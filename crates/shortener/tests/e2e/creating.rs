@@ -25,6 +25,8 @@ async fn a_new_link_is_described_and_can_be_read_back(arrangement: Arrangement) 
         "title": "A", "tags": ["y", "x"], "external_id": "order-1", "status": "active",
         "owner": "admin", "created_at": created_at, "updated_at": null,
         "clicks": 0, "last_clicked_at": null,
+        "redirect_status": null, "starts_at": null, "expires_at": null, "max_visits": null,
+        "visits_left": null, "has_password": false, "forward_query": false, "rules": [],
     });
     assert_eq!(made.json, expected);
     assert_eq!(made.header("cache-control"), Some("no-store"));

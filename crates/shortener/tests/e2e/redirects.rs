@@ -21,7 +21,10 @@ async fn a_link_answers_301_that_browsers_keep_briefly(arrangement: Arrangement)
         assert_eq!(reply.redirect(), (301, Some(URL)));
         assert_eq!(reply.header("cache-control"), Some("private, max-age=90"));
     }
-    assert_eq!(service.visitor.delete(&path).await.expect(405).header("allow"), Some("GET, HEAD"));
+    assert_eq!(
+        service.visitor.delete(&path).await.expect(405).header("allow"),
+        Some("GET, HEAD, POST")
+    );
 }
 
 async fn the_operator_chooses_the_status_and_its_age(arrangement: Arrangement) {

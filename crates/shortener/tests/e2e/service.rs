@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use testkit::{
-    ADMIN_KEY, BROWSER, Client, Database, Node, NodeBuilder, Postgres, Redis, eventually,
+    ADMIN_KEY, BROWSER, Client, Database, Node, NodeBuilder, Postgres, Redis, Reply, eventually,
 };
 
 /// Makes two tests of each function: `name::single` and `name::split`.
@@ -84,6 +84,14 @@ impl Service {
         self.reader.as_ref().unwrap_or(&self.writer)
     }
 
+    /// One more node that answers visits, on the same stores.
+    pub async fn another_reader(&self) -> Node {
+        let Some((database, redis)) = &self.stores else {
+            return Node::single().args(&["--database-url", &self.database_url()]).start().await;
+        };
+        Node::reader(&database.url()).args(&["--redis-url", &redis.url()]).start().await
+    }
+
     pub fn nodes(&mut self) -> impl Iterator<Item = &mut Node> {
         [&mut self.writer].into_iter().chain(&mut self.reader)
     }
@@ -142,7 +150,17 @@ impl Service {
     }
 
     pub async fn alias(&self, alias: &str) {
-        self.admin.post("/shorten", json!({ "url": URL, "alias": alias })).await.expect(201);
+        self.alias_with(alias, json!({})).await;
+    }
+
+    pub async fn alias_with(&self, alias: &str, fields: Value) -> Value {
+        create(&self.admin, alias, fields).await.expect(201).json
+    }
+
+    /// Waits until a visit gets this status.
+    pub async fn until_visit_gets(&self, code: &str, status: u16) {
+        let does = async || self.visitor.get(&format!("/{code}")).await.status == status;
+        eventually(&format!("{code} answers {status}"), does).await;
     }
 
     /// The link, once it has exactly this many clicks.
@@ -163,6 +181,19 @@ impl Service {
     pub async fn follow(&self, code: &str) -> Option<String> {
         self.visitor.get(&format!("/{code}")).await.header("location").map(str::to_owned)
     }
+}
+
+/// Asks for a link with this alias, to `URL` unless the fields have another.
+pub async fn create(client: &Client, alias: &str, mut fields: Value) -> Reply {
+    fields["alias"] = alias.into();
+    fields.as_object_mut().unwrap().entry("url").or_insert(URL.into());
+    client.post("/shorten", fields).await
+}
+
+/// Sends a visitor's form.
+pub async fn submit(client: &Client, path: &str, password: &str) -> Reply {
+    let form = format!("password={}", encoded(password));
+    client.post_raw(path, "application/x-www-form-urlencoded", form).await
 }
 
 /// The codes on the first page of `/urls` with this query.

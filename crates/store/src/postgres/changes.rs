@@ -24,8 +24,8 @@ impl ChangeFeed for Postgres {
     ) -> Result<Page<(LinkKey, Target)>> {
         let below = after.unwrap_or(Cursor::new(period.until, i64::MAX));
         let query = Query::new(format!(
-            "SELECT id, user_id, shorten_url, domain, url, status, is_alias, updated_at FROM links
-             WHERE updated_at > $1 AND (updated_at, id) < ($2, $3)
+            "SELECT id, user_id, shorten_url, domain, url, options, status, is_alias, updated_at
+             FROM links WHERE updated_at > $1 AND (updated_at, id) < ($2, $3)
              ORDER BY updated_at DESC, id DESC LIMIT {}",
             PAGE + 1
         ));

@@ -23,7 +23,7 @@ pub(super) const fn background(deadline: Duration) -> Limits {
     }
 }
 
-/// The redirect tier's one connection for writing.
+/// The redirect tier's one connection for clicks.
 #[derive(Debug)]
 pub(crate) struct Batches(Pool);
 

@@ -1,11 +1,9 @@
 use async_trait::async_trait;
-use deadpool_postgres::{ClientWrapper, Transaction};
-use futures_util::future::try_join_all;
+use deadpool_postgres::ClientWrapper;
 use shortener_core::{Link, LinkId};
 
-use super::{Postgres, confirm, fetch_in};
-use crate::sql::insert::{self, Written};
-use crate::sql::{Query, receipts};
+use super::{Postgres, confirm, fetch_in, pipeline};
+use crate::sql::{Engine, insert, receipts};
 use crate::{Claim, Insertion, LinkWriter, NewLink, Result};
 
 /// One statement is all or nothing by itself, which saves the usual create two round trips.
@@ -19,7 +17,8 @@ impl LinkWriter for Postgres {
         }
         let in_one_transaction = async |client: &mut ClientWrapper| {
             let open = client.transaction().await?;
-            let insertion = insert::outcome(links, pipeline(&open, &statements).await?);
+            let insertion =
+                insert::outcome(links, pipeline(&open, &statements, insert::written).await?);
             let Insertion::Done(stored) = &insertion else { return Ok(insertion) };
             if let Some(claim) = claim
                 && fetch_in(&open, &receipts::claim(claim, stored), |_| Ok(())).await?.is_empty()
@@ -37,25 +36,10 @@ impl LinkWriter for Postgres {
         if let [only] = statements.as_slice() {
             return Ok(insert::ids(&links, self.writes.fetch(only, insert::written).await?));
         }
-        let in_one_transaction = async |client: &mut ClientWrapper| {
-            let open = client.transaction().await?;
-            let written = pipeline(&open, &statements).await?;
-            open.commit().await?;
-            Ok(written)
-        };
-        Ok(insert::ids(&links, self.writes.run(in_one_transaction).await?))
+        Ok(insert::ids(&links, self.write_all(statements, insert::written).await?))
     }
 
     async fn confirm(&self) -> Result<()> {
         self.writes.run(async |client| confirm(client).await).await
     }
-}
-
-async fn pipeline(open: &Transaction<'_>, inserts: &[Query]) -> Result<Vec<Written>> {
-    // Preparing first lets the statements go out together, and in order.
-    for statement in inserts {
-        open.prepare_cached(&statement.sql).await?;
-    }
-    let sent = inserts.iter().map(|query| fetch_in(open, query, insert::written));
-    Ok(try_join_all(sent).await?.concat())
 }

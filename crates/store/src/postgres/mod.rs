@@ -12,11 +12,13 @@ mod search_index;
 mod targets;
 mod tls;
 mod url;
+mod visits;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use deadpool_postgres::{ClientWrapper, Transaction};
+use futures_util::future::try_join_all;
 use prometheus::Registry;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Statement};
@@ -30,6 +32,7 @@ use pool::{Limits, Plans, Pool};
 pub use search_index::SearchIndex;
 pub(crate) use targets::Targets;
 pub use url::PostgresUrl;
+pub(crate) use visits::Visits;
 
 mod embedded {
     refinery::embed_migrations!("../../migrations/postgres");
@@ -76,6 +79,7 @@ impl Postgres {
 impl Engine for Postgres {
     const NEXT_VERSION: &str = "greatest(clock_timestamp(), links.updated_at + '1 microsecond')";
     const NEW_LINK_ID: &str = "excluded.id";
+    const LAST_TAKEDOWN_ID: &str = "currval('takedowns_id_seq')";
     const MISSING_SEARCH_INDEXES: &str = search_index::UNINDEXED;
 
     async fn read<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
@@ -91,6 +95,20 @@ impl Engine for Postgres {
 
     async fn write<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         self.writes.fetch(&query, decode).await
+    }
+
+    async fn write_all<T: Send + 'static>(
+        &self,
+        queries: Vec<Query>,
+        decode: Decode<T>,
+    ) -> Result<Vec<T>> {
+        let in_one_transaction = async |client: &mut ClientWrapper| {
+            let open = client.transaction().await?;
+            let rows = pipeline(&open, &queries, decode).await?;
+            open.commit().await?;
+            Ok(rows)
+        };
+        self.writes.run(in_one_transaction).await
     }
 
     fn items(list: &str) -> String {
@@ -116,6 +134,19 @@ async fn fetch<T>(client: &ClientWrapper, query: &Query, decode: Decode<T>) -> R
 
 async fn fetch_in<T>(open: &Transaction<'_>, query: &Query, decode: Decode<T>) -> Result<Vec<T>> {
     decode_all(&run(open.client(), &open.prepare_cached(&query.sql).await?, query).await?, decode)
+}
+
+async fn pipeline<T>(
+    open: &Transaction<'_>,
+    queries: &[Query],
+    decode: Decode<T>,
+) -> Result<Vec<T>> {
+    // Preparing first lets the statements go out together, and in order.
+    for query in queries {
+        open.prepare_cached(&query.sql).await?;
+    }
+    let sent = queries.iter().map(|query| fetch_in(open, query, decode));
+    Ok(try_join_all(sent).await?.into_iter().flatten().collect())
 }
 
 async fn run(

@@ -3,16 +3,19 @@ use jiff::Timestamp;
 use shortener_core::{ApiKey, Digest, KeyId, KeyName, Owner, Role, Scopes, User, UserId, UserName};
 
 use super::values::{Row, Time};
-use super::{Age, Engine, Query, cursor};
-use crate::{AccountStore, KeyHolder, NewKey, Page, PageRequest, Result, StoreError};
+use super::{Age, Engine, Query, cursor, sweeps};
+use crate::{
+    AccountStore, KeyHolder, NewKey, Page, PageRequest, Result, StoreError, SweepId, Task,
+};
 
-const USER: &str = "id, name, role, created_at";
+const USER: &str = "id, name, role, is_suspended, created_at";
+const LIVE_USERS: &str = "FROM users WHERE deleted_at IS NULL";
 
 const SELECT_LIVE_KEYS: &str = "
     SELECT k.id, k.name, k.prefix, k.can_read, k.can_write, k.created_at, k.expires_at,
-           k.user_id, u.name AS user_name, u.role
+           k.user_id, u.name AS user_name, u.role, u.is_suspended
     FROM api_keys k JOIN users u ON u.id = k.user_id
-    WHERE k.revoked_at IS NULL";
+    WHERE k.revoked_at IS NULL AND u.deleted_at IS NULL";
 
 #[async_trait]
 impl<E: Engine> AccountStore for E {
@@ -31,20 +34,43 @@ impl<E: Engine> AccountStore for E {
     }
 
     async fn user(&self, name: &UserName) -> Result<Option<User>> {
-        let query = Query::new(format!("SELECT {USER} FROM users WHERE lower(name) = $1"));
+        let query = Query::new(format!("SELECT {USER} {LIVE_USERS} AND lower(name) = $1"));
         Ok(self.read(query.with(name.as_str().to_ascii_lowercase()), user).await?.pop())
     }
 
+    async fn user_by_id(&self, id: UserId) -> Result<Option<User>> {
+        let query = Query::new(format!("SELECT {USER} {LIVE_USERS} AND id = $1"));
+        Ok(self.read(query.with(id.0), user).await?.pop())
+    }
+
     async fn users(&self, page: PageRequest) -> Result<Page<User>> {
-        let query = Query::new(format!("SELECT {USER} FROM users WHERE true"));
+        let query = Query::new(format!("SELECT {USER} {LIVE_USERS}"));
         let query = query.paged("users", Age::NewestFirst, page);
         Ok(Page::cut(self.scan(query, |row| Ok((cursor(row)?, user(row)?))).await?, page.limit))
     }
 
-    async fn set_role(&self, name: &UserName, role: Role) -> Result<Option<User>> {
-        let sql = format!("UPDATE users SET role = $2 WHERE lower(name) = $1 RETURNING {USER}");
-        let query = Query::new(sql).with(name.as_str().to_ascii_lowercase()).with(role.to_string());
+    async fn update_user(
+        &self,
+        id: UserId,
+        role: Option<Role>,
+        is_suspended: Option<bool>,
+    ) -> Result<Option<User>> {
+        let query = Query::new(format!(
+            "UPDATE users SET role = coalesce($2, role), is_suspended = coalesce($3, is_suspended)
+             WHERE id = $1 AND deleted_at IS NULL RETURNING {USER}"
+        ));
+        let query = query.with(id.0).with(role.map(Role::as_str)).with(is_suspended);
         Ok(self.write(query, user).await?.pop())
+    }
+
+    async fn delete_user(&self, id: UserId, heir: UserId, at: Timestamp) -> Result<SweepId> {
+        let mark = |sql| Query::new(sql).with(id.0).with(Time(at));
+        let queries = vec![
+            mark("UPDATE users SET deleted_at = $2 WHERE id = $1"),
+            mark("UPDATE api_keys SET revoked_at = $2 WHERE user_id = $1 AND revoked_at IS NULL"),
+            sweeps::begin(&Task::HandOver { from: id, to: heir }, at),
+        ];
+        Ok(self.write_all(queries, sweeps::id).await?[0])
     }
 
     async fn insert_key(&self, key: NewKey) -> Result<ApiKey> {
@@ -73,7 +99,13 @@ impl<E: Engine> AccountStore for E {
 
     async fn key_holder(&self, digest: Digest) -> Result<Option<KeyHolder>> {
         let query = Query::new(format!("{SELECT_LIVE_KEYS} AND k.digest = $1"));
-        let holder = |row: &Row<'_>| Ok(KeyHolder { key: key(row)?, role: role(row)? });
+        let holder = |row: &Row<'_>| {
+            Ok(KeyHolder {
+                key: key(row)?,
+                role: role(row)?,
+                is_suspended: row.get("is_suspended")?,
+            })
+        };
         Ok(self.read(query.with(digest.0.to_vec()), holder).await?.pop())
     }
 
@@ -102,6 +134,7 @@ fn user(row: &Row<'_>) -> Result<User> {
         id: UserId(row.get("id")?),
         name: UserName::from_stored(row.get("name")?),
         role: role(row)?,
+        is_suspended: row.get("is_suspended")?,
         created_at: row.time("created_at")?,
     })
 }

@@ -7,12 +7,13 @@ use shortener_core::{Link, LinkId, LinkKey, Version};
 
 use super::links::{DELETED, key, owner_id, status_number, tags, version};
 use super::values::{Row, Time};
-use super::{Engine, Query, in_bulk};
+use super::{Engine, Query, in_bulk, options};
 use crate::{Insertion, NewLink, Result};
 
 const INSERT: &str = "
     INSERT INTO links (shorten_url, domain, is_alias, url, url_hash, status, user_id, title, tags,
-                       external_id, loosest, search_text, created_at, updated_at)";
+                       external_id, loosest, search_text, created_at, updated_at,
+                       options, starts_at, expires_at, max_visits)";
 const RETURNING: &str = "RETURNING id, shorten_url, domain, updated_at";
 
 /// The statements that insert these links. Each returns the rows that it could write.
@@ -45,7 +46,9 @@ fn statement<E: Engine>(rows: &str) -> String {
          SET id = {new_id}, updated_at = {next_version}, created_at = excluded.created_at,
              url = excluded.url, url_hash = excluded.url_hash, status = excluded.status,
              user_id = excluded.user_id, title = excluded.title, tags = excluded.tags,
-             external_id = excluded.external_id, search_text = excluded.search_text
+             external_id = excluded.external_id, search_text = excluded.search_text,
+             options = excluded.options, starts_at = excluded.starts_at,
+             expires_at = excluded.expires_at, max_visits = excluded.max_visits
          WHERE links.status = {DELETED} AND links.updated_at = excluded.updated_at
          {RETURNING}",
         new_id = E::NEW_LINK_ID,
@@ -71,6 +74,7 @@ fn values(query: &mut Query, link: &Link, updated_at: Option<Timestamp>) -> Stri
         query.bind(link.search_text()),
         query.bind(Time(link.created_at)),
         query.bind(updated_at.map(Time)),
+        options::bind(query, link),
     ];
     format!("({})", placeholders.join(", "))
 }

@@ -1,12 +1,12 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::{
-    Code, Destination, Domain, Label, Link, LinkId, LinkKey, Owner, Status, Tags, UserId, UserName,
-    Version,
+    Code, Destination, Domain, HostName, Label, Link, LinkId, LinkKey, Owner, Status, Tags,
+    TakedownId, TakenDown, UserId, UserName, Version,
 };
 
-use super::values::{List, Row};
-use super::{Age, Engine, Query, clicked, list};
+use super::values::{List, Row, Time};
+use super::{Age, Engine, Query, clicked, list, mentions, options};
 use crate::{LinkFilter, LinkReader, Occupant, Page, PageRequest, Result, Sort, StoreError};
 
 /// The `status` of a tombstone.
@@ -31,6 +31,8 @@ pub(crate) fn status_of(number: i16) -> Result<Status> {
 pub(super) const COLUMNS: &str = "
     l.id, l.shorten_url, l.domain, l.is_alias, l.url, l.status, l.title, l.tags, l.external_id,
     l.created_at, l.updated_at, l.user_id, (SELECT name FROM users WHERE id = l.user_id) AS owner,
+    l.options, l.takedown_id, l.old_status,
+    (SELECT visits FROM visit_counts WHERE link_id = l.id) AS visits,
     (SELECT clicks FROM click_totals WHERE link_id = l.id) AS clicks,
     (SELECT last_clicked_at FROM click_totals WHERE link_id = l.id) AS last_clicked_at";
 
@@ -62,6 +64,10 @@ impl<E: Engine> LinkReader for E {
         Ok(Page::cut(clicked::since(self, filter, since, page).await?, page.limit))
     }
 
+    async fn mentioning(&self, host: &HostName, page: PageRequest) -> Result<Page<Link>> {
+        mentions::page(self, host, page).await
+    }
+
     async fn lacks_search_index(&self) -> Result<bool> {
         Ok(!self.read(Query::new(E::MISSING_SEARCH_INDEXES), |_| Ok(())).await?.is_empty())
     }
@@ -80,6 +86,9 @@ impl<E: Engine> LinkReader for E {
         query.and("l.domain = ?", wanted.key.domain.as_str().to_owned());
         query.and("l.status = ?", status_number(Status::Active));
         query.and("l.title IS NOT DISTINCT FROM ?", wanted.title.as_ref().map(ToString::to_string));
+        query.and("l.options IS NOT DISTINCT FROM ?", options::json(wanted));
+        let is_over = format!("({} OR {})", options::IS_EXPIRED, options::IS_USED_UP);
+        query.and(&format!("{is_over} IS NOT TRUE"), Time(wanted.created_at));
         match &wanted.external_id {
             Some(id) => query.and("l.external_id = ?", id.to_string()),
             None => query.and_sql("l.external_id IS NULL"),
@@ -132,12 +141,18 @@ pub(crate) fn version(row: &Row<'_>) -> Result<Version> {
 
 pub(super) fn link(row: &Row<'_>) -> Result<Link> {
     let owner = row.get::<Option<i64>>("user_id")?.zip(row.get("owner")?);
+    let taken_down = match row.get("takedown_id")? {
+        Some(id) => Some(TakenDown { by: TakedownId(id), was: status_of(row.get("old_status")?)? }),
+        None => None,
+    };
     Ok(Link {
         id: LinkId(row.get("id")?),
         key: key(row)?,
         is_alias: row.get("is_alias")?,
         url: Destination::from_stored(row.get("url")?),
+        options: options::read(row)?.unwrap_or_default(),
         status: status_of(row.get("status")?)?,
+        taken_down,
         owner: owner.map(|(id, name)| Owner { id: UserId(id), name: UserName::from_stored(name) }),
         title: row.get::<Option<_>>("title")?.map(Label::from_stored),
         tags: row.get::<Option<List>>("tags")?.map(|l| Tags::from_stored(l.0)).unwrap_or_default(),
@@ -146,6 +161,7 @@ pub(super) fn link(row: &Row<'_>) -> Result<Link> {
         updated_at: row.optional_time("updated_at")?,
         clicks: row.get::<Option<i64>>("clicks")?.unwrap_or(0).cast_unsigned(),
         last_clicked_at: row.optional_time("last_clicked_at")?,
+        visits: row.get::<Option<_>>("visits")?.map_or(0, i32::cast_unsigned),
     })
 }
 

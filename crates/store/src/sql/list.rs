@@ -2,9 +2,9 @@
 
 use shortener_core::Link;
 
-use super::links::{COLUMNS, DELETED, link, status_number};
+use super::links::{COLUMNS, DELETED, link};
 use super::values::Row;
-use super::{Age, Engine, Query, cursor, search};
+use super::{Age, Engine, Query, cursor, options, search};
 use crate::{Cursor, LinkFilter, PageRequest, Result};
 
 /// The owner as the index of destinations has it. This form also keeps a planner from walking all
@@ -76,10 +76,13 @@ pub(super) fn add_tables_and_conditions(query: &mut Query, filter: &LinkFilter, 
         Some(None) => query.and_sql("l.domain = ''"),
         None => {}
     }
-    query.and_sql(&match filter.status {
-        Some(status) => format!("l.status = {}", status_number(status)),
-        None => format!("l.status <> {DELETED}"),
-    });
+    match filter.standing {
+        Some((standing, now)) => options::add_standing(query, standing, now),
+        None => query.and_sql(&format!("l.status <> {DELETED}")),
+    }
+    if let Some(takedown) = filter.takedown {
+        query.and("l.takedown_id = ?", takedown.0);
+    }
     if let Some(term) = &filter.search {
         search::add_conditions(query, term);
     }

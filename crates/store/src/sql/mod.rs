@@ -8,10 +8,16 @@ pub(crate) mod folding;
 pub(crate) mod insert;
 pub(crate) mod links;
 mod list;
+mod mentions;
+mod options;
 pub(crate) mod receipts;
 pub(crate) mod search;
+mod sweeps;
+mod tags;
+mod takedowns;
 pub(crate) mod targets;
 pub(crate) mod values;
+pub(crate) mod visits;
 
 use std::fmt::{Debug, Write};
 
@@ -31,6 +37,9 @@ pub(crate) trait Engine: Debug + Send + Sync + 'static {
     /// SQL for an unused id, where an insert turns into an update.
     const NEW_LINK_ID: &str;
 
+    /// SQL for the id of the takedown that the statement before this one inserted.
+    const LAST_TAKEDOWN_ID: &str;
+
     /// SQL that gives rows if the operator could build an index for searches, and has not.
     const MISSING_SEARCH_INDEXES: &str;
 
@@ -42,6 +51,13 @@ pub(crate) trait Engine: Debug + Send + Sync + 'static {
 
     /// Returns after the commit.
     async fn write<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;
+
+    /// The same for several statements, in order and in one transaction.
+    async fn write_all<T: Send + 'static>(
+        &self,
+        queries: Vec<Query>,
+        decode: Decode<T>,
+    ) -> Result<Vec<T>>;
 
     /// SQL for a table, with the one column `value`, of the items of a list.
     fn items(list: &str) -> String;

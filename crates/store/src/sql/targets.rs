@@ -4,11 +4,12 @@ use grouping::Limits;
 use shortener_core::{Destination, Gone, LinkId, Target, TargetState, UserId};
 
 use super::links::{DELETED, status_of, version};
+use super::options;
 use super::values::Row;
 use crate::Result;
 
 /// The one statement that a redirect needs.
-pub(crate) const LOOKUP: &str = "SELECT id, user_id, url, status, is_alias, updated_at
+pub(crate) const LOOKUP: &str = "SELECT id, user_id, url, options, status, is_alias, updated_at
      FROM links WHERE shorten_url = $1 AND domain = $2";
 
 pub(crate) const GROUPS: Limits = Limits { largest: 64, patience: Duration::from_millis(2) };
@@ -19,7 +20,10 @@ pub(crate) const CHECK: &str = "SELECT url FROM links WHERE false";
 pub(crate) fn target(row: &Row<'_>) -> Result<Target> {
     let state = match row.get("status")? {
         DELETED => TargetState::Gone(Gone::Deleted),
-        status => TargetState::new(status_of(status)?, Destination::from_stored(row.get("url")?)),
+        status => {
+            let url = Destination::from_stored(row.get("url")?);
+            TargetState::new(status_of(status)?, url, options::read(row)?)
+        }
     };
     let (id, owner) = (LinkId(row.get("id")?), row.get::<Option<_>>("user_id")?.map(UserId));
     Ok(Target { version: version(row)?, id, owner, is_alias: row.get("is_alias")?, state })

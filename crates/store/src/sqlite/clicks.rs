@@ -6,23 +6,31 @@ use rusqlite::Savepoint;
 
 use super::writer::Writer;
 use super::{Sqlite, fetch, open_for_writing};
+use crate::sql::visits::Primary;
 use crate::sql::{Decode, Query, Transaction, clicks, folding};
 use crate::{Batch, BatchFolder, BatchWriter, Folded, Result};
 
-/// The redirect tier's one connection for writing.
+/// A connection on which the redirect tier writes.
 #[derive(Debug)]
-pub(crate) struct Batches(Writer);
+pub(crate) struct Counts(Writer);
 
-impl Batches {
+impl Counts {
     pub fn open(path: &Path) -> Result<Self> {
         Writer::start(open_for_writing(path)?).map(Self)
     }
 }
 
 #[async_trait]
-impl BatchWriter for Batches {
+impl BatchWriter for Counts {
     async fn append(&self, batch: &Batch) -> Result<()> {
         self.0.fetch(clicks::append(batch), |_| Ok(())).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl Primary for Counts {
+    async fn commit<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
+        self.0.fetch(query, decode).await
     }
 }
 

@@ -20,7 +20,7 @@ use crate::sql::values::Row;
 use crate::sql::{Decode, Engine, Query, insert, receipts};
 use crate::{Claim, Insertion, LinkWriter, NewLink, Result, StoreError};
 pub use backup::back_up;
-pub(crate) use clicks::Batches;
+pub(crate) use clicks::Counts;
 pub(crate) use embedded::migrations::runner;
 use readers::Readers;
 pub(crate) use targets::Targets;
@@ -59,6 +59,7 @@ impl Engine for Sqlite {
     const NEXT_VERSION: &str =
         "max(CAST(unixepoch('subsec') * 1000000 AS INTEGER), coalesce(links.updated_at, 0) + 1)";
     const NEW_LINK_ID: &str = "(SELECT max(id) + 1 FROM links)";
+    const LAST_TAKEDOWN_ID: &str = "last_insert_rowid()";
     const MISSING_SEARCH_INDEXES: &str = "SELECT 1 WHERE false";
 
     async fn read<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
@@ -71,6 +72,19 @@ impl Engine for Sqlite {
 
     async fn write<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         self.writer.fetch(query, decode).await
+    }
+
+    async fn write_all<T: Send + 'static>(
+        &self,
+        queries: Vec<Query>,
+        decode: Decode<T>,
+    ) -> Result<Vec<T>> {
+        let in_one_step = move |step: Savepoint<'_>| {
+            let rows = fetch_all(&step, &queries, decode)?;
+            step.commit()?;
+            Ok(rows)
+        };
+        self.writer.run(in_one_step).await
     }
 
     fn items(list: &str) -> String {
@@ -100,12 +114,7 @@ impl LinkWriter for Sqlite {
 
     async fn insert_free(&self, links: Vec<Link>) -> Result<Vec<Option<LinkId>>> {
         let statements = insert::free_statements(&links);
-        let in_one_step = move |step: Savepoint<'_>| {
-            let written = fetch_all(&step, &statements, insert::written)?;
-            step.commit()?;
-            Ok(written)
-        };
-        Ok(insert::ids(&links, self.writer.run(in_one_step).await?))
+        Ok(insert::ids(&links, self.write_all(statements, insert::written).await?))
     }
 
     /// Readers see a commit only once it is on the disk.

@@ -1,0 +1,106 @@
+//! Hosts, each in the one spelling by which they are compared.
+
+use std::borrow::Borrow;
+use std::str::FromStr;
+use std::{fmt, iter};
+
+use url::{Host, Url};
+
+use crate::Destination;
+
+/// An address, or a name in lower-case ASCII with no final dot.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct HostName(String);
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidHost {
+    #[error("must be a bare host such as example.com, with no scheme, port or path")]
+    NotBare,
+    #[error("has no dot; to mean a whole top-level domain, write it as *.zip")]
+    OneWord,
+}
+
+impl FromStr for HostName {
+    type Err = InvalidHost;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let host = Host::parse(text.trim()).map_err(|_| InvalidHost::NotBare)?.to_string();
+        let host = host.trim_end_matches('.');
+        // A URL's host may have more marks than these, but no such name resolves.
+        let is_label = |label: &str| {
+            !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || "-_[]:".contains(c))
+        };
+        let is_host = host.len() <= 253 && host.split('.').all(is_label);
+        is_host.then(|| Self(host.to_owned())).ok_or(InvalidHost::NotBare)
+    }
+}
+
+impl HostName {
+    pub fn from_stored(host: String) -> Self {
+        Self(host)
+    }
+
+    /// Parses a host that stands for its subdomains too, which some write with a star or a dot.
+    pub fn with_subdomains(text: &str) -> Result<Self, InvalidHost> {
+        let starred = text.trim().trim_start_matches('*').strip_prefix('.');
+        let host: Self = starred.unwrap_or(text).parse()?;
+        // A stray word, such as the heading of a list, is often a top-level domain.
+        let is_meant = starred.is_some() || host.0.contains(['.', ':']) || host.0 == "localhost";
+        is_meant.then_some(host).ok_or(InvalidHost::OneWord)
+    }
+
+    /// None for a URL such as `mailto:`, which names no host.
+    pub fn of(destination: &Destination) -> Option<Self> {
+        let url = Url::parse(destination.as_str()).ok()?;
+        Some(Self(url.host_str()?.trim_end_matches('.').to_ascii_lowercase()))
+    }
+
+    /// This host, and then each that it is a subdomain of.
+    pub fn and_parents(&self) -> impl Iterator<Item = &str> {
+        iter::successors(Some(self.as_str()), |host| Some(host.split_once('.')?.1))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for HostName {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for HostName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::properties::{awkward_text, seeded};
+
+    #[test]
+    fn what_is_more_than_a_host_is_refused() {
+        for text in ["", "https://a.example", "a.example/b", "a.example:80", "a..b", "a,b", "*"] {
+            assert_eq!(HostName::with_subdomains(text), Err(InvalidHost::NotBare), "{text}");
+        }
+        assert_eq!(HostName::with_subdomains("host"), Err(InvalidHost::OneWord));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_host_is_spelt_as_a_destination_on_it_is(text in awkward_text()) {
+            if let Ok(host) = text.parse::<HostName>() {
+                let url = Destination::parse(&format!("https://{}/", text.trim())).unwrap();
+                prop_assert_eq!(HostName::of(&url), Some(host));
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Languages, as rules name them and as browsers ask for them.
+
+use serde::{Deserialize, Serialize};
+
+/// A tag such as `es` or `pt-BR`, as its owner spelt it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Language(String);
+
+impl Language {
+    pub fn parse(text: &str) -> Option<Self> {
+        let tag = text.trim().replace('_', "-");
+        let mut parts = tag.split('-');
+        let is_first = |part: &str| {
+            matches!(part.len(), 2 | 3) && part.bytes().all(|b| b.is_ascii_alphabetic())
+        };
+        let is_later = |part: &str| {
+            matches!(part.len(), 1..=8) && part.bytes().all(|b| b.is_ascii_alphanumeric())
+        };
+        let is_tag = tag.len() <= 35 && parts.next().is_some_and(is_first) && parts.all(is_later);
+        is_tag.then_some(Self(tag))
+    }
+
+    /// The one that an `Accept-Language` header ranks first. The others are only what its sender
+    /// would put up with, and nearly every browser has English among them.
+    pub fn preferred(header: &str) -> Option<Self> {
+        let ranked = header.rsplit(',').filter_map(|choice| {
+            let (tag, weight) = choice.split_once(';').unwrap_or((choice, "q=1"));
+            let weight: f32 =
+                weight.trim().strip_prefix(['q', 'Q'])?.strip_prefix('=')?.parse().ok()?;
+            (weight > 0.0).then_some((weight, Self::parse(tag)?))
+        });
+        // Of equals this gives the last, which here is the header's first.
+        ranked.max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, language)| language)
+    }
+
+    /// `es` covers `es-MX`, but not the other way round.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        other.0.split_at_checked(self.0.len()).is_some_and(|(start, rest)| {
+            start.eq_ignore_ascii_case(&self.0) && (rest.is_empty() || rest.starts_with('-'))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::properties::{awkward_text, seeded};
+
+    #[test]
+    fn the_preferred_language_has_the_most_weight_and_then_comes_first() {
+        for (header, expected) in [
+            ("es-MX,es;q=0.9,en;q=0.8", Some("es-MX")),
+            ("en;q=0.5, de ; Q=0.7, fr;q=0.7", Some("de")),
+            ("*, pt_BR", Some("pt-BR")),
+            ("es;q=0, en;q=NaN", None),
+            ("", None),
+        ] {
+            assert_eq!(Language::preferred(header), expected.and_then(Language::parse), "{header}");
+        }
+    }
+
+    #[test]
+    fn a_language_covers_its_regions_and_no_other_language() {
+        let covers = |rule, visitor| {
+            Language::parse(rule).unwrap().covers(&Language::parse(visitor).unwrap())
+        };
+        assert!(covers("es", "es-MX") && covers("pt-br", "pt-BR") && covers("zh", "zh-Hant-TW"));
+        assert!(!covers("es-MX", "es") && !covers("fi", "fil"));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn nothing_after_a_first_choice_displaces_it(rest in awkward_text()) {
+            prop_assert_eq!(Language::preferred(&format!("es,{rest}")), Language::parse("es"));
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! What an owner can choose about visits to a link.
+
+use std::num::NonZeroU32;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{PasswordHash, Rule};
+
+/// The stores and the cache keep these as JSON. A field from a later release may restrict the link,
+/// so it must not be passed over.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redirect_status: Option<RedirectStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub starts_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_visits: Option<NonZeroU32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub password: Option<PasswordHash>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub forward_query: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Rule>,
+}
+
+impl Options {
+    /// None if nothing is chosen.
+    pub fn if_any(&self) -> Option<&Self> {
+        (*self != Self::default()).then_some(self)
+    }
+
+    pub(crate) fn has_expired(&self, now: Timestamp) -> bool {
+        self.expires_at.is_some_and(|expiry| expiry <= now)
+    }
+
+    pub(crate) fn is_early(&self, now: Timestamp) -> bool {
+        self.starts_at.is_some_and(|start| now < start)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "i64")]
+pub struct RedirectStatus(u16);
+
+impl RedirectStatus {
+    pub const CHOICES: [Self; 4] = [Self(301), Self(302), Self(307), Self(308)];
+
+    /// After a form. With any other, a browser may send the password on to the destination.
+    pub const SEE_OTHER: Self = Self(303);
+
+    pub fn number(self) -> u16 {
+        self.0
+    }
+
+    pub(crate) fn is_permanent(self) -> bool {
+        matches!(self.0, 301 | 308)
+    }
+}
+
+impl TryFrom<i64> for RedirectStatus {
+    type Error = &'static str;
+
+    fn try_from(number: i64) -> Result<Self, Self::Error> {
+        let status = Self::CHOICES.into_iter().find(|status| i64::from(status.0) == number);
+        status.ok_or("must be 301, 302, 307 or 308")
+    }
+}
+
+impl FromStr for RedirectStatus {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse::<i64>().unwrap_or_default().try_into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_form_is_the_one_that_other_releases_read() {
+        let stored = concat!(
+            r#"{"redirect_status":307,"starts_at":"2031-03-01T09:00:00Z","#,
+            r#""expires_at":"2032-03-01T09:00:00.5Z","max_visits":5,"password":"$argon2id$","#,
+            r#""forward_query":true,"rules":[{"os":"ios","url":"https://a.example/"},"#,
+            r#"{"country":["ES","MX"],"language":"es","url":"https://b.example/"}]}"#,
+        );
+        let options: Options = serde_json::from_str(stored).unwrap();
+
+        assert_eq!(serde_json::to_string(&options).unwrap(), stored);
+        assert_eq!(serde_json::to_string(&Options::default()).unwrap(), "{}");
+        assert!(serde_json::from_str::<Options>(r#"{"unheard_of":1}"#).is_err());
+    }
+}

@@ -1,0 +1,138 @@
+//! The public addresses of the service: its base URL, and the other domains that it answers on.
+
+use url::Url;
+
+use crate::{BaseUrl, Domain, HostName, LinkKey, Route};
+
+/// Every domain has the base URL's scheme, port and path.
+#[derive(Debug, Clone)]
+pub struct Site {
+    base: BaseUrl,
+    path: String,
+    /// Sorted, and without the default one.
+    others: Vec<Domain>,
+}
+
+impl Site {
+    pub fn new(base: BaseUrl, domains: &[HostName]) -> Self {
+        let path = base.0.path().trim_end_matches('/').to_owned();
+        let mut site = Self { base, path, others: Vec::new() };
+        let named = domains.iter().map(|host| site.domain(host));
+        site.others = named.filter(|domain| *domain != Domain::DEFAULT).collect();
+        site.others.sort();
+        site.others.dedup();
+        site
+    }
+
+    pub fn base_url(&self) -> &BaseUrl {
+        &self.base
+    }
+
+    /// What all routes are under: nothing, or something like `/s`.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// A request's path less the base URL's, if it lies under that.
+    pub fn route<'a>(&self, path: &'a str) -> Option<&'a str> {
+        match path.strip_prefix(self.path.as_str())? {
+            "" => Some("/"),
+            rest => rest.starts_with('/').then_some(rest),
+        }
+    }
+
+    /// The default one first.
+    pub fn domains(&self) -> impl Iterator<Item = Domain> {
+        [Domain::DEFAULT].into_iter().chain(self.others.iter().cloned())
+    }
+
+    pub fn serves(&self, domain: &Domain) -> bool {
+        *domain == Domain::DEFAULT || self.others.contains(domain)
+    }
+
+    /// The domain that a caller means by a host, whether or not it is served.
+    pub fn domain(&self, host: &HostName) -> Domain {
+        let is_default = host.as_str() == self.host(&Domain::DEFAULT);
+        if is_default { Domain::DEFAULT } else { Domain::from_stored(host.to_string()) }
+    }
+
+    /// The domain that a visit is to, by its `Host`. Any that is unknown means the default one.
+    pub fn visited<'a>(&self, authority: impl FnOnce() -> Option<&'a str>) -> Domain {
+        let named = || {
+            let host = authority()?.split(':').next()?.trim_end_matches('.');
+            self.others.iter().find(|domain| domain.as_str().eq_ignore_ascii_case(host)).cloned()
+        };
+        (!self.others.is_empty()).then(named).flatten().unwrap_or(Domain::DEFAULT)
+    }
+
+    pub fn host<'a>(&'a self, domain: &'a Domain) -> &'a str {
+        domain.name().or(self.base.0.host_str()).unwrap_or_default().trim_end_matches('.')
+    }
+
+    /// What a domain's short URLs start with.
+    pub fn url(&self, domain: &Domain) -> String {
+        let Some(host) = domain.name() else { return self.base.to_string() };
+        let port = self.base.0.port().map(|port| format!(":{port}")).unwrap_or_default();
+        format!("{}://{host}{port}{}", self.base.0.scheme(), self.path)
+    }
+
+    pub fn short_url(&self, key: &LinkKey) -> String {
+        format!("{}/{}", self.url(&key.domain), key.code.as_path())
+    }
+
+    /// Whether a URL would come back to this service as a visit. The scheme does not matter, as
+    /// `http` is usually sent on to `https`.
+    pub(crate) fn is_short_link(&self, url: &Url) -> bool {
+        let path = self.route(url.path()).unwrap_or_default().trim_matches('/');
+        let is_our_host = |host: &str| {
+            self.domains().any(|domain| self.host(&domain) == host.trim_end_matches('.'))
+        };
+        url.host_str().is_some_and(is_our_host)
+            && url.port() == self.base.0.port()
+            && !path.is_empty()
+            && Route::reserving(path).is_none()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Code;
+
+    fn site() -> Site {
+        let domains = ["Go.example", "example.com", "bücher.example", "go.example."];
+        Site::new("http://example.com:81/s".parse().unwrap(), &domains.map(|d| d.parse().unwrap()))
+    }
+
+    #[test]
+    fn each_domain_has_the_base_urls_scheme_port_and_path() {
+        let (site, code) = (site(), Code::alias("a/é").unwrap());
+        let url = |domain| site.short_url(&LinkKey { domain, code: code.clone() });
+        let expected = ["example.com", "go.example", "xn--bcher-kva.example"]
+            .map(|host| format!("http://{host}:81/s/a/%C3%A9"));
+        assert_eq!(site.domains().map(url).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_host_is_known_in_any_spelling_and_any_other_is_the_default() {
+        for host in ["go.example", "GO.example:81", "go.example.:443"] {
+            assert_eq!(site().visited(|| Some(host)).name(), Some("go.example"), "{host}");
+        }
+        for host in ["example.com", "www.go.example", "[::1]:81", ""] {
+            assert_eq!(site().visited(|| Some(host)), Domain::DEFAULT, "{host}");
+        }
+    }
+
+    #[test]
+    fn only_whole_segments_lie_under_the_path() {
+        let routes = ["/s", "/s/", "/s/a", "/sa", "/a", "/"].map(|path| site().route(path));
+        assert_eq!(routes, [Some("/"), Some("/"), Some("/a"), None, None, None]);
+    }
+
+    #[test]
+    fn the_rest_of_a_shared_host_is_no_short_link() {
+        let is_short = |url| site().is_short_link(&Url::parse(url).unwrap());
+        assert!(is_short("https://go.example:81/s/a") && is_short("http://example.com:81/s/a"));
+        assert!(!is_short("http://example.com:81/shop") && !is_short("http://example.com:81/s"));
+    }
+}

@@ -1,0 +1,145 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+const URL: &str = "https://example.com/";
+const INTENTS: [Intent; 4] = [Intent::Follow, Intent::Preview, Intent::Submit, Intent::Unlock];
+
+#[derive(Default, Clone, Copy)]
+struct Someone {
+    millis: i64,
+    query: &'static str,
+    os: Option<Os>,
+    country: &'static str,
+    language: &'static str,
+    is_only_looking: bool,
+}
+
+impl Visitor for Someone {
+    fn now(&self) -> Timestamp {
+        Timestamp::from_millisecond(self.millis).unwrap()
+    }
+
+    fn query(&self) -> &str {
+        self.query
+    }
+
+    fn os(&self) -> Option<Os> {
+        self.os
+    }
+
+    fn country(&self) -> Option<Country> {
+        Country::of(self.country.as_bytes())
+    }
+
+    fn language(&self) -> Option<Language> {
+        Language::parse(self.language)
+    }
+
+    fn is_only_looking(&self) -> bool {
+        self.is_only_looking
+    }
+}
+
+fn link(options: Value) -> TargetState {
+    let options = serde_json::from_value(options).unwrap();
+    TargetState::WithOptions(Destination::parse(URL).unwrap(), options)
+}
+
+fn decide<'a>(link: &'a TargetState, intent: Intent, visitor: &Someone) -> Decision<'a> {
+    let policy = Policy { status: "301".parse().unwrap(), max_age: Duration::from_secs(90) };
+    link.decide(intent, visitor, policy)
+}
+
+/// The status, the seconds that it may be kept, and the URL.
+fn redirect(link: &TargetState, intent: Intent, visitor: &Someone) -> (u16, Option<u64>, String) {
+    match decide(link, intent, visitor).outcome {
+        Outcome::Redirect(Redirect { url, status, max_age }) => {
+            (status.number(), max_age.map(|age| age.as_secs()), url.into_owned())
+        }
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_link_works_from_its_start_until_its_expiry_and_is_not_kept_past_that() {
+    let link =
+        link(json!({ "starts_at": "1970-01-01T00:00:10Z", "expires_at": "1970-01-01T00:02:00Z" }));
+    let at = |millis| Someone { millis, ..Someone::default() };
+
+    for intent in INTENTS {
+        assert_eq!(decide(&link, intent, &at(9_999)).outcome, Outcome::NotYet);
+        assert_eq!(decide(&link, intent, &at(120_000)).outcome, Outcome::Gone(Gone::Expired));
+    }
+    let ages = [10_000, 100_500, 119_999].map(|now| redirect(&link, Intent::Follow, &at(now)).1);
+    assert_eq!(ages, [Some(90), Some(19), Some(0)]);
+}
+
+#[test]
+fn only_a_permanent_redirect_that_is_the_same_for_every_visit_may_be_kept() {
+    for (options, intent, expected) in [
+        (json!({ "redirect_status": 308 }), Intent::Follow, (308, Some(90))),
+        (json!({ "forward_query": true }), Intent::Follow, (301, Some(90))),
+        (json!({ "redirect_status": 307 }), Intent::Follow, (307, None)),
+        (json!({ "max_visits": 9 }), Intent::Follow, (301, None)),
+        (json!({ "rules": [{ "os": "ios", "url": URL }] }), Intent::Follow, (301, None)),
+        (json!({ "redirect_status": 308, "password": "" }), Intent::Unlock, (303, None)),
+        (json!({ "redirect_status": 307 }), Intent::Submit, (303, None)),
+    ] {
+        let (status, max_age, _) = redirect(&link(options.clone()), intent, &Someone::default());
+        assert_eq!((status, max_age), expected, "{options}");
+    }
+}
+
+#[test]
+fn the_first_rule_whose_conditions_all_hold_wins_and_gets_the_query() {
+    let link = link(json!({ "forward_query": true, "rules": [
+        { "country": ["ES", "MX"], "language": "es", "url": "https://es.example/" },
+        { "os": ["ios", "android"], "url": "https://app.example/" },
+    ] }));
+    for (os, country, language, expected) in [
+        (Some(Os::Ios), "MX", "es-MX", "https://es.example/?a"),
+        (Some(Os::Ios), "MX", "en", "https://app.example/?a"),
+        (Some(Os::Android), "", "es", "https://app.example/?a"),
+        (Some(Os::Linux), "AR", "es", "https://example.com/?a"),
+        (None, "", "", "https://example.com/?a"),
+    ] {
+        let visitor = Someone { os, country, language, query: "a", ..Someone::default() };
+        assert_eq!(redirect(&link, Intent::Follow, &visitor).2, expected);
+    }
+}
+
+#[test]
+fn a_guarded_destination_is_told_only_for_the_password_and_a_visit() {
+    let guards = [(None, Some(1)), (Some(""), None), (Some(""), Some(1))];
+    let visits = INTENTS.into_iter().flat_map(|intent| [(intent, false), (intent, true)]);
+    for (intent, is_only_looking) in visits {
+        for (password, limit) in guards {
+            let link = link(json!({ "password": password, "max_visits": limit }));
+            let decision =
+                decide(&link, intent, &Someone { is_only_looking, ..Someone::default() });
+
+            let is_told = format!("{decision:?}").contains(URL);
+            let may_be_told = match intent {
+                Intent::Unlock => true,
+                Intent::Submit => password.is_none(),
+                Intent::Follow => password.is_none() && !is_only_looking,
+                Intent::Preview => false,
+            };
+            let toll = if is_told { Toll::Spend } else { Toll::Check };
+            assert_eq!(is_told, may_be_told, "{intent:?} {decision:?}");
+            assert_eq!(decision.toll, limit.and_then(NonZeroU32::new).map(toll));
+        }
+    }
+}
+
+#[test]
+fn a_query_over_the_limit_uses_no_visit() {
+    let link = link(json!({ "forward_query": true, "max_visits": 1 }));
+    let with = |bytes| Someone { query: "a".repeat(bytes).leak(), ..Someone::default() };
+    let refused =
+        Decision { outcome: Outcome::QueryTooLong, toll: Some(Toll::Check(NonZeroU32::MIN)) };
+
+    assert_eq!(redirect(&link, Intent::Follow, &with(4_096)).0, 301);
+    assert_eq!(decide(&link, Intent::Follow, &with(4_097)), refused);
+}

@@ -1,0 +1,67 @@
+//! Hashes new passwords, one at a time and off the threads that serve requests.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use serde::Serialize;
+use shortener_core::{Password, PasswordHash};
+use store::StoreError;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+use super::{LinkRequest, Links};
+use crate::error::invalid;
+use crate::{Reason, Refusal, Result};
+
+/// Some two seconds of hashing.
+const MOST_IN_A_BATCH: usize = 100;
+const WAIT_TO_HASH: Duration = Duration::from_secs(2);
+
+/// A request with the hash of its password, which is all of that to be kept or compared.
+#[derive(Debug, Serialize)]
+pub(super) struct Hashed {
+    pub request: LinkRequest,
+    pub password: Option<PasswordHash>,
+}
+
+impl Links {
+    pub(super) async fn hash_all(
+        &self,
+        requests: Vec<Result<LinkRequest, Refusal>>,
+        salt: impl Fn() -> [u8; 16],
+    ) -> Result<Vec<Result<Hashed, Refusal>>> {
+        let passwords: HashSet<_> = requests.iter().flatten().flat_map(|r| &r.password).collect();
+        if passwords.len() > MOST_IN_A_BATCH {
+            let complaint =
+                format!("has more than {MOST_IN_A_BATCH} different passwords; split the batch");
+            return Err(Reason::TooLarge.at("links", complaint).into());
+        }
+        let mut hashes = HashMap::new();
+        for password in passwords {
+            hashes.insert(password.clone(), self.hash(password.clone(), salt()).await?);
+        }
+        let with_hash = |mut request: LinkRequest| {
+            let password =
+                request.password.take().map_or(Ok(None), |given| hashes[&given].clone())?;
+            Ok(Hashed { request, password })
+        };
+        Ok(requests.into_iter().map(|request| request.and_then(with_hash)).collect())
+    }
+
+    /// An empty password is none, as a form's blank field means.
+    pub(super) async fn hash(
+        &self,
+        password: Password,
+        salt: [u8; 16],
+    ) -> Result<Result<Option<PasswordHash>, Refusal>, StoreError> {
+        if password.is_empty() {
+            return Ok(Ok(None));
+        }
+        let turn = timeout(WAIT_TO_HASH, self.hashing.clone().acquire_owned()).await;
+        let turn = turn.ok().and_then(Result::ok).ok_or(StoreError::Overloaded)?;
+        // The turn goes with the work, which runs on if the client hangs up.
+        let hashing = spawn_blocking(move || (password.hash(salt), drop(turn)).0);
+        let hash = hashing.await.map_err(|_| StoreError::Overloaded)?;
+        Ok(hash.map(Some).map_err(invalid("password")))
+    }
+}

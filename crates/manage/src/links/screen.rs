@@ -1,0 +1,71 @@
+//! What a write must pass: the operator's rules for destinations, the blocklist and the takedowns.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use shortener_core::{Blocklist, Destination, DestinationRules, HostName, Link, UserId};
+use store::StoreError;
+
+use super::Links;
+use crate::bans::Bans;
+use crate::{Reason, Refusal};
+
+/// How long a node goes by the takedowns that it last read.
+const TRUST: Duration = Duration::from_secs(1);
+
+const BLOCKED: &str = "leads to a host that this service has blocked";
+
+#[derive(Debug)]
+pub(super) struct Screen<'a> {
+    rules: &'a DestinationRules,
+    blocklist: Arc<Blocklist>,
+    bans: Arc<Bans>,
+}
+
+impl Links {
+    pub(super) async fn screen(&self) -> Result<Screen<'_>, StoreError> {
+        let recent = self.bans.lock().clone().filter(|(read_at, _)| read_at.elapsed() < TRUST);
+        let bans = match recent {
+            Some((_, bans)) => bans,
+            None => self.read_bans().await?,
+        };
+        Ok(Screen { rules: &self.destinations, blocklist: self.blocklist.current(), bans })
+    }
+
+    pub(super) async fn read_bans(&self) -> Result<Arc<Bans>, StoreError> {
+        let read_at = Instant::now();
+        let bans = Arc::new(Bans::read(&*self.stores.takedowns).await?);
+        *self.bans.lock() = Some((read_at, bans.clone()));
+        Ok(bans)
+    }
+}
+
+impl Screen<'_> {
+    /// The one way from text to a destination that is stored.
+    pub fn destination(&self, text: &str) -> Result<Destination, Refusal> {
+        let url = self.rules.parse(text).map_err(|cause| Reason::InvalidUrl.at("url", cause))?;
+        let is_any_blocked = self.blocklist.count() + self.bans.count() > 0;
+        if is_any_blocked && HostName::of(&url).is_some_and(|host| self.blocks(&host)) {
+            return Err(Reason::BlockedUrl.at("url", BLOCKED));
+        }
+        Ok(url)
+    }
+
+    /// For a link whose destinations were accepted some time ago.
+    pub fn check_again(&self, link: &Link) -> Result<(), Refusal> {
+        if link.hosts().any(|host| self.blocks(&host)) {
+            return Err(Reason::BlockedUrl.because(format!("The link {BLOCKED}.")));
+        }
+        Ok(())
+    }
+
+    pub fn check_owner(&self, owner: Option<UserId>) -> Result<(), Refusal> {
+        let refuse =
+            |_| Err(Reason::Forbidden.because("An admin has taken down this owner's links."));
+        self.bans.on_owner(owner).map_or(Ok(()), refuse)
+    }
+
+    fn blocks(&self, host: &HostName) -> bool {
+        self.blocklist.covers(host) || self.bans.on_host(host).is_some()
+    }
+}

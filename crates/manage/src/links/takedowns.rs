@@ -1,0 +1,125 @@
+//! Blocking all links to a host or of an owner, and lifting that again.
+
+use std::time::{Duration, Instant};
+
+use shortener_core::{Ban, HostName, Link, Role, Scope, Status, Takedown, TakedownId};
+use store::{NewTakedown, Page, PageRequest};
+
+use super::Links;
+use super::draft::label;
+use crate::bans::Bans;
+use crate::error::invalid;
+use crate::sweeper::{links_under, wait_while};
+use crate::{Caller, Member, Paging, Progress, Reason, Refusal, Result, now};
+
+const LONGEST_DRY_RUN: Duration = Duration::from_secs(20);
+const SAMPLE: usize = 10;
+
+#[derive(Debug, Default)]
+pub struct TakedownRequest {
+    pub host: Option<String>,
+    pub owner: Option<String>,
+    pub reason: Option<String>,
+}
+
+/// What a takedown would block.
+#[derive(Debug, Default)]
+pub struct DryRun {
+    pub links: usize,
+    /// The newest of them.
+    pub sample: Vec<Link>,
+    /// False if time ran out before the oldest links were looked at.
+    pub is_complete: bool,
+}
+
+impl Links {
+    /// Also says whether the takedown is new: one that stands already is given back.
+    pub async fn take_down(
+        &self,
+        caller: &Caller,
+        request: &TakedownRequest,
+    ) -> Result<(Takedown, bool)> {
+        let new = self.draft_takedown(caller.admin_with_scope(Scope::Write)?, request).await?;
+        let bans = self.read_bans().await?;
+        let standing = bans.same_as(&new.ban);
+        let id = match standing {
+            Some(id) => self.stores.link_writer.confirm().await.map(|()| id)?,
+            None if bans.count() >= Bans::MOST => {
+                let detail = format!("{} takedowns stand already. Lift one first.", Bans::MOST);
+                return Err(Reason::TooLarge.because(detail).into());
+            }
+            None => self.stores.takedowns.insert_takedown(new).await?,
+        };
+        self.await_takedown(id).await?;
+        Ok((self.takedown_by_id(id).await?, standing.is_none()))
+    }
+
+    pub async fn try_takedown(&self, caller: &Caller, request: &TakedownRequest) -> Result<DryRun> {
+        let NewTakedown { ban, .. } =
+            self.draft_takedown(caller.admin_with_scope(Scope::Write)?, request).await?;
+        let _turn = self.turn_to_search().await?;
+        let (mut run, mut after, start) = (DryRun::default(), None, Instant::now());
+        while !run.is_complete && start.elapsed() < LONGEST_DRY_RUN {
+            let mut page =
+                links_under(&self.stores, &ban, PageRequest { limit: 1_000, after }).await?;
+            page.items.retain(|link| link.status != Status::Blocked);
+            run.links += page.items.len();
+            run.sample.extend(page.items.into_iter().take(SAMPLE - run.sample.len()));
+            (after, run.is_complete) = (page.next, page.next.is_none());
+        }
+        Ok(run)
+    }
+
+    pub async fn lift_takedown(&self, caller: &Caller, id: &str) -> Result<Progress> {
+        caller.admin_with_scope(Scope::Write)?;
+        let Takedown { id, .. } = self.takedown_by_id(parse_id(id)?).await?;
+        self.stores.takedowns.lift_takedown(id, now()).await?;
+        self.await_takedown(id).await
+    }
+
+    pub async fn takedown(&self, caller: &Caller, id: &str) -> Result<Takedown> {
+        caller.admin_with_scope(Scope::Read)?;
+        self.takedown_by_id(parse_id(id)?).await
+    }
+
+    pub async fn takedowns(&self, caller: &Caller, paging: &Paging) -> Result<Page<Takedown>> {
+        caller.admin_with_scope(Scope::Read)?;
+        Ok(self.stores.takedowns.takedowns(paging.parse()?).await?)
+    }
+
+    async fn draft_takedown(
+        &self,
+        admin: &Member,
+        request: &TakedownRequest,
+    ) -> Result<NewTakedown> {
+        let ban = match (&request.host, &request.owner) {
+            (Some(host), None) => {
+                Ban::Host(HostName::with_subdomains(host).map_err(invalid("host"))?)
+            }
+            (None, Some(name)) => Ban::Owner(
+                admin.name_user(&*self.stores.accounts, "owner", name, Role::Admin).await?,
+            ),
+            _ => return Err(invalid("host")("or `owner` is required, but not both").into()),
+        };
+        let reason = label("reason", request.reason.as_deref())?;
+        Ok(NewTakedown { ban, reason, created_by: admin.user.id, created_at: now() })
+    }
+
+    /// This node goes by the change at once, and the others within a second.
+    async fn await_takedown(&self, id: TakedownId) -> Result<Progress> {
+        self.read_bans().await?;
+        Ok(wait_while(async || Ok(self.takedown_by_id(id).await?.is_under_way)).await)
+    }
+
+    async fn takedown_by_id(&self, id: TakedownId) -> Result<Takedown> {
+        Ok(self.stores.takedowns.takedown(id).await?.ok_or_else(missing)?)
+    }
+}
+
+fn parse_id(text: &str) -> Result<TakedownId, Refusal> {
+    text.parse().map(TakedownId).map_err(|_| missing())
+}
+
+fn missing() -> Refusal {
+    Reason::NotFound.because("There is no takedown with that id.")
+}

@@ -1,0 +1,81 @@
+//! What a request says of its visitor.
+
+use std::cell::OnceCell;
+
+use actix_web::HttpRequest;
+use actix_web::http::Method;
+use actix_web::http::header::{ACCEPT_LANGUAGE, HOST, HeaderName, HeaderValue, USER_AGENT};
+use jiff::Timestamp;
+use shortener_core::clicks::Country;
+use shortener_core::{Agent, Language, Os, Visitor};
+
+use crate::countries::Countries;
+
+/// The headers by which browsers say that nobody has clicked yet.
+static PURPOSES: [HeaderName; 4] = [
+    HeaderName::from_static("sec-purpose"),
+    HeaderName::from_static("purpose"),
+    HeaderName::from_static("x-purpose"),
+    HeaderName::from_static("x-moz"),
+];
+
+/// Each is worked out once, however many rules ask.
+pub(crate) struct Facts<'a> {
+    request: &'a HttpRequest,
+    countries: &'a Countries,
+    os: OnceCell<Option<Os>>,
+    country: OnceCell<Option<Country>>,
+    language: OnceCell<Option<Language>>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(request: &'a HttpRequest, countries: &'a Countries) -> Self {
+        let (os, country, language) = Default::default();
+        Self { request, countries, os, country, language }
+    }
+}
+
+impl Visitor for Facts<'_> {
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+
+    fn query(&self) -> &str {
+        self.request.query_string()
+    }
+
+    fn os(&self) -> Option<Os> {
+        *self.os.get_or_init(|| Os::of(user_agent(self.request)))
+    }
+
+    fn country(&self) -> Option<Country> {
+        *self.country.get_or_init(|| self.countries.of(self.request))
+    }
+
+    fn language(&self) -> Option<Language> {
+        let read =
+            || Language::preferred(self.request.headers().get(ACCEPT_LANGUAGE)?.to_str().ok()?);
+        self.language.get_or_init(read).clone()
+    }
+
+    fn is_only_looking(&self) -> bool {
+        !is_a_click(self.request) || Agent::draws_previews(user_agent(self.request))
+    }
+}
+
+pub(crate) fn user_agent(request: &HttpRequest) -> &[u8] {
+    Agent::readable(request.headers().get(USER_AGENT).map_or(&[], HeaderValue::as_bytes))
+}
+
+pub(crate) fn is_a_click(request: &HttpRequest) -> bool {
+    let is_early = |value: &HeaderValue| {
+        [b"prefetch".as_slice(), b"preview"].iter().any(|word| value.as_bytes().starts_with(word))
+    };
+    request.method() != Method::HEAD
+        && !PURPOSES.iter().any(|name| request.headers().get(name).is_some_and(is_early))
+}
+
+/// No forwarding header counts, so a proxy must pass `Host` on.
+pub(crate) fn authority(request: &HttpRequest) -> Option<&str> {
+    request.uri().host().or_else(|| request.headers().get(HOST)?.to_str().ok())
+}

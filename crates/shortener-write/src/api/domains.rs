@@ -1,0 +1,72 @@
+//! `/api/domains`.
+
+use actix_web::{HttpRequest, HttpResponse, web};
+use manage::Reason;
+use serde::Serialize;
+use shortener_core::{Domain, Scope, Site};
+use utoipa::ToSchema;
+
+use super::input::NoParameters;
+use super::{Api, Result, input};
+
+/// A host that has short links.
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = Domain)]
+pub(super) struct DomainReply {
+    #[schema(example = "sho.example")]
+    name: String,
+    /// What its short URLs start with.
+    #[schema(example = "https://sho.example")]
+    base_url: String,
+    /// Whether it is the base URL's. Links on that one have `null` as their `domain`.
+    default: bool,
+}
+
+impl DomainReply {
+    fn new(site: &Site, domain: &Domain) -> Self {
+        let (name, default) = (site.host(domain).to_owned(), *domain == Domain::DEFAULT);
+        Self { name, base_url: site.url(domain), default }
+    }
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(super) struct DomainPage {
+    domains: Vec<DomainReply>,
+    /// Always null: one page has them all.
+    #[schema(required)]
+    next_cursor: Option<String>,
+}
+
+/// List domains
+///
+/// The operator sets them, with `--base-url` and `--domains`.
+#[utoipa::path(
+    get, path = "/api/domains", tag = "Domains", operation_id = "list_domains",
+    responses((status = 200, description = "The domains, the default one first", body = DomainPage)),
+)]
+pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
+    api.gate.caller(&request).await?.with_scope(Scope::Read)?;
+    let NoParameters {} = input::query(&request)?;
+    let site = api.links.site();
+    let domains = site.domains().map(|domain| DomainReply::new(site, &domain)).collect();
+    Ok(HttpResponse::Ok().json(DomainPage { domains, next_cursor: None }))
+}
+
+/// Read a domain
+#[utoipa::path(
+    get, path = "/api/domains/{name}", tag = "Domains", operation_id = "get_domain",
+    params(("name" = String, Path)),
+    responses((status = 200, description = "The domain", body = DomainReply)),
+)]
+pub(super) async fn get(
+    api: web::Data<Api>,
+    request: HttpRequest,
+    name: web::Path<String>,
+) -> Result {
+    api.gate.caller(&request).await?.with_scope(Scope::Read)?;
+    let site = api.links.site();
+    let domain = name.parse().ok().map(|host| site.domain(&host)).filter(|one| site.serves(one));
+    let domain =
+        domain.ok_or_else(|| Reason::NotFound.because("This service has no such domain."))?;
+    Ok(HttpResponse::Ok().json(DomainReply::new(site, &domain)))
+}

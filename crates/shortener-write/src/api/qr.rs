@@ -1,0 +1,59 @@
+//! `/urls/{code}/qr`.
+
+use actix_web::{HttpRequest, HttpResponse, web};
+use manage::{LinkAddress, Reason, Refusal};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::links::CodePath;
+use super::{Api, Result, input};
+use crate::qr::{Qr, Undrawable};
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct QrQuery {
+    /// `svg` or `png`.
+    #[param(default = "svg")]
+    format: Option<String>,
+    /// The width and height, in pixels.
+    #[param(minimum = 32, maximum = 4096, default = 512)]
+    size: Option<i64>,
+    /// The link's domain, unless that is the default one.
+    domain: Option<String>,
+}
+
+/// QR code of a link
+///
+/// It holds the short URL, so it stays right when the link is edited.
+#[utoipa::path(
+    get, path = "/urls/{code}/qr", tag = "Links", operation_id = "get_link_qr_code",
+    params(CodePath, QrQuery),
+    responses((status = 200, description = "The image", content(("image/svg+xml"), ("image/png")))),
+)]
+pub(super) async fn get(
+    api: web::Data<Api>,
+    request: HttpRequest,
+    path: web::Path<CodePath>,
+) -> Result {
+    let caller = api.gate.caller(&request).await?;
+    let QrQuery { format, size, domain } = input::query(&request)?;
+    let size = u16::try_from(size.unwrap_or(512)).ok().filter(|size| (32..=4_096).contains(size));
+    let size = size.ok_or_else(|| Reason::InvalidField.at("size", "must be from 32 to 4096"))?;
+    let link =
+        api.links.get(&caller, &LinkAddress { code: path.into_inner().code, domain }).await?;
+
+    let code = Qr::new(&api.links.site().short_url(&link.key)).map_err(refusal)?;
+    let (media_type, image) = match format.map(|name| name.to_ascii_lowercase()).as_deref() {
+        None | Some("svg") => ("image/svg+xml", code.svg(size).into_bytes()),
+        Some("png") => ("image/png", code.png(size).map_err(refusal)?),
+        Some(_) => return Err(Reason::InvalidField.at("format", "must be svg or png").into()),
+    };
+    Ok(HttpResponse::Ok().content_type(media_type).body(image))
+}
+
+fn refusal(cause: Undrawable) -> Refusal {
+    match cause {
+        Undrawable::TooLong => Reason::InvalidAlias.because(cause.to_string()),
+        Undrawable::TooSmall(_) => Reason::InvalidField.at("size", cause),
+    }
+}

@@ -1,0 +1,197 @@
+//! `/api/takedowns`.
+
+use actix_web::{HttpRequest, HttpResponse, web};
+use jiff::Timestamp;
+use manage::{DryRun, TakedownRequest};
+use serde::{Deserialize, Serialize};
+use shortener_core::{Ban, Takedown};
+use utoipa::{IntoParams, ToSchema};
+
+use super::input::{NoParameters, PageQuery};
+use super::{Api, LinkReply, Result, done_or_accepted, input};
+
+/// A takedown.
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = Takedown)]
+pub(super) struct TakedownReply {
+    id: i64,
+    #[schema(required)]
+    host: Option<String>,
+    #[schema(required)]
+    owner: Option<String>,
+    #[schema(required)]
+    reason: Option<String>,
+    /// `blocking` and then `active`; `lifting` and then `lifted`.
+    #[schema(example = "active")]
+    status: &'static str,
+    /// How many it has blocked so far.
+    links: u64,
+    created_by: String,
+    #[schema(value_type = String, format = DateTime)]
+    created_at: Timestamp,
+    #[schema(required, value_type = Option<String>, format = DateTime)]
+    lifted_at: Option<Timestamp>,
+}
+
+impl From<Takedown> for TakedownReply {
+    fn from(takedown: Takedown) -> Self {
+        let (host, owner) = match takedown.ban {
+            Ban::Host(host) => (Some(host.to_string()), None),
+            Ban::Owner(owner) => (None, Some(owner.name.to_string())),
+        };
+        Self {
+            id: takedown.id.0,
+            host,
+            owner,
+            reason: takedown.reason.map(|reason| reason.to_string()),
+            status: match (takedown.lifted_at, takedown.is_under_way) {
+                (None, true) => "blocking",
+                (None, false) => "active",
+                (Some(_), true) => "lifting",
+                (Some(_), false) => "lifted",
+            },
+            links: takedown.links,
+            created_by: takedown.created_by.to_string(),
+            created_at: takedown.created_at,
+            lifted_at: takedown.lifted_at,
+        }
+    }
+}
+
+/// Either a `host` or an `owner`.
+#[derive(Debug, Deserialize, ToSchema)]
+#[schema(example = json!({"host": "phishing.example", "dry_run": true}))]
+pub(super) struct NewTakedown {
+    /// It covers its subdomains, and the destinations of rules.
+    host: Option<String>,
+    /// A user's name.
+    owner: Option<String>,
+    /// For other admins.
+    #[schema(max_length = 500)]
+    reason: Option<String>,
+    /// Say what would be blocked, and block nothing.
+    dry_run: Option<bool>,
+}
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct DryRunQuery {
+    /// The same as in the body.
+    dry_run: Option<bool>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+#[serde(untagged)]
+pub(super) enum NothingNew {
+    DryRun {
+        /// How many would be blocked.
+        links: usize,
+        /// The newest ten of them.
+        sample: Vec<LinkReply>,
+        /// False if 20 seconds were not enough to look at the oldest links.
+        complete: bool,
+    },
+    Standing(TakedownReply),
+}
+
+/// Take links down
+///
+/// For admins. It blocks all links to a host or of an owner, and refuses new ones, until it is lifted.
+/// The reply waits up to 10 seconds for that; if `status` is `blocking`, the rest follow.
+#[utoipa::path(
+    post, path = "/api/takedowns", tag = "Takedowns", operation_id = "create_takedown",
+    params(DryRunQuery),
+    request_body = NewTakedown,
+    responses(
+        (status = 201, description = "The takedown", body = TakedownReply),
+        (status = 200, description = "A dry run, or the takedown that stands already", body = NothingNew),
+    ),
+)]
+pub(super) async fn create(
+    api: web::Data<Api>,
+    request: HttpRequest,
+    payload: web::Payload,
+) -> Result {
+    let caller = api.gate.caller(&request).await?;
+    let query: DryRunQuery = input::query(&request)?;
+    let NewTakedown { host, owner, reason, dry_run } = input::body(&request, payload).await?;
+    let wanted = TakedownRequest { host, owner, reason };
+
+    if [dry_run, query.dry_run].contains(&Some(true)) {
+        let DryRun { links, sample, is_complete } =
+            api.links.try_takedown(&caller, &wanted).await?;
+        let sample =
+            sample.into_iter().map(|link| LinkReply::new(link, api.links.site())).collect();
+        return Ok(HttpResponse::Ok().json(NothingNew::DryRun {
+            links,
+            sample,
+            complete: is_complete,
+        }));
+    }
+    Ok(match api.links.take_down(&caller, &wanted).await? {
+        (new, true) => HttpResponse::Created()
+            .insert_header(api.location(format!("/api/takedowns/{}", new.id.0)))
+            .json(TakedownReply::from(new)),
+        (old, false) => HttpResponse::Ok().json(NothingNew::Standing(old.into())),
+    })
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(super) struct TakedownPage {
+    takedowns: Vec<TakedownReply>,
+    #[schema(required)]
+    next_cursor: Option<String>,
+}
+
+/// List takedowns
+///
+/// For admins. The newest come first, lifted or not.
+#[utoipa::path(
+    get, path = "/api/takedowns", tag = "Takedowns", operation_id = "list_takedowns",
+    params(PageQuery),
+    responses((status = 200, description = "A page of takedowns", body = TakedownPage)),
+)]
+pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
+    let caller = api.gate.caller(&request).await?;
+    let page = api.links.takedowns(&caller, &PageQuery::of(&request)?).await?;
+    let (takedowns, next_cursor) = page.into_parts(TakedownReply::from);
+    Ok(HttpResponse::Ok().json(TakedownPage { takedowns, next_cursor }))
+}
+
+/// Read a takedown
+///
+/// For admins.
+#[utoipa::path(
+    get, path = "/api/takedowns/{id}", tag = "Takedowns", operation_id = "get_takedown",
+    params(("id" = i64, Path)),
+    responses((status = 200, description = "The takedown", body = TakedownReply)),
+)]
+pub(super) async fn get(
+    api: web::Data<Api>,
+    request: HttpRequest,
+    id: web::Path<String>,
+) -> Result {
+    let caller = api.gate.caller(&request).await?;
+    Ok(HttpResponse::Ok().json(TakedownReply::from(api.links.takedown(&caller, &id).await?)))
+}
+
+/// Lift a takedown
+///
+/// For admins. Each link gets back the status that it had, unless another takedown covers it.
+#[utoipa::path(
+    delete, path = "/api/takedowns/{id}", tag = "Takedowns", operation_id = "lift_takedown",
+    params(("id" = i64, Path)),
+    responses(
+        (status = 204, description = "Its links are free"),
+        (status = 202, description = "Its links are still being freed"),
+    ),
+)]
+pub(super) async fn lift(
+    api: web::Data<Api>,
+    request: HttpRequest,
+    id: web::Path<String>,
+) -> Result {
+    let caller = api.gate.caller(&request).await?;
+    let NoParameters {} = input::query(&request)?;
+    Ok(done_or_accepted(api.links.lift_takedown(&caller, &id).await?))
+}

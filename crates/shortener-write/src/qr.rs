@@ -1,0 +1,74 @@
+//! QR codes, black on white and with the margin that readers need.
+
+use std::fmt::Write;
+
+use qrcode::{Color, EcLevel, QrCode};
+
+/// In modules, on each side.
+const MARGIN: usize = 4;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Undrawable {
+    #[error("The short URL is too long for a QR code.")]
+    TooLong,
+    #[error(
+        "must be at least {0} for this link, or some of the code's squares would have no pixel"
+    )]
+    TooSmall(usize),
+}
+
+pub(crate) struct Qr(QrCode);
+
+impl Qr {
+    pub fn new(text: &str) -> Result<Self, Undrawable> {
+        let code = QrCode::with_error_correction_level(text, EcLevel::M);
+        code.map(Self).map_err(|_| Undrawable::TooLong)
+    }
+
+    pub fn svg(&self, width: u16) -> String {
+        let side = self.side();
+        let mut path = String::new();
+        for (x, y) in (0..side).flat_map(|y| (0..side).map(move |x| (x, y))) {
+            if self.is_dark(x, y) {
+                write!(path, "M{x} {y}h1v1h-1z").expect("a String takes any text");
+            }
+        }
+        format!(
+            r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{width}" viewBox="0 0 {side} {side}" shape-rendering="crispEdges"><path fill="#fff" d="M0 0h{side}v{side}H0z"/><path d="{path}"/></svg>"##
+        )
+    }
+
+    /// Every module gets the same whole number of pixels, and what is left over widens the margin.
+    pub fn png(&self, width: u16) -> Result<Vec<u8>, Undrawable> {
+        let (pixels, side) = (usize::from(width), self.side());
+        let (scale, spare) = (pixels / side, pixels % side / 2);
+        if scale == 0 {
+            return Err(Undrawable::TooSmall(side));
+        }
+        let module = |pixel: usize| pixel.saturating_sub(spare) / scale;
+        let row = |y: usize| {
+            let bit = move |byte, x| byte << 1 | u8::from(!self.is_dark(module(x), y));
+            (0..pixels).step_by(8).map(move |x| (x..x + 8).fold(0, bit)).collect::<Vec<u8>>()
+        };
+        let rows: Vec<_> = (0..=module(pixels)).map(row).collect();
+        let bits: Vec<u8> = (0..pixels).flat_map(|y| &rows[module(y)]).copied().collect();
+
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, width.into(), width.into());
+        encoder.set_depth(png::BitDepth::One);
+        let written = encoder.write_header().and_then(|mut image| image.write_image_data(&bits));
+        written.expect("the bits fill the image, and a Vec takes any bytes");
+        Ok(file)
+    }
+
+    fn side(&self) -> usize {
+        self.0.width() + 2 * MARGIN
+    }
+
+    fn is_dark(&self, x: usize, y: usize) -> bool {
+        let inside = MARGIN..MARGIN + self.0.width();
+        inside.contains(&x)
+            && inside.contains(&y)
+            && self.0[(x - MARGIN, y - MARGIN)] == Color::Dark
+    }
+}

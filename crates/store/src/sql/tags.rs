@@ -1,0 +1,57 @@
+use async_trait::async_trait;
+use shortener_core::{Tag, UserId};
+
+use super::values::Row;
+use super::{Engine, Query};
+use crate::{Result, TagCount, TagReader};
+
+#[async_trait]
+impl<E: Engine> TagReader for E {
+    async fn tags(
+        &self,
+        owner: Option<UserId>,
+        after: Option<&Tag>,
+        limit: u16,
+    ) -> Result<Vec<TagCount>> {
+        let mut query = Query::new("").with(after.map(Tag::to_string).unwrap_or_default());
+        let rows = rows_of(owner, &mut query);
+        let next =
+            |after| format!("(SELECT t.tag {rows} AND t.tag > {after} ORDER BY t.tag LIMIT 1)");
+        // It leaps from each tag to the next, as neither database does by itself.
+        query.sql = format!(
+            "WITH RECURSIVE names (tag, number) AS (
+                 SELECT {first}, 1 UNION ALL
+                 SELECT {later}, number + 1 FROM names WHERE tag IS NOT NULL AND number < {limit})
+             SELECT tag, {links} FROM names WHERE tag IS NOT NULL ORDER BY number",
+            first = next("$1"),
+            later = next("names.tag"),
+            links = count(&rows, "names.tag"),
+        );
+        self.scan(query, tag_count).await
+    }
+
+    async fn tag(&self, owner: Option<UserId>, tag: &Tag) -> Result<TagCount> {
+        let mut query = Query::new("").with(tag.to_string());
+        let links = count(&rows_of(owner, &mut query), "$1");
+        query.sql = format!("SELECT CAST($1 AS TEXT) AS tag, {links}");
+        Ok(self.scan(query, tag_count).await?.remove(0))
+    }
+}
+
+fn rows_of(owner: Option<UserId>, query: &mut Query) -> String {
+    let condition = owner.map(|owner| format!("t.user_id = {}", query.bind(owner.0)));
+    format!("FROM link_tags t WHERE {}", condition.as_deref().unwrap_or("true"))
+}
+
+/// The order keeps the planner to the index.
+fn count(rows: &str, tag: &str) -> String {
+    format!(
+        "(SELECT count(*) FROM
+             (SELECT 1 {rows} AND t.tag = {tag} ORDER BY t.created_at LIMIT 1000000) counted) AS links"
+    )
+}
+
+fn tag_count(row: &Row<'_>) -> Result<TagCount> {
+    let links = row.get::<i64>("links")?.cast_unsigned();
+    Ok(TagCount { tag: Tag::from_stored(row.get("tag")?), links })
+}

@@ -1,0 +1,91 @@
+use async_trait::async_trait;
+use jiff::Timestamp;
+use shortener_core::{Ban, HostName, Label, Owner, Takedown, TakedownId, UserId, UserName};
+
+use super::values::{Row, Time};
+use super::{Age, Engine, Query, cursor, sweeps};
+use crate::{NewTakedown, Page, PageRequest, Result, TakedownStore, Task};
+
+const BAN: &str = "t.id, t.host, t.user_id, (SELECT name FROM users WHERE id = t.user_id) AS owner";
+
+const THE_REST: &str = "
+    t.reason, t.created_at, t.lifted_at, t.links,
+    (SELECT name FROM users WHERE id = t.created_by) AS created_by,
+    EXISTS (SELECT 1 FROM sweeps WHERE takedown_id = t.id AND NOT is_repeat) AS is_under_way";
+
+#[async_trait]
+impl<E: Engine> TakedownStore for E {
+    async fn insert_takedown(&self, new: NewTakedown) -> Result<TakedownId> {
+        let (host, owner) = match new.ban {
+            Ban::Host(host) => (Some(host.to_string()), None),
+            Ban::Owner(owner) => (None, Some(owner.id.0)),
+        };
+        let insert = Query::new(
+            "INSERT INTO takedowns (host, user_id, reason, created_by, created_at)
+             VALUES ($1, $2, $3, $4, $5) RETURNING id",
+        )
+        .with(host)
+        .with(owner)
+        .with(new.reason.map(|reason| reason.to_string()))
+        .with(new.created_by.0)
+        .with(Time(new.created_at));
+        let begin = Query::new(format!(
+            "INSERT INTO sweeps (task, takedown_id, due_at) VALUES ('block', {}, $1)",
+            E::LAST_TAKEDOWN_ID
+        ));
+        Ok(self.write_all(vec![insert, begin.with(Time(new.created_at))], id).await?[0])
+    }
+
+    async fn lift_takedown(&self, id: TakedownId, at: Timestamp) -> Result<()> {
+        let lift = "UPDATE takedowns SET lifted_at = coalesce(lifted_at, $2) WHERE id = $1";
+        let queries = vec![
+            Query::new(lift).with(id.0).with(Time(at)),
+            Query::new("DELETE FROM sweeps WHERE takedown_id = $1").with(id.0),
+            sweeps::begin(&Task::Lift(id), at),
+        ];
+        self.write_all(queries, |_| Ok(())).await.map(drop)
+    }
+
+    async fn takedown(&self, id: TakedownId) -> Result<Option<Takedown>> {
+        let query = Query::new(format!("SELECT {BAN}, {THE_REST} FROM takedowns t WHERE id = $1"));
+        Ok(self.read(query.with(id.0), takedown).await?.pop())
+    }
+
+    async fn takedowns(&self, page: PageRequest) -> Result<Page<Takedown>> {
+        let query = Query::new(format!("SELECT {BAN}, {THE_REST} FROM takedowns t WHERE true"));
+        let query = query.paged("t", Age::NewestFirst, page);
+        Ok(Page::cut(self.scan(query, |row| Ok((cursor(row)?, takedown(row)?))).await?, page.limit))
+    }
+
+    async fn bans(&self) -> Result<Vec<(TakedownId, Ban)>> {
+        let query = Query::new(format!("SELECT {BAN} FROM takedowns t WHERE lifted_at IS NULL"));
+        self.read(query, |row| Ok((id(row)?, ban(row)?))).await
+    }
+}
+
+fn id(row: &Row<'_>) -> Result<TakedownId> {
+    row.get("id").map(TakedownId)
+}
+
+fn ban(row: &Row<'_>) -> Result<Ban> {
+    Ok(match row.get("host")? {
+        Some(host) => Ban::Host(HostName::from_stored(host)),
+        None => Ban::Owner(Owner {
+            id: UserId(row.get("user_id")?),
+            name: UserName::from_stored(row.get("owner")?),
+        }),
+    })
+}
+
+fn takedown(row: &Row<'_>) -> Result<Takedown> {
+    Ok(Takedown {
+        id: id(row)?,
+        ban: ban(row)?,
+        reason: row.get::<Option<_>>("reason")?.map(Label::from_stored),
+        created_by: UserName::from_stored(row.get("created_by")?),
+        created_at: row.time("created_at")?,
+        lifted_at: row.optional_time("lifted_at")?,
+        links: row.get::<i64>("links")?.cast_unsigned(),
+        is_under_way: row.get("is_under_way")?,
+    })
+}

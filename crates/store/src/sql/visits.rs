@@ -1,0 +1,32 @@
+use std::fmt::Debug;
+use std::num::NonZeroU32;
+
+use async_trait::async_trait;
+use shortener_core::LinkId;
+
+use super::{Decode, Query};
+use crate::{Result, VisitCounter};
+
+/// A way to the primary that is not the write tier's.
+#[async_trait]
+pub(crate) trait Primary: Debug + Send + Sync {
+    async fn commit<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;
+}
+
+#[async_trait]
+impl<P: Primary> VisitCounter for P {
+    async fn visits(&self, link: LinkId) -> Result<u32> {
+        let query = Query::new("SELECT visits FROM visit_counts WHERE link_id = $1").with(link.0);
+        Ok(self.commit(query, |row| row.get("visits")).await?.pop().map_or(0, i32::cast_unsigned))
+    }
+
+    async fn add_visit(&self, link: LinkId, limit: NonZeroU32) -> Result<bool> {
+        let query = Query::new(
+            "INSERT INTO visit_counts AS c (link_id, visits) VALUES ($1, 1)
+             ON CONFLICT (link_id) DO UPDATE SET visits = c.visits + 1 WHERE c.visits < $2
+             RETURNING visits",
+        );
+        let query = query.with(link.0).with(limit.get().cast_signed());
+        Ok(!self.commit(query, |_| Ok(())).await?.is_empty())
+    }
+}

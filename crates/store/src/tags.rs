@@ -1,0 +1,28 @@
+//! The tags that are in use. A tag exists for as long as a link has it.
+
+use std::fmt::Debug;
+
+use async_trait::async_trait;
+use shortener_core::{Tag, UserId};
+
+use crate::Result;
+
+#[async_trait]
+pub trait TagReader: Debug + Send + Sync {
+    /// In the order of their bytes.
+    async fn tags(
+        &self,
+        owner: Option<UserId>,
+        after: Option<&Tag>,
+        limit: u16,
+    ) -> Result<Vec<TagCount>>;
+
+    async fn tag(&self, owner: Option<UserId>, tag: &Tag) -> Result<TagCount>;
+}
+
+#[derive(Debug)]
+pub struct TagCount {
+    pub tag: Tag,
+    /// Counted up to a million, which bounds the time that one tag can take.
+    pub links: u64,
+}

@@ -1,0 +1,33 @@
+//! Takedowns, standing and lifted.
+
+use std::fmt::Debug;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use shortener_core::{Ban, Label, Takedown, TakedownId, UserId};
+
+use crate::{Page, PageRequest, Result};
+
+#[async_trait]
+pub trait TakedownStore: Debug + Send + Sync {
+    /// Also begins the sweep that blocks its links.
+    async fn insert_takedown(&self, new: NewTakedown) -> Result<TakedownId>;
+
+    /// Also ends that sweep, and begins the one that frees them.
+    async fn lift_takedown(&self, id: TakedownId, at: Timestamp) -> Result<()>;
+
+    async fn takedown(&self, id: TakedownId) -> Result<Option<Takedown>>;
+
+    async fn takedowns(&self, page: PageRequest) -> Result<Page<Takedown>>;
+
+    /// Those that have not been lifted.
+    async fn bans(&self) -> Result<Vec<(TakedownId, Ban)>>;
+}
+
+#[derive(Debug)]
+pub struct NewTakedown {
+    pub ban: Ban,
+    pub reason: Option<Label<500>>,
+    pub created_by: UserId,
+    pub created_at: Timestamp,
+}

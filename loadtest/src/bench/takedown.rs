@@ -1,0 +1,113 @@
+//! How long a takedown of many links takes to hold, and what it does to other redirects meanwhile.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::json;
+use testkit::{Client, Node, Redis};
+use tokio::time::sleep;
+
+use super::stand::{SeededPostgres, SeededSqlite, single};
+use crate::catalogue::{Catalogue, Urls};
+use crate::paced::{self, Pace, Record};
+use crate::seed;
+use crate::visitors::Visitors;
+
+const HOST: &str = "phishing.test";
+
+/// For which a node goes by its memory.
+const TRUST: Duration = Duration::from_secs(1);
+
+#[derive(Debug, clap::Args)]
+pub struct Takedown {
+    /// The links that are taken down
+    #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..))]
+    links: u32,
+    /// The links beside them, which are visited meanwhile
+    #[arg(long, default_value_t = 1_000_000, value_parser = clap::value_parser!(u32).range(1..))]
+    others: u32,
+    /// Redirects a second
+    #[arg(long, default_value_t = 4_000, value_parser = clap::value_parser!(u32).range(1..))]
+    rate: u32,
+    /// How long the visits go on
+    #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    seconds: u32,
+    #[command(flatten)]
+    urls: Urls,
+}
+
+impl Takedown {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let others = self.urls.catalogue(self.others)?;
+        let (postgres, redis) =
+            (SeededPostgres::start(&others).await?, Redis::start_with("maxmemory 2gb"));
+        seed::into_redis(&redis, &others, &postgres.ids)?;
+        let cache = ["--redis-url", &redis.url()];
+        let writer = postgres.writer().args(&cache).start().await;
+        let reader = async || postgres.reader().args(&cache).start().await;
+        let split =
+            self.measure(&writer.admin(), &[reader().await, reader().await], &others).await?;
+        drop((writer, redis, postgres));
+
+        let sqlite = SeededSqlite::new(&others).await?;
+        let node = single(&sqlite.url()).start().await;
+        let in_one = self.measure(&node.admin(), &[node], &others).await?;
+
+        let headings = Record::HEADINGS.replace('\n', "\n| --- ");
+        println!("\n| A takedown of {} links | Holds after | {headings}", self.links);
+        println!("| Two redirect nodes | {split}\n| `shortener serve` on SQLite | {in_one}");
+        Ok(())
+    }
+
+    async fn measure(
+        &self,
+        api: &Client,
+        nodes: &[Node],
+        others: &Catalogue,
+    ) -> anyhow::Result<String> {
+        let codes =
+            seed::through_api(api, &Catalogue::to(&format!("https://www.{HOST}/"), self.links))
+                .await?;
+        // This also puts them into each node's memory.
+        check_all(nodes, &codes, 301).await?;
+
+        let (others, mut visitors) = (others.clone(), Visitors::seeded());
+        let next = move || {
+            let number = visitors.by_popularity(others.count);
+            paced::visit(others.path(number), visitors.headers(), others.url(number))
+        };
+        let pace = Pace { rate: self.rate, seconds: self.seconds, connections: 128 };
+        let origin = nodes[0].public.base().parse()?;
+        let hold = async {
+            let took = take_down(api).await?;
+            // The oldest are blocked last, so they are asked for first.
+            check_all(nodes, &codes[..codes.len().min(1_000)], 410).await.map(|()| took)
+        };
+        let (record, took) = tokio::try_join!(paced::run(&origin, pace, next), hold)?;
+        check_all(nodes, &codes, 410).await?;
+        record.check().map(|()| format!("{took:.1?} | {}", record.cells()))
+    }
+}
+
+async fn take_down(api: &Client) -> anyhow::Result<Duration> {
+    let start = Instant::now();
+    let made = api.post("/api/takedowns", json!({ "host": HOST })).await.expect(201);
+    let path = made.header("location").context("no Location")?;
+    while api.get(path).await.expect(200).string("status") != "active" {
+        ensure!(start.elapsed() < Duration::from_mins(10), "the takedown does not end");
+        sleep(Duration::from_millis(100)).await;
+    }
+    sleep(TRUST).await;
+    Ok(start.elapsed())
+}
+
+async fn check_all(nodes: &[Node], codes: &[String], status: u16) -> anyhow::Result<()> {
+    let visits = codes.iter().flat_map(|code| nodes.iter().map(move |node| (node, code)));
+    let check = async |(node, code): (&Node, &String)| {
+        let reply = node.public.get(&format!("/{code}")).await;
+        ensure!(reply.status == status, "{code} gave {}, not {status}", reply.status);
+        Ok(())
+    };
+    stream::iter(visits).map(check).buffer_unordered(16).try_collect().await
+}
