@@ -58,6 +58,14 @@ impl Link {
         }
     }
 
+    /// The same, and it also takes a blocked link over from another takedown.
+    pub fn pin_on_takedown(&mut self, by: TakedownId) {
+        self.take_down(by);
+        if let Some(mark) = &mut self.taken_down {
+            mark.by = by;
+        }
+    }
+
     /// Undoes the takedown, but leaves the link blocked if it also falls under `another`.
     pub fn lift_takedown(&mut self, another: Option<TakedownId>) {
         let Some(mark) = self.taken_down else { return };

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use shortener_core::{Ban, HostName, Link, TakedownId, UserId};
 use store::{StoreError, TakedownStore};
 
+use crate::{Reason, Refusal};
+
 #[derive(Debug, Default)]
 pub(crate) struct Bans {
     hosts: HashMap<HostName, TakedownId>,
@@ -45,7 +47,17 @@ impl Bans {
         self.owners.get(&owner?).copied()
     }
 
-    pub fn on_link(&self, link: &Link) -> Option<TakedownId> {
-        self.on_owner(link.owner_id()).or_else(|| link.hosts().find_map(|host| self.on_host(&host)))
+    /// For one who is to get a link.
+    pub fn check_owner(&self, owner: Option<UserId>) -> Result<(), Refusal> {
+        let refuse =
+            |_| Err(Reason::Forbidden.because("An admin has taken down this owner's links."));
+        self.on_owner(owner).map_or(Ok(()), refuse)
+    }
+
+    /// One that covers the link, and has neither blocked it nor been set aside for it by an admin.
+    pub fn due_on(&self, link: &Link) -> Option<TakedownId> {
+        let of_hosts = link.hosts().filter_map(|host| self.on_host(&host));
+        let mut covering = self.on_owner(link.owner_id()).into_iter().chain(of_hosts);
+        covering.find(|&id| link.taken_down.is_none_or(|mark| mark.by != id))
     }
 }

@@ -69,8 +69,14 @@ impl BlocklistFile {
                     is_stale.set(0);
                 }
                 Err(cause) => {
-                    tracing::error!(%cause, "keeping the last blocklist that could be read");
+                    if is_stale.get() == 0 {
+                        tracing::error!(%cause, "keeping the last blocklist that could be read");
+                    }
                     is_stale.set(1);
+                    // Mending its permissions would not change its stamp.
+                    if cause.cause.kind() == io::ErrorKind::PermissionDenied {
+                        continue;
+                    }
                 }
             }
             loaded = seen;

@@ -117,7 +117,7 @@ impl Sweeper {
         let filter = LinkFilter { takedown: Some(id), ..LinkFilter::default() };
         let links = self.stores.links.list(&filter, Sort::Newest, page).await?;
         let others = Bans::read(&*self.stores.takedowns).await?;
-        Ok(edit(links, |link| link.lift_takedown(others.on_link(link))))
+        Ok(edit(links, |link| link.lift_takedown(others.due_on(link))))
     }
 
     async fn retag(
@@ -141,7 +141,7 @@ impl Sweeper {
         let takedown = Bans::read(&*self.stores.takedowns).await?.on_owner(Some(from));
         Ok(edit(links, |link| {
             if let Some(id) = takedown {
-                link.take_down(id);
+                link.pin_on_takedown(id);
             }
             link.owner = Some(heir.clone());
         }))

@@ -2,12 +2,14 @@
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use quick_cache::sync::Cache;
 use shortener_core::{LinkId, Toll};
 use store::{StoreError, VisitCounter};
 
 const REMEMBERED: usize = 10_000;
+const TRUST: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(crate) struct Tolls {
@@ -15,11 +17,14 @@ pub(crate) struct Tolls {
     /// Limits that links have reached. A count never goes down, so the crowd that comes too late
     /// need not ask the primary.
     reached: Cache<(LinkId, NonZeroU32), ()>,
+    /// When links were last seen to have a visit left, so that a flood of looks or of guesses at a
+    /// password keeps no real visit from the primary.
+    open: Cache<(LinkId, NonZeroU32), Instant>,
 }
 
 impl Tolls {
     pub fn new(counter: Arc<dyn VisitCounter>) -> Self {
-        Self { counter, reached: Cache::new(REMEMBERED) }
+        Self { counter, reached: Cache::new(REMEMBERED), open: Cache::new(REMEMBERED) }
     }
 
     /// False if the link is used up.
@@ -29,12 +34,26 @@ impl Tolls {
             return Ok(false);
         }
         let is_met = match toll {
-            Toll::Check(_) => self.counter.visits(link).await? < limit.get(),
-            Toll::Spend(_) => self.counter.add_visit(link, limit).await?,
+            Toll::Check(_) => self.has_a_visit_left(link, limit).await?,
+            Toll::Spend(_) => {
+                self.open.remove(&(link, limit));
+                self.counter.add_visit(link, limit).await?
+            }
         };
         if !is_met {
             self.reached.insert((link, limit), ());
         }
         Ok(is_met)
+    }
+
+    async fn has_a_visit_left(&self, link: LinkId, limit: NonZeroU32) -> Result<bool, StoreError> {
+        if self.open.get(&(link, limit)).is_some_and(|seen| seen.elapsed() < TRUST) {
+            return Ok(true);
+        }
+        let is_open = self.counter.visits(link).await? < limit.get();
+        if is_open {
+            self.open.insert((link, limit), Instant::now());
+        }
+        Ok(is_open)
     }
 }

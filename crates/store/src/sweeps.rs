@@ -13,7 +13,10 @@ use crate::{Cursor, Result};
 pub trait SweepStore: Debug + Send + Sync {
     async fn begin_sweep(&self, task: &Task, at: Timestamp) -> Result<SweepId>;
 
-    /// Takes the one that has been due the longest, and keeps other nodes off it until `until`.
+    /// How many changes of a tag are under way on this owner's links, or on everyone's.
+    async fn retags(&self, owner: Option<UserId>) -> Result<usize>;
+
+    /// Takes one that is due, a takedown before any other, and keeps other nodes off it until `until`.
     async fn claim_sweep(&self, now: Timestamp, until: Timestamp) -> Result<Option<Sweep>>;
 
     /// Records a step that changed this many links. With no time for the next, the sweep is over.

@@ -7,7 +7,7 @@ mod users;
 use std::sync::Arc;
 
 use shortener_core::Owner;
-use store::{AccountStore, Stores, SweepStore};
+use store::{AccountStore, Stores, SweepStore, TakedownStore};
 
 pub use authenticator::{AdminKeys, Authenticator};
 pub use keys::{IssuedKey, KeyRequest};
@@ -17,11 +17,16 @@ pub use users::UserChanges;
 pub struct Accounts {
     store: Arc<dyn AccountStore>,
     sweeps: Arc<dyn SweepStore>,
+    takedowns: Arc<dyn TakedownStore>,
 }
 
 impl Accounts {
     pub fn new(stores: &Stores) -> Self {
-        Self { store: stores.accounts.clone(), sweeps: stores.sweeps.clone() }
+        Self {
+            store: stores.accounts.clone(),
+            sweeps: stores.sweeps.clone(),
+            takedowns: stores.takedowns.clone(),
+        }
     }
 
     /// Fails unless the database answers and has its schema.

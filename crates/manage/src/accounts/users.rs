@@ -2,6 +2,7 @@ use shortener_core::{Role, Scope, User, UserId, UserName};
 use store::Page;
 
 use super::Accounts;
+use crate::bans::Bans;
 use crate::error::{invalid, optional};
 use crate::sweeper::first_pass;
 use crate::{Caller, Paging, Progress, Reason, Refusal, Result, now};
@@ -85,6 +86,7 @@ impl Accounts {
         if heir == user.id {
             return Err(invalid(HEIR)("must name another user").into());
         }
+        Bans::read(&*self.takedowns).await?.check_owner(Some(heir))?;
         let sweep = self.store.delete_user(user.id, heir, now()).await?;
         Ok(first_pass(&*self.sweeps, sweep).await)
     }

@@ -47,7 +47,7 @@ impl Links {
             link.options.password = password.clone().unwrap_or(link.options.password);
             let screen = self.screen().await?;
             self.apply(member, changes, &screen, &mut link).await?;
-            check_against_takedowns(member, &screen, &stored, &link)?;
+            check_against_takedowns(&screen, &stored, &link)?;
             if link == stored {
                 // This may be a retry that found its own first attempt.
                 self.stores.link_writer.confirm().await?;
@@ -95,7 +95,10 @@ impl Links {
         versions: Option<&[Version]>,
     ) -> Result<Link> {
         let link = self.within_reach(member, address).await?;
-        if link.status == Status::Blocked && member.role < Role::Admin {
+        // No change may get a link out of a takedown's way, nor keep a sweep from writing it.
+        if member.role < Role::Admin
+            && (link.status == Status::Blocked || self.screen().await?.is_due_to_block(&link))
+        {
             let detail = "This link is blocked. Only an admin can change or delete it.";
             return Err(Reason::Forbidden.because(detail).into());
         }
@@ -147,16 +150,11 @@ impl Links {
     }
 }
 
-/// A takedown reaches its links over some time, and no edit may get one out of its way meanwhile.
 fn check_against_takedowns(
-    member: &Member,
     screen: &Screen<'_>,
     before: &Link,
     after: &Link,
 ) -> Result<(), Refusal> {
-    if member.role < Role::Admin {
-        screen.check_owner(before.owner_id())?;
-    }
     if after.owner != before.owner {
         screen.check_owner(after.owner_id())?;
     }

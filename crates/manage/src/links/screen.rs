@@ -53,16 +53,19 @@ impl Screen<'_> {
 
     /// For a link whose destinations were accepted some time ago.
     pub fn check_again(&self, link: &Link) -> Result<(), Refusal> {
-        if link.hosts().any(|host| self.blocks(&host)) {
+        if link.hosts().any(|host| self.blocklist.covers(&host)) || self.is_due_to_block(link) {
             return Err(Reason::BlockedUrl.because(format!("The link {BLOCKED}.")));
         }
         Ok(())
     }
 
+    /// A takedown reaches its links over some time.
+    pub fn is_due_to_block(&self, link: &Link) -> bool {
+        self.bans.due_on(link).is_some()
+    }
+
     pub fn check_owner(&self, owner: Option<UserId>) -> Result<(), Refusal> {
-        let refuse =
-            |_| Err(Reason::Forbidden.because("An admin has taken down this owner's links."));
-        self.bans.on_owner(owner).map_or(Ok(()), refuse)
+        self.bans.check_owner(owner)
     }
 
     fn blocks(&self, host: &HostName) -> bool {

@@ -8,6 +8,9 @@ use crate::error::{invalid, optional};
 use crate::sweeper::first_pass;
 use crate::{Caller, Error, Member, Paging, Progress, Reason, Result, now};
 
+/// For one owner. All sweeps share one queue.
+const RETAGS_AT_ONCE: usize = 16;
+
 /// How a caller names a tag.
 #[derive(Debug)]
 pub struct TagAddress {
@@ -56,19 +59,21 @@ impl Links {
         if old.tag == new {
             return Ok((old, Progress::Done));
         }
-        let progress =
-            self.retag(&Task::Retag { owner, old: old.tag, new: Some(new.clone()) }).await?;
+        let progress = self.retag(owner, old.tag, Some(new.clone())).await?;
         Ok((self.stores.tags.tag(owner, &new).await?, progress))
     }
 
     /// The links stay.
     pub async fn delete_tag(&self, caller: &Caller, address: &TagAddress) -> Result<Progress> {
         let (owner, old) = self.tag_in_use(caller.with_scope(Scope::Write)?, address).await?;
-        self.retag(&Task::Retag { owner, old: old.tag, new: None }).await
+        self.retag(owner, old.tag, None).await
     }
 
-    async fn retag(&self, task: &Task) -> Result<Progress> {
-        let sweep = self.stores.sweeps.begin_sweep(task, now()).await?;
+    async fn retag(&self, owner: Option<UserId>, old: Tag, new: Option<Tag>) -> Result<Progress> {
+        if self.stores.sweeps.retags(owner).await? >= RETAGS_AT_ONCE {
+            return Err(StoreError::Overloaded.into());
+        }
+        let sweep = self.stores.sweeps.begin_sweep(&Task::Retag { owner, old, new }, now()).await?;
         Ok(first_pass(&*self.stores.sweeps, sweep).await)
     }
 

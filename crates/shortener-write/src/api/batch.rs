@@ -75,11 +75,11 @@ pub(super) async fn shorten(
     request: HttpRequest,
     payload: web::Payload,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
-    caller.with_scope(Scope::Write)?;
+    api.gate.caller(&request).await?.with_scope(Scope::Write)?;
     let NoParameters {} = input::query(&request)?;
     let _turn = api.gate.batch_turn()?;
     let batch: Batch = input::large_json_body(&request, payload).await?;
+    let caller = api.gate.same_caller(&request).await?;
     let Entries(links) =
         batch.links.ok_or_else(|| Reason::InvalidField.at("links", "is required"))?;
     let requests = links.iter().map(|l| input::json_object::<NewLink>(l).map(Into::into)).collect();

@@ -51,6 +51,11 @@ impl Gate {
         Ok(caller)
     }
 
+    /// For after a body that may have been slow to arrive. It is not counted a second time.
+    pub(super) async fn same_caller(&self, request: &HttpRequest) -> Result<Caller> {
+        Ok(self.authenticator.authenticate(bearer(request).unwrap_or_default()).await?)
+    }
+
     /// A key that is sent must be right, even where none is needed.
     pub(super) async fn caller_or_anonymous(&self, request: &HttpRequest) -> Result<Caller> {
         match &self.anonymous {

@@ -5,7 +5,9 @@ use crate::service::{Arrangement, Service, URL, codes, create};
 
 on_both_arrangements!(
     a_host_is_tried_taken_down_on_every_node_and_lifted,
-    an_owner_cannot_undo_or_dodge_a_takedown,
+    an_owner_cannot_undo_a_takedown,
+    a_link_that_a_takedown_has_yet_to_reach_cannot_be_moved_or_deleted,
+    deleting_a_user_neither_frees_their_links_nor_gives_a_banned_owner_more,
     a_link_stays_blocked_while_anything_else_blocks_it,
     links_far_apart_are_all_found,
     the_second_pass_blocks_what_slipped_in_and_spares_an_exception,
@@ -61,7 +63,7 @@ async fn a_host_is_tried_taken_down_on_every_node_and_lifted(arrangement: Arrang
     assert_eq!(shown, ["bad.example", "Phishing", "lifted", "admin"]);
 }
 
-async fn an_owner_cannot_undo_or_dodge_a_takedown(arrangement: Arrangement) {
+async fn an_owner_cannot_undo_a_takedown(arrangement: Arrangement) {
     let service = arrangement.start().await;
     let owner = service.user("spammer", "editor").await;
     create(&owner, "a", json!({ "tags": ["t"] })).await.expect(201);
@@ -85,6 +87,51 @@ async fn an_owner_cannot_undo_or_dodge_a_takedown(arrangement: Arrangement) {
 
     service.admin.delete(&path).await.expect(204);
     service.until_visit_gets("a", 301).await;
+}
+
+async fn a_link_that_a_takedown_has_yet_to_reach_cannot_be_moved_or_deleted(
+    arrangement: Arrangement,
+) {
+    let service = arrangement.start().await;
+    let (first, second) =
+        (service.user("first", "member").await, service.user("second", "member").await);
+    create(&first, "by-host", json!({ "url": BAD })).await.expect(201);
+    create(&second, "by-owner", json!({})).await.expect(201);
+
+    // With no sweeps, they never reach any link.
+    service.execute(
+        "INSERT INTO takedowns (host, user_id, created_by, created_at)
+         SELECT 'bad.example', NULL, 1, created_at FROM users WHERE name = 'first' UNION ALL
+         SELECT NULL, id, 1, created_at FROM users WHERE name = 'second'",
+    );
+    let is_known =
+        async || service.admin.post("/shorten", json!({ "url": BAD })).await.status == 422;
+    eventually("the node knows of them", is_known).await;
+
+    for (owner, path) in [(&first, "/urls/by-host"), (&second, "/urls/by-owner")] {
+        owner.patch(path, json!({ "url": "https://mirror.example/" })).await.expect(403);
+        owner.patch(path, json!({ "title": "Stalling" })).await.expect(403);
+        owner.delete(path).await.expect(403);
+    }
+}
+
+async fn deleting_a_user_neither_frees_their_links_nor_gives_a_banned_owner_more(
+    arrangement: Arrangement,
+) {
+    let service = arrangement.start().await;
+    let (admin, owner) = (&service.admin, service.user("spammer", "member").await);
+    service.user("leaver", "member").await;
+    create(&owner, "a", json!({ "url": BAD })).await.expect(201);
+    let of_host = take_down(&service, json!({ "host": "bad.example" }), 1).await;
+    let of_owner = take_down(&service, json!({ "owner": "spammer" }), 0).await;
+
+    admin.delete("/api/users/leaver?transfer_to=spammer").await.expect(403);
+    admin.delete("/api/users/spammer").await.expect(204);
+
+    admin.delete(&of_host).await.expect(204);
+    assert_eq!(status(admin, "a").await, "blocked");
+    admin.delete(&of_owner).await.expect(204);
+    assert_eq!(status(admin, "a").await, "active");
 }
 
 async fn a_link_stays_blocked_while_anything_else_blocks_it(arrangement: Arrangement) {
@@ -140,6 +187,9 @@ async fn the_second_pass_blocks_what_slipped_in_and_spares_an_exception(arrangem
 
     eventually("it is blocked", async || status(&service.admin, "late").await == "blocked").await;
     assert_eq!(status(&service.admin, "innocent").await, "active");
+    for status in ["disabled", "active"] {
+        service.admin.patch("/urls/innocent", json!({ "status": status })).await.expect(200);
+    }
 }
 
 async fn only_an_admin_takes_down_and_must_name_one_thing(arrangement: Arrangement) {

@@ -12,10 +12,17 @@ impl<E: Engine> SweepStore for E {
         Ok(self.write(begin(task, at), id).await?[0])
     }
 
+    async fn retags(&self, owner: Option<UserId>) -> Result<usize> {
+        let sql = "SELECT id FROM sweeps WHERE task = 'retag' AND user_id IS NOT DISTINCT FROM $1";
+        Ok(self.read(Query::new(sql).with(owner.map(|owner| owner.0)), id).await?.len())
+    }
+
     async fn claim_sweep(&self, now: Timestamp, until: Timestamp) -> Result<Option<Sweep>> {
         // Nearly always there is none, which a read can tell.
         let due = Query::new("SELECT id FROM sweeps WHERE due_at <= $1").with(Time(now));
-        let Some(SweepId(id)) = self.read(due.limited("due_at", 1), id).await?.pop() else {
+        let Some(SweepId(id)) =
+            self.read(due.limited("task <> 'block', due_at", 1), id).await?.pop()
+        else {
             return Ok(None);
         };
         let sql = "UPDATE sweeps SET due_at = $3 WHERE id = $1 AND due_at <= $2 RETURNING *";
