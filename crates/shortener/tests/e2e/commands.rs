@@ -105,9 +105,9 @@ async fn add_takes_every_option_and_users_are_suspended_and_deleted(arrangement:
     let typed = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&typed, "sesame\n").unwrap();
 
-    let printed = output_of(command(&service, add).stdin(typed.reopen().unwrap())).unwrap();
+    let output = command(&service, add).stdin(typed.reopen().unwrap()).output().unwrap();
 
-    assert_eq!(printed, "https://go.example/a");
+    assert_eq!(output.stdout, b"https://go.example/a\n", "{output:?}");
     assert_eq!(json(&service, "user suspend desk")["suspended"], true);
     assert_eq!(json(&service, "user resume desk")["suspended"], false);
     assert_eq!(json(&service, "user delete desk")["handed_over"], true);

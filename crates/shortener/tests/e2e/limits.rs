@@ -1,5 +1,6 @@
 //! Rate limits, overload and slow clients.
 
+use std::cell::RefCell;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
@@ -146,11 +147,15 @@ async fn a_batch_past_the_limit_at_once_gets_503_and_single_creates_go_on() {
     let node = Node::single().with_admin_key().start().await;
     let batch = async || node.admin().post("/shorten/batch", json!({ "links": [] })).await;
 
-    let open: Vec<_> =
-        (0..40).map(|_| send(&node, &head_without_its_body("/shorten/batch"))).collect();
+    let open = RefCell::new(Vec::new());
 
-    eventually("batches are refused", async || batch().await.problem() == (503, "unavailable"))
-        .await;
+    // A probe may hold the place that one of these was after, so more come with each.
+    eventually("batches are refused", async || {
+        let stalled = (0..8).map(|_| send(&node, &head_without_its_body("/shorten/batch")));
+        open.borrow_mut().extend(stalled);
+        batch().await.problem() == (503, "unavailable")
+    })
+    .await;
     node.admin().shorten(URL).await;
     drop(open);
     eventually("batches are taken again", async || batch().await.status == 200).await;

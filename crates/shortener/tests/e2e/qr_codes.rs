@@ -51,10 +51,10 @@ async fn both_formats_read_back_as_the_short_url(arrangement: Arrangement) {
 
 async fn a_wrong_format_or_size_is_refused_by_name(arrangement: Arrangement) {
     let service = arrangement.start().await;
-    let longest = "🍕".repeat(255);
+    let (long, longest) = ("🍕".repeat(150), "🍕".repeat(255));
+    service.alias(&long).await;
     service.alias(&longest).await;
-    let qr =
-        async |query| service.admin.get(&format!("/urls/{}/qr?{query}", encoded(&longest))).await;
+    let qr = async |query| service.admin.get(&format!("/urls/{}/qr?{query}", encoded(&long))).await;
 
     for (query, says) in [
         ("format=gif", "svg or png"),
@@ -69,4 +69,6 @@ async fn a_wrong_format_or_size_is_refused_by_name(arrangement: Arrangement) {
         );
     }
     qr("format=png").await.expect(200);
+    let too_long = service.admin.get(&format!("/urls/{}/qr", encoded(&longest))).await;
+    assert!(too_long.expect(422).string("detail").contains("too long for a QR code"));
 }
