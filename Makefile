@@ -5,9 +5,10 @@ CLUSTER_TOOLS := $(STORES) haproxy
 BENCH := redirects lookups creates latency storage peak growth statistics referrers takedown
 SMOKE := $(TARGET)/debug/loadtest bench
 BRIEFLY := --links 2000 --rounds 1 --seconds 1
+BROWSER_FILES := crates/shortener-write/browser
 DEPLOY_TOOLS := $(abspath $(TARGET)/deploy-tools)
 
-.PHONY: run test lint bench test-bench cluster faults test-faults package test-deploy debug-build dist-build
+.PHONY: run test lint test-browser bench test-bench cluster faults test-faults package test-deploy debug-build dist-build
 
 run:
 	@scripts/run
@@ -16,13 +17,21 @@ test:
 	@scripts/require $(STORES) curl
 	cargo test --locked --workspace
 
-lint:
+lint: $(BROWSER_FILES)/node_modules
 	@scripts/require shellcheck luacheck
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --test deploy -- --deny warnings
 	shellcheck .ci/run scripts/* deploy/package/build deploy/package/p*
 	luacheck --quiet crates --std lua51 --read-globals redis KEYS ARGV
 	luacheck --quiet loadtest --std luajit --read-globals wrk --globals init request done
+	npm --prefix $(BROWSER_FILES) run lint
+
+test-browser: debug-build $(BROWSER_FILES)/node_modules
+	@[ -n "$$CHROMIUM" ] || scripts/require chromium
+	BINARY=$(abspath $(TARGET)/debug/shortener) npm --prefix $(BROWSER_FILES) test
+
+$(BROWSER_FILES)/node_modules: $(BROWSER_FILES)/package-lock.json
+	npm --prefix $(BROWSER_FILES) ci --no-audit --no-fund
 
 bench: dist-build
 	@scripts/require $(BENCH_TOOLS)

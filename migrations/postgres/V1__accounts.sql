@@ -5,7 +5,14 @@ CREATE TABLE users (
     is_suspended BOOLEAN NOT NULL DEFAULT false,
     created_at   TIMESTAMPTZ NOT NULL,
     -- The row stays for the sake of what names it, but the name is free again.
-    deleted_at   TIMESTAMPTZ
+    deleted_at   TIMESTAMPTZ,
+    -- An Argon2 hash. Null until an invitation is accepted.
+    password     TEXT,
+    -- A sign-in holds only in the epoch in which it began. So one that races with a reset is void too.
+    epoch        BIGINT NOT NULL DEFAULT 0,
+    -- The digest of the one link that sets the password.
+    invitation   BYTEA UNIQUE,
+    invited_till TIMESTAMPTZ
 );
 CREATE UNIQUE INDEX users_by_name ON users (lower(name)) WHERE deleted_at IS NULL;
 
@@ -25,3 +32,11 @@ CREATE TABLE api_keys (
     revoked_at TIMESTAMPTZ
 );
 CREATE INDEX api_keys_by_user ON api_keys (user_id, created_at, id);
+
+CREATE TABLE sign_ins (
+    digest     BYTEA PRIMARY KEY,
+    user_id    BIGINT NOT NULL REFERENCES users,
+    epoch      BIGINT NOT NULL,
+    expires_at TIMESTAMPTZ NOT NULL
+);
+CREATE INDEX sign_ins_by_user ON sign_ins (user_id, expires_at);

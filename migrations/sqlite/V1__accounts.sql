@@ -5,7 +5,11 @@ CREATE TABLE users (
     role         TEXT NOT NULL,
     is_suspended INTEGER NOT NULL DEFAULT false,
     created_at   INTEGER NOT NULL,
-    deleted_at   INTEGER
+    deleted_at   INTEGER,
+    password     TEXT,
+    epoch        INTEGER NOT NULL DEFAULT 0,
+    invitation   BLOB UNIQUE,
+    invited_till INTEGER
 ) STRICT;
 CREATE UNIQUE INDEX users_by_name ON users (lower(name)) WHERE deleted_at IS NULL;
 
@@ -24,3 +28,11 @@ CREATE TABLE api_keys (
     revoked_at INTEGER
 ) STRICT;
 CREATE INDEX api_keys_by_user ON api_keys (user_id, created_at);
+
+CREATE TABLE sign_ins (
+    digest     BLOB PRIMARY KEY,
+    user_id    INTEGER NOT NULL REFERENCES users,
+    epoch      INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX sign_ins_by_user ON sign_ins (user_id, expires_at);

@@ -13,8 +13,9 @@ pub struct User {
     pub id: UserId,
     pub name: UserName,
     pub role: Role,
-    /// Their keys stop, and their links go on.
+    /// Their keys and sign-ins stop, and their links go on.
     pub is_suspended: bool,
+    pub has_password: bool,
     pub created_at: Timestamp,
 }
 

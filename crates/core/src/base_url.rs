@@ -37,6 +37,10 @@ impl BaseUrl {
     pub fn localhost(port: u16) -> Self {
         format!("http://localhost:{port}").parse().expect("localhost with any port is a base URL")
     }
+
+    pub fn is_https(&self) -> bool {
+        self.0.scheme() == "https"
+    }
 }
 
 /// Without a final slash.

@@ -33,6 +33,10 @@ impl Language {
         ranked.max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, language)| language)
     }
 
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
     /// `es` covers `es-MX`, but not the other way round.
     pub(crate) fn covers(&self, other: &Self) -> bool {
         other.0.split_at_checked(self.0.len()).is_some_and(|(start, rest)| {

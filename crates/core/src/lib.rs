@@ -28,6 +28,7 @@ mod site;
 mod takedown;
 mod target;
 mod text;
+mod token;
 mod visit;
 
 #[cfg(test)]
@@ -55,4 +56,5 @@ pub use site::Site;
 pub use takedown::{Ban, Takedown, TakedownId, TakenDown};
 pub use target::{Gone, Target, TargetState};
 pub use text::Digest;
+pub use token::Token;
 pub use visit::{Decision, Intent, Outcome, Policy, Redirect, Toll, Visitor};

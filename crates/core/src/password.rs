@@ -34,9 +34,13 @@ impl Password {
         self.0.is_empty()
     }
 
+    pub fn characters(&self) -> usize {
+        self.0.chars().count()
+    }
+
     /// Argon2id with 19 MiB and two passes. Like `admits`, it keeps a core busy for some 20 ms.
     pub fn hash(&self, salt: [u8; 16]) -> Result<PasswordHash, InvalidPassword> {
-        if self.0.chars().nth(MAX_CHARACTERS).is_some() {
+        if self.characters() > MAX_CHARACTERS {
             return Err(InvalidPassword::TooLong);
         }
         if self.0.contains(char::is_control) {
@@ -52,6 +56,14 @@ impl Password {
 pub struct PasswordHash(String);
 
 impl PasswordHash {
+    pub fn from_stored(hash: String) -> Self {
+        Self(hash)
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+
     pub fn admits(&self, guess: &Password) -> bool {
         Argon2::default().verify_password(guess.0.as_bytes(), self.0.as_str()).is_ok()
     }

@@ -1,5 +1,5 @@
-//! What owners and operators do with links and accounts, and who may do it. The HTTP API and the
-//! commands are thin skins on this.
+//! What owners and operators do with links and accounts, and who may do it. The HTTP API, the web app
+//! and the commands are thin skins on this.
 //!
 //! Requests arrive as plain text and are parsed here, so that every skin refuses the same things
 //! in the same words.
@@ -12,13 +12,17 @@ mod change;
 mod chores;
 mod error;
 mod folding;
+mod hashing;
 mod links;
 mod mending;
 mod paging;
 mod settings;
 mod sweeper;
 
-pub use accounts::{Accounts, AdminKeys, Authenticator, IssuedKey, KeyRequest, UserChanges};
+pub use accounts::{
+    Accounts, AdminKeys, Authenticator, INVITATION_DAYS, IssuedKey, KeyRequest, SHORTEST_PASSWORD,
+    SIGN_IN_DAYS, UserChanges,
+};
 pub use blocklist::{BlocklistFile, UnreadableBlocklist};
 pub use caller::{Caller, Member};
 pub use change::Change;

@@ -31,7 +31,7 @@ impl Answers {
         Ok(Self {
             policy,
             usual_cache_control: keep_for(policy.max_age.as_secs()),
-            root: root.map_or(format!("{}/api/docs/", site.base_url()), ToString::to_string),
+            root: root.map_or(format!("{}/_/", site.base_url()), ToString::to_string),
             not_found,
             // Crawlers may follow links: the bots that draw previews in chats obey this file.
             robots: format!("User-agent: *\nDisallow: {0}/api/\nDisallow: {0}/_/\n", site.path()),

@@ -35,7 +35,7 @@ pub struct RedirectSettings {
     )]
     pub redirect_max_age: Duration,
 
-    /// Where a visit to `/` is sent, in place of the API's page
+    /// Where a visit to `/` is sent, in place of the web app
     #[arg(long, env = "SHORTENER_ROOT_URL", value_name = "URL", value_parser = Destination::parse)]
     pub root_url: Option<Destination>,
 

@@ -1,12 +1,16 @@
-//! The write tier: the HTTP API, as a thin skin on `manage`.
+//! The write tier: the HTTP API and the web app, each a thin skin on `manage`.
 
 mod api;
+mod gate;
+mod input;
 mod observe;
+mod problem;
 mod qr;
 mod settings;
+mod web_app;
 
 use actix_web::middleware::from_fn;
-use actix_web::{guard, web};
+use actix_web::{HttpResponse, guard, web};
 use anyhow::Context;
 use cache::Cache;
 use manage::{Accounts, AdminKeys, Authenticator, Folder, Links, Mender, Sweeper};
@@ -14,13 +18,25 @@ use runtime::{HttpMetrics, Server};
 use shortener_core::{Route, Tier};
 use store::{DatabaseUrl, LagSettings, Stores};
 
-use api::{Api, Gate};
 pub use api::{KeyReply, LinkReply, UserReply};
+use gate::Gate;
+use problem::Problem;
 pub use settings::WriteSettings;
+pub use web_app::invitation_url;
+
+type Result<T = HttpResponse, E = Problem> = std::result::Result<T, E>;
+
+/// What every skin works with.
+#[derive(Debug)]
+struct Service {
+    gate: Gate,
+    accounts: Accounts,
+    links: Links,
+}
 
 #[derive(Debug, Clone)]
 pub struct WriteTier {
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     metrics: web::Data<HttpMetrics>,
 }
 
@@ -43,32 +59,33 @@ impl WriteTier {
         let mending = stores.changes.clone().zip(cache.clone());
         let folder = Folder::new(&stores, &settings.clicks, &server.registry)?;
         let sweeper = Sweeper::new(stores.clone(), cache.clone());
-        let api = web::Data::new(Api {
+        let service = web::Data::new(Service {
             gate: Gate::new(Authenticator::new(&stores, admin_keys), settings, &server.proxies),
             accounts: Accounts::new(&stores),
             links: Links::new(stores, cache, &settings.links, server.site.clone())?,
         });
         // With `--no-migrate`, this is the first that is heard of a wrong URL or a missing schema.
-        api.accounts.check_store().await.context("--database-url")?;
+        service.accounts.check_store().await.context("--database-url")?;
 
         if let Some((changes, cache)) = mending {
             tokio::spawn(Mender::new(changes, cache, lag.max_replica_lag, &server.registry)?.run());
         }
         tokio::spawn(folder.run());
         tokio::spawn(sweeper.run());
-        tokio::spawn(api.links.blocklist().clone().watch(&server.registry)?);
-        let background = api.clone();
+        tokio::spawn(service.links.blocklist().clone().watch(&server.registry)?);
+        let background = service.clone();
         tokio::spawn(async move { background.links.prune_receipts().await });
-        Ok(Self { api, metrics: web::Data::new(server.http_metrics.clone()) })
+        Ok(Self { service, metrics: web::Data::new(server.http_metrics.clone()) })
     }
 
     pub fn accounts(&self) -> &Accounts {
-        &self.api.accounts
+        &self.service.accounts
     }
 
     /// Takes the paths that are reserved for this tier, and leaves the rest at almost no cost.
     pub fn routes(&self, config: &mut web::ServiceConfig) {
-        let (site, base_path) = (self.api.links.site().clone(), self.api.links.site().path());
+        let (site, base_path) =
+            (self.service.links.site().clone(), self.service.links.site().path());
         let is_ours = guard::fn_guard(move |request| {
             let path = site.route(request.head().uri.path()).unwrap_or("/");
             Route::reserving(&path[1..]).is_some_and(|route| route.tier == Tier::Write)
@@ -76,10 +93,11 @@ impl WriteTier {
         config.service(
             web::scope(base_path)
                 .guard(is_ours)
-                .app_data(self.api.clone())
+                .app_data(self.service.clone())
                 .app_data(self.metrics.clone())
                 .wrap(from_fn(observe::observe))
                 .configure(|config| api::routes(config, base_path))
+                .configure(web_app::routes)
                 .default_service(web::to(api::no_such_route)),
         );
     }
@@ -89,4 +107,9 @@ impl WriteTier {
         self.routes(config);
         config.default_service(web::to(api::no_such_route));
     }
+}
+
+/// actix does not send `HEAD` to a `GET` handler by itself.
+fn read() -> actix_web::Route {
+    web::route().guard(guard::Any(guard::Get()).or(guard::Head()))
 }

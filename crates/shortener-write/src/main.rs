@@ -10,7 +10,7 @@ use runtime::{Server, ServerSettings};
 use shortener_write::{WriteSettings, WriteTier};
 use store::{DatabaseSettings, LagSettings};
 
-/// Shortener's write tier: the API that creates and manages links
+/// Shortener's write tier: the API and the web app that create and manage links
 #[derive(Debug, Parser)]
 #[command(version, after_help = WriteSettings::ADMIN_KEY_HELP)]
 struct Settings {

@@ -11,11 +11,11 @@ use actix_web::{HttpRequest, web};
 use runtime::{HttpMetrics, RequestId};
 use tracing::Instrument;
 
-use crate::api::Api;
+use crate::Service;
 
 pub(crate) async fn observe(
     metrics: web::Data<HttpMetrics>,
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: ServiceRequest,
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
@@ -24,13 +24,15 @@ pub(crate) async fn observe(
     let mut response = next.call(request).instrument(id.span()).await?;
 
     let (status, took) = (response.status(), arrived.elapsed());
-    let route = route(response.request(), api.links.site().path());
+    let route = route(response.request(), service.links.site().path());
     metrics.route("write", &route, &[status]).record(status, took);
     id.log(response.request(), status, took);
 
     let headers = response.headers_mut();
     id.add_to(headers);
-    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    if !headers.contains_key(CACHE_CONTROL) {
+        headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    }
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     Ok(response)
 }

@@ -19,9 +19,14 @@ pub struct WriteSettings {
     #[arg(long, env = "SHORTENER_ANONYMOUS_RATE", value_name = "NUMBER", default_value = "30")]
     pub anonymous_rate: u32,
 
-    /// Requests a minute that one key may send one node. 0 is no limit
+    /// Requests a minute that one key or sign-in may send one node. 0 is no limit
     #[arg(long, env = "SHORTENER_KEY_RATE", value_name = "NUMBER", default_value = "6000")]
     pub key_rate: u32,
+
+    /// Failed sign-ins a minute that one client may send one node. One name may get three times as many,
+    /// from all clients together. 0 is no limit
+    #[arg(long, env = "SHORTENER_SIGN_IN_RATE", value_name = "NUMBER", default_value = "10")]
+    pub sign_in_rate: u32,
 
     /// Do not migrate the database at the start; leave that to `shortener migrate`
     #[arg(long, env = "SHORTENER_NO_MIGRATE", value_parser = BoolishValueParser::new())]

@@ -19,11 +19,11 @@ use runtime::LogSettings;
 #[derive(Debug, Parser)]
 #[command(name = "shortener", version)]
 enum Command {
-    /// Serve redirects and the API
+    /// Serve redirects, the API and the web app
     Serve(Box<serve::Serve>),
     /// Shorten a URL
     Add(Box<commands::Add>),
-    /// Add, list, suspend and delete users, and change their roles
+    /// Add, invite, list, suspend and delete users, and change their roles
     User(commands::Users),
     /// Make, list and revoke API keys
     Key(commands::Keys),

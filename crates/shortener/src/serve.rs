@@ -8,7 +8,7 @@ use manage::{AdminKeys, IssuedKey};
 use redirect_read::{ReadTier, RedirectSettings};
 use runtime::{Server, ServerSettings};
 use shortener_core::BaseUrl;
-use shortener_write::{WriteSettings, WriteTier};
+use shortener_write::{WriteSettings, WriteTier, invitation_url};
 use store::{DatabaseSettings, DatabaseUrl, LagSettings};
 
 #[derive(Debug, clap::Args)]
@@ -44,6 +44,9 @@ impl Serve {
         if needs_key && let Some(key) = write.accounts().create_first_key().await? {
             welcome(&key, server.site.base_url())?;
         }
+        if let Some(token) = write.accounts().invite_first_admin().await? {
+            invite(&invitation_url(&server.site, &token))?;
+        }
         read.serve(server, move |config| write.routes(config)).await
     }
 }
@@ -73,6 +76,17 @@ This is the API key of the user "admin". It is shown only once; `shortener key c
 Shorten a URL with it:
 
   curl {base_url}/shorten -H "Authorization: Bearer $KEY" --data-urlencode url=https://example.com/a
+"#
+    )
+}
+
+fn invite(url: &str) -> io::Result<()> {
+    writeln!(
+        io::stdout(),
+        r#"
+To use the web app, open this link and choose a password for the user "admin". It works once.
+
+  {url}
 "#
     )
 }

@@ -21,7 +21,7 @@ pub trait AccountStore: Debug + Send + Sync {
 
     async fn users(&self, page: PageRequest) -> Result<Page<User>>;
 
-    /// What is `None` stays as it is.
+    /// What is `None` stays as it is. A suspension also ends their sign-ins and their invitation.
     async fn update_user(
         &self,
         id: UserId,

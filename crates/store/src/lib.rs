@@ -14,6 +14,7 @@ mod page;
 mod postgres;
 mod receipts;
 mod settings;
+mod sign_ins;
 mod sql;
 mod sqlite;
 mod sweeps;
@@ -38,6 +39,7 @@ pub use page::{Cursor, Page, PageRequest};
 pub use postgres::{PostgresUrl, SearchIndex};
 pub use receipts::{Claim, Receipt, ReceiptKey, ReceiptStore};
 pub use settings::{DatabaseSettings, DatabaseUrl, LagSettings};
+pub use sign_ins::{Epoch, IfPasswordIsSet, Pass, SignInStore};
 pub use sqlite::back_up;
 pub use sweeps::{Sweep, SweepId, SweepStore, Task};
 pub use tags::{TagCount, TagReader};
@@ -49,6 +51,7 @@ pub use visits::VisitCounter;
 #[derive(Debug, Clone)]
 pub struct Stores {
     pub accounts: Arc<dyn AccountStore>,
+    pub sign_ins: Arc<dyn SignInStore>,
     pub links: Arc<dyn LinkReader>,
     pub link_writer: Arc<dyn LinkWriter>,
     pub link_editor: Arc<dyn LinkEditor>,
@@ -77,6 +80,7 @@ impl Stores {
     fn on(engine: Arc<impl sql::Engine + LinkWriter + BatchFolder>) -> Self {
         Self {
             accounts: engine.clone(),
+            sign_ins: engine.clone(),
             links: engine.clone(),
             link_writer: Arc::new(GroupedWriter::new(engine.clone())),
             link_editor: engine.clone(),

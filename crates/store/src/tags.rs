@@ -17,6 +17,9 @@ pub trait TagReader: Debug + Send + Sync {
         limit: u16,
     ) -> Result<Vec<TagCount>>;
 
+    /// The first of them, at a cost that does not grow with their links.
+    async fn tag_names(&self, owner: Option<UserId>, limit: u16) -> Result<Vec<Tag>>;
+
     async fn tag(&self, owner: Option<UserId>, tag: &Tag) -> Result<TagCount>;
 }
 

@@ -2,11 +2,13 @@
 
 use std::time::Instant;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
+use prometheus::Registry;
 use serde_json::json;
-use store::DatabaseUrl;
+use shortener_core::{Role, UserId};
+use store::{DatabaseUrl, Stores};
 use tempfile::TempDir;
-use testkit::{Client, Database, Node, Postgres};
+use testkit::{Client, Database, Node, Postgres, Reply};
 
 use super::past::Past;
 use super::rounds::median;
@@ -75,7 +77,7 @@ impl Statistics {
         }
         for interval in ["day", "hour"] {
             let path = format!("/urls/busy/stats?{range}&interval={interval}");
-            let time = time(&api, &path, Some(clicks)).await?;
+            let time = time_json(&api, &path, Some(clicks)).await?;
             figures.push((format!("Statistics of that link, by {interval}"), time));
         }
 
@@ -107,24 +109,60 @@ impl Statistics {
                 None,
             ),
         ] {
-            figures.push((what.into(), time(&api, &path, expected).await?));
+            figures.push((what.into(), time_json(&api, &path, expected).await?));
         }
+        figures.extend(time_web_app(&node, url).await?);
         Ok(figures)
     }
 }
 
+/// As the owner of the seeded links: an admin, who sees all links, and then a member.
+async fn time_web_app(node: &Node, url: &str) -> anyhow::Result<Figures> {
+    const FORM: &str = "application/x-www-form-urlencoded";
+    let log = node.process.log();
+    let invitation = log.lines().find_map(|line| Some(&line[line.find("/_/welcome?")?..]));
+    let browser = node.public.with_header("sec-fetch-site", "same-origin");
+    let password = "password=long+enough&repeat=long+enough";
+    let welcome = browser.post_raw(invitation.context("no invitation")?, FORM, password).await;
+    let cookies = welcome.headers.get_all("set-cookie").iter().flat_map(|value| value.to_str());
+    let cookies: Vec<_> = cookies.filter_map(|cookie| cookie.split(';').next()).collect();
+    let browser = browser.with_header("cookie", &cookies.join("; "));
+
+    let stores = Stores::open(&url.parse().map_err(anyhow::Error::msg)?, &Registry::new())?;
+    let mut figures = Figures::new();
+    for role in [Role::Admin, Role::Member] {
+        stores.accounts.update_user(UserId::ADMIN, Some(role), None).await?;
+        for (page, path, sign) in [
+            ("list", "/_/links", r#"rel="next""#),
+            ("overview", "/_/overview?range=90d", r#"<li><a class="clipped""#),
+        ] {
+            let time = time(&browser, path, |page| page.text.contains(sign)).await?;
+            figures.push((format!("The web app's {page} for their owner, as {role}"), time));
+        }
+    }
+    Ok(figures)
+}
+
+async fn time_json(api: &Client, path: &str, clicks: Option<usize>) -> anyhow::Result<String> {
+    let is_right = |reply: &Reply| match clicks {
+        Some(clicks) => reply.json["clicks"] == clicks,
+        None => reply.each("links", "code").len() == 50,
+    };
+    time(api, path, is_right).await
+}
+
 /// The median and the slowest, in which the first request counts.
-async fn time(api: &Client, path: &str, clicks: Option<usize>) -> anyhow::Result<String> {
+async fn time(
+    api: &Client,
+    path: &str,
+    is_right: impl Fn(&Reply) -> bool,
+) -> anyhow::Result<String> {
     let mut times = Vec::new();
     for _ in 0..REQUESTS {
         let start = Instant::now();
         let reply = api.get(path).await.expect(200);
         times.push(start.elapsed().as_secs_f64() * 1e3);
-        let is_right = match clicks {
-            Some(clicks) => reply.json["clicks"] == clicks,
-            None => reply.each("links", "code").len() == 50,
-        };
-        ensure!(is_right, "{path} gave {:.300}", reply.text);
+        ensure!(is_right(&reply), "{path} gave {:.300}", reply.text);
     }
     let slowest = times.iter().copied().fold(0.0, f64::max);
     Ok(format!("{:.0} ms ({slowest:.0})", median(times)))

@@ -47,6 +47,12 @@ pub fn parse_time(text: &str, zone: &TimeZone) -> Result<Range<Timestamp>, Inval
     Ok(time.timestamp()..if is_a_date { Interval::Day.next(&time) } else { time }.timestamp())
 }
 
+pub fn parse_zone(name: &str) -> Result<TimeZone, &'static str> {
+    // A + that was not escaped in the query arrives as a space.
+    let zone = TimeZone::get(&name.replace(' ', "+")).ok().filter(|zone| !zone.is_unknown());
+    zone.ok_or("must be the IANA name of a time zone, such as Europe/Madrid")
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidCalendar {
     #[error("must be before `to`")]

@@ -10,7 +10,7 @@ mod tally;
 mod time;
 
 pub use breakdown::Breakdown;
-pub use calendar::{Calendar, Interval, InvalidCalendar, InvalidTime, parse_time};
+pub use calendar::{Calendar, Interval, InvalidCalendar, InvalidTime, parse_time, parse_zone};
 pub use click::{Click, Country, Referrer};
 pub use fold::{Fold, Subject, Total};
 pub use packed::{FORMAT, Unpackable, pack, unpack};

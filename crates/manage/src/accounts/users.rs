@@ -91,7 +91,7 @@ impl Accounts {
         Ok(first_pass(&*self.sweeps, sweep).await)
     }
 
-    async fn named(&self, name: &str) -> Result<User> {
+    pub(super) async fn named(&self, name: &str) -> Result<User> {
         let name = name.parse().map_err(|_| no_such_user())?;
         Ok(self.store.user(&name).await?.ok_or_else(no_such_user)?)
     }

@@ -28,6 +28,7 @@ use store::Stores;
 use tokio::sync::Semaphore;
 
 use crate::bans::Bans;
+use crate::hashing::Hasher;
 use crate::{BlocklistFile, LinkSettings, UnreadableBlocklist};
 pub use create::{BATCH_LIMIT, Created};
 pub use draft::LinkRequest;
@@ -46,7 +47,7 @@ pub struct Links {
     /// And when they were read.
     bans: Mutex<Option<(Instant, Arc<Bans>)>>,
     searches: Semaphore,
-    hashing: Arc<Semaphore>,
+    hasher: Hasher,
     draw_code: Box<dyn Fn() -> Code + Send + Sync>,
 }
 
@@ -73,7 +74,7 @@ impl Links {
             blocklist: blocklist.unwrap_or_default(),
             bans: Mutex::default(),
             searches,
-            hashing: Semaphore::new(1).into(),
+            hasher: Hasher::new(),
             draw_code,
         })
     }

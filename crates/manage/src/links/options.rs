@@ -60,7 +60,7 @@ impl OptionRequest {
 
 fn limit(number: i64) -> Result<NonZeroU32, Refusal> {
     let limit = u32::try_from(number).ok().filter(|&limit| limit <= MOST_VISITS);
-    let complaint = || format!("must be from 1 to {MOST_VISITS}, or null for no limit");
+    let complaint = || format!("must be from 1 to {MOST_VISITS}");
     limit.and_then(NonZeroU32::new).ok_or_else(|| invalid("max_visits")(complaint()))
 }
 

@@ -1,13 +1,10 @@
-//! Hashes new passwords, one at a time and off the threads that serve requests.
+//! Hashes the passwords of links.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
 
 use serde::Serialize;
 use shortener_core::{Password, PasswordHash};
 use store::StoreError;
-use tokio::task::spawn_blocking;
-use tokio::time::timeout;
 
 use super::{LinkRequest, Links};
 use crate::error::invalid;
@@ -15,7 +12,6 @@ use crate::{Reason, Refusal, Result};
 
 /// Some two seconds of hashing.
 const MOST_IN_A_BATCH: usize = 100;
-const WAIT_TO_HASH: Duration = Duration::from_secs(2);
 
 /// A request with the hash of its password, which is all of that to be kept or compared.
 #[derive(Debug, Serialize)]
@@ -57,11 +53,7 @@ impl Links {
         if password.is_empty() {
             return Ok(Ok(None));
         }
-        let turn = timeout(WAIT_TO_HASH, self.hashing.clone().acquire_owned()).await;
-        let turn = turn.ok().and_then(Result::ok).ok_or(StoreError::Overloaded)?;
-        // The turn goes with the work, which runs on if the client hangs up.
-        let hashing = spawn_blocking(move || (password.hash(salt), drop(turn)).0);
-        let hash = hashing.await.map_err(|_| StoreError::Overloaded)?;
+        let hash = self.hasher.run(move || password.hash(salt)).await?;
         Ok(hash.map(Some).map_err(invalid("password")))
     }
 }

@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use jiff::tz::TimeZone;
-use shortener_core::clicks::{Calendar, Day, InvalidCalendar, Statistics, Subject, parse_time};
+use shortener_core::clicks::{
+    Calendar, Day, InvalidCalendar, Statistics, Subject, parse_time, parse_zone,
+};
 use shortener_core::{Scope, Tags};
 use store::StoreError;
 
@@ -93,10 +95,4 @@ impl StatisticsRange {
             InvalidCalendar::TooManyBuckets => invalid("interval")(error),
         })
     }
-}
-
-fn parse_zone(name: &str) -> Result<TimeZone, &'static str> {
-    // A + that was not escaped in the query arrives as a space.
-    let zone = TimeZone::get(&name.replace(' ', "+")).ok().filter(|zone| !zone.is_unknown());
-    zone.ok_or("must be the IANA name of a time zone, such as Europe/Madrid")
 }

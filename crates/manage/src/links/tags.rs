@@ -42,6 +42,12 @@ impl Links {
         Ok((tags, next))
     }
 
+    /// The first few hundred, to choose from.
+    pub async fn tag_names(&self, caller: &Caller) -> Result<Vec<Tag>> {
+        let owner = self.owner_in_view(caller.with_scope(Scope::Read)?, None).await?;
+        Ok(self.stores.tags.tag_names(owner, 500).await?)
+    }
+
     pub async fn tag(&self, caller: &Caller, address: &TagAddress) -> Result<TagCount> {
         Ok(self.tag_in_use(caller.with_scope(Scope::Read)?, address).await?.1)
     }

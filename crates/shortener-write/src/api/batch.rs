@@ -10,9 +10,10 @@ use serde_json::value::RawValue;
 use shortener_core::Scope;
 use utoipa::ToSchema;
 
-use super::input::NoParameters;
+use super::LinkReply;
 use super::shorten::{Headers, NewLink, status};
-use super::{Api, LinkReply, Problem, Result, input};
+use crate::input::NoParameters;
+use crate::{Problem, Result, Service, input};
 
 #[derive(Debug, Deserialize, ToSchema)]
 pub(super) struct Batch {
@@ -71,15 +72,15 @@ enum BatchResult {
     responses((status = 200, description = "What became of each link", body = BatchReply)),
 )]
 pub(super) async fn shorten(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     payload: web::Payload,
 ) -> Result {
-    api.gate.caller(&request).await?.with_scope(Scope::Write)?;
+    service.gate.caller(&request).await?.with_scope(Scope::Write)?;
     let NoParameters {} = input::query(&request)?;
-    let _turn = api.gate.batch_turn()?;
+    let _turn = service.gate.batch_turn()?;
     let batch: Batch = input::large_json_body(&request, payload).await?;
-    let caller = api.gate.same_caller(&request).await?;
+    let caller = service.gate.same_caller(&request).await?;
     let Entries(links) =
         batch.links.ok_or_else(|| Reason::InvalidField.at("links", "is required"))?;
     let requests = links.iter().map(|l| input::json_object::<NewLink>(l).map(Into::into)).collect();
@@ -88,10 +89,10 @@ pub(super) async fn shorten(
     let result = |outcome: Result<Created, _>| match outcome.map_err(Problem::from) {
         Ok(created) => BatchResult::Made {
             status: status(&created).as_u16(),
-            link: LinkReply::new(created.link, api.links.site()).into(),
+            link: LinkReply::new(created.link, service.links.site()).into(),
         },
         Err(problem) => BatchResult::Refused { status: problem.status, problem },
     };
-    let outcomes = api.links.create_batch(&caller, requests, key).await?;
+    let outcomes = service.links.create_batch(&caller, requests, key).await?;
     Ok(HttpResponse::Ok().json(BatchReply { results: outcomes.into_iter().map(result).collect() }))
 }

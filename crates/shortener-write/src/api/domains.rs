@@ -6,8 +6,8 @@ use serde::Serialize;
 use shortener_core::{Domain, Scope, Site};
 use utoipa::ToSchema;
 
-use super::input::NoParameters;
-use super::{Api, Result, input};
+use crate::input::NoParameters;
+use crate::{Result, Service, input};
 
 /// A host that has short links.
 #[derive(Debug, Serialize, ToSchema)]
@@ -44,10 +44,10 @@ pub(super) struct DomainPage {
     get, path = "/api/domains", tag = "Domains", operation_id = "list_domains",
     responses((status = 200, description = "The domains, the default one first", body = DomainPage)),
 )]
-pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
-    api.gate.caller(&request).await?.with_scope(Scope::Read)?;
+pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> Result {
+    service.gate.caller(&request).await?.with_scope(Scope::Read)?;
     let NoParameters {} = input::query(&request)?;
-    let site = api.links.site();
+    let site = service.links.site();
     let domains = site.domains().map(|domain| DomainReply::new(site, &domain)).collect();
     Ok(HttpResponse::Ok().json(DomainPage { domains, next_cursor: None }))
 }
@@ -59,12 +59,12 @@ pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
     responses((status = 200, description = "The domain", body = DomainReply)),
 )]
 pub(super) async fn get(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     name: web::Path<String>,
 ) -> Result {
-    api.gate.caller(&request).await?.with_scope(Scope::Read)?;
-    let site = api.links.site();
+    service.gate.caller(&request).await?.with_scope(Scope::Read)?;
+    let site = service.links.site();
     let domain = name.parse().ok().map(|host| site.domain(&host)).filter(|one| site.serves(one));
     let domain =
         domain.ok_or_else(|| Reason::NotFound.because("This service has no such domain."))?;

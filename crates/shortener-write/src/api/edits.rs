@@ -7,9 +7,10 @@ use serde::{Deserialize, Deserializer};
 use shortener_core::{Password, Version};
 use utoipa::ToSchema;
 
+use super::LinkReply;
 use super::links::{CodePath, DomainQuery, with_etag};
 use super::rules::Rule;
-use super::{Api, LinkReply, Result, input};
+use crate::{Result, Service, input};
 
 /// A field that is left out stays as it is, and `null` clears it.
 #[derive(Debug, Deserialize, ToSchema)]
@@ -113,16 +114,16 @@ fn allowed_versions(request: &HttpRequest) -> Result<Option<Vec<Version>>> {
                headers(("ETag" = String, description = "Its new version")))),
 )]
 pub(super) async fn edit(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     path: web::Path<CodePath>,
     payload: web::Payload,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
+    let caller = service.gate.caller(&request).await?;
     let changes = input::body::<LinkChanges>(&request, payload).await?.into();
     let (address, versions) = (path.address(&request)?, allowed_versions(&request)?);
-    let link = api.links.edit(&caller, &address, versions.as_deref(), &changes).await?;
-    Ok(with_etag(HttpResponse::Ok(), link, &api))
+    let link = service.links.edit(&caller, &address, versions.as_deref(), &changes).await?;
+    Ok(with_etag(HttpResponse::Ok(), link, &service))
 }
 
 /// Delete a link
@@ -137,12 +138,12 @@ pub(super) async fn edit(
     responses((status = 204, description = "The link is deleted")),
 )]
 pub(super) async fn delete(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     path: web::Path<CodePath>,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
+    let caller = service.gate.caller(&request).await?;
     let (address, versions) = (path.address(&request)?, allowed_versions(&request)?);
-    api.links.delete(&caller, &address, versions.as_deref()).await?;
+    service.links.delete(&caller, &address, versions.as_deref()).await?;
     Ok(HttpResponse::NoContent().finish())
 }

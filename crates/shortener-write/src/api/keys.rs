@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use shortener_core::{ApiKey, Scope};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Api, Result, input};
+use crate::{Result, Service, input};
 
 /// An API key.
 #[derive(Serialize, ToSchema)]
@@ -76,16 +76,16 @@ pub(super) struct NewKey {
     responses((status = 201, description = "The key, with its secret", body = KeyReply)),
 )]
 pub(super) async fn create(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     payload: web::Payload,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
+    let caller = service.gate.caller(&request).await?;
     let NewKey { name, user, scopes, expires_at } = input::body(&request, payload).await?;
     let wanted = KeyRequest { name: name.unwrap_or_default(), user, scopes, expires_at };
-    let key = KeyReply::from(api.accounts.create_key(&caller, &wanted).await?);
+    let key = KeyReply::from(service.accounts.create_key(&caller, &wanted).await?);
     Ok(HttpResponse::Created()
-        .insert_header(api.location(format!("/api/keys/{}", key.id)))
+        .insert_header(service.location(format!("/api/keys/{}", key.id)))
         .json(key))
 }
 
@@ -115,10 +115,10 @@ pub(super) struct KeyPage {
     params(KeyQuery),
     responses((status = 200, description = "A page of keys", body = KeyPage)),
 )]
-pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
-    let caller = api.gate.caller(&request).await?;
+pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> Result {
+    let caller = service.gate.caller(&request).await?;
     let KeyQuery { user, limit, cursor } = input::query(&request)?;
-    let page = api.accounts.keys(&caller, user.as_deref(), &Paging { limit, cursor }).await?;
+    let page = service.accounts.keys(&caller, user.as_deref(), &Paging { limit, cursor }).await?;
     let (keys, next_cursor) = page.into_parts(KeyReply::from);
     Ok(HttpResponse::Ok().json(KeyPage { keys, next_cursor }))
 }
@@ -130,12 +130,12 @@ pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
     responses((status = 200, description = "The key, without its secret", body = KeyReply)),
 )]
 pub(super) async fn get(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     id: web::Path<String>,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
-    Ok(HttpResponse::Ok().json(KeyReply::from(api.accounts.key(&caller, &id).await?)))
+    let caller = service.gate.caller(&request).await?;
+    Ok(HttpResponse::Ok().json(KeyReply::from(service.accounts.key(&caller, &id).await?)))
 }
 
 /// Revoke a key
@@ -147,11 +147,11 @@ pub(super) async fn get(
     responses((status = 204, description = "The key is revoked")),
 )]
 pub(super) async fn revoke(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     id: web::Path<String>,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
-    api.accounts.revoke_key(&caller, &id).await?;
+    let caller = service.gate.caller(&request).await?;
+    service.accounts.revoke_key(&caller, &id).await?;
     Ok(HttpResponse::NoContent().finish())
 }

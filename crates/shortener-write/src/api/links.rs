@@ -9,7 +9,7 @@ use shortener_core::{Link, RedirectStatus, Site, Standing};
 use utoipa::{IntoParams, ToSchema};
 
 use super::rules::Rule;
-use super::{Api, Result, input};
+use crate::{Result, Service, input};
 
 /// A link.
 #[derive(Debug, Serialize, ToSchema)]
@@ -135,8 +135,8 @@ struct ListQuery {
     params(ListQuery),
     responses((status = 200, description = "A page of links", body = LinkPage)),
 )]
-pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
-    let caller = api.gate.caller(&request).await?;
+pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> Result {
+    let caller = service.gate.caller(&request).await?;
     let query: ListQuery = input::query(&request)?;
     let wanted = ListRequest {
         paging: Paging { limit: query.limit, cursor: query.cursor },
@@ -150,8 +150,8 @@ pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
         sort: query.sort,
         clicked_since: query.clicked_since,
     };
-    let page = api.links.list(&caller, &wanted).await?;
-    let (links, next_cursor) = page.into_parts(|link| LinkReply::new(link, api.links.site()));
+    let page = service.links.list(&caller, &wanted).await?;
+    let (links, next_cursor) = page.into_parts(|link| LinkReply::new(link, service.links.site()));
     Ok(HttpResponse::Ok().json(LinkPage { links, next_cursor }))
 }
 
@@ -177,9 +177,13 @@ impl CodePath {
 }
 
 /// The link, with the `ETag` that `If-Match` takes.
-pub(super) fn with_etag(mut response: HttpResponseBuilder, link: Link, api: &Api) -> HttpResponse {
+pub(super) fn with_etag(
+    mut response: HttpResponseBuilder,
+    link: Link,
+    service: &Service,
+) -> HttpResponse {
     response.insert_header(ETag(EntityTag::new_strong(link.version().to_string())));
-    response.json(LinkReply::new(link, api.links.site()))
+    response.json(LinkReply::new(link, service.links.site()))
 }
 
 /// Read a link
@@ -190,11 +194,11 @@ pub(super) fn with_etag(mut response: HttpResponseBuilder, link: Link, api: &Api
                headers(("ETag" = String, description = "Its version, for `If-Match`")))),
 )]
 pub(super) async fn get(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     path: web::Path<CodePath>,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
-    let link = api.links.get(&caller, &path.address(&request)?).await?;
-    Ok(with_etag(HttpResponse::Ok(), link, &api))
+    let caller = service.gate.caller(&request).await?;
+    let link = service.links.get(&caller, &path.address(&request)?).await?;
+    Ok(with_etag(HttpResponse::Ok(), link, &service))
 }

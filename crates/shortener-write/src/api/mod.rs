@@ -4,12 +4,9 @@
 mod batch;
 mod domains;
 mod edits;
-mod gate;
-mod input;
 mod keys;
 mod links;
 mod openapi;
-mod problem;
 mod qr;
 mod rules;
 mod shorten;
@@ -20,25 +17,15 @@ mod users;
 
 use actix_web::http::StatusCode;
 use actix_web::http::header::{ALLOW, HeaderName, HeaderValue, LOCATION};
-use actix_web::{HttpResponse, Resource, ResponseError, Route, guard, web};
-use manage::{Accounts, Links, Progress, Reason};
+use actix_web::{HttpResponse, Resource, ResponseError, web};
+use manage::{Progress, Reason};
 
-pub(crate) use gate::Gate;
+use crate::{Problem, Service, read};
 pub use keys::KeyReply;
 pub use links::LinkReply;
-use problem::Problem;
 pub use users::UserReply;
 
-type Result<T = HttpResponse, E = Problem> = std::result::Result<T, E>;
-
-#[derive(Debug)]
-pub(crate) struct Api {
-    pub gate: Gate,
-    pub accounts: Accounts,
-    pub links: Links,
-}
-
-impl Api {
+impl Service {
     fn location(&self, mut path: String) -> (HeaderName, String) {
         path.insert_str(0, self.links.site().path());
         (LOCATION, path)
@@ -108,11 +95,6 @@ fn done_or_accepted(progress: Progress) -> HttpResponse {
         Progress::Done => StatusCode::NO_CONTENT,
         Progress::UnderWay => StatusCode::ACCEPTED,
     })
-}
-
-/// actix does not send `HEAD` to a `GET` handler by itself.
-fn read() -> Route {
-    web::route().guard(guard::Any(guard::Get()).or(guard::Head()))
 }
 
 fn resource(path: &str, methods: &'static str) -> Resource {

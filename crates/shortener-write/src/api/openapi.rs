@@ -6,8 +6,8 @@ use utoipa::openapi::{self, Content, Ref, ResponseBuilder, Server};
 use utoipa::{Modify, OpenApi};
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
-use super::problem::{self, Problem};
 use super::{batch, domains, edits, keys, links, qr, shorten, statistics, tags, takedowns, users};
+use crate::problem::{self, Problem};
 
 #[derive(OpenApi)]
 #[openapi(

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::links::CodePath;
-use super::{Api, Result, input};
 use crate::qr::{Qr, Undrawable};
+use crate::{Result, Service, input};
 
 #[derive(Debug, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -31,18 +31,18 @@ struct QrQuery {
     responses((status = 200, description = "The image", content(("image/svg+xml"), ("image/png")))),
 )]
 pub(super) async fn get(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     path: web::Path<CodePath>,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
+    let caller = service.gate.caller(&request).await?;
     let QrQuery { format, size, domain } = input::query(&request)?;
     let size = u16::try_from(size.unwrap_or(512)).ok().filter(|size| (32..=4_096).contains(size));
     let size = size.ok_or_else(|| Reason::InvalidField.at("size", "must be from 32 to 4096"))?;
     let link =
-        api.links.get(&caller, &LinkAddress { code: path.into_inner().code, domain }).await?;
+        service.links.get(&caller, &LinkAddress { code: path.into_inner().code, domain }).await?;
 
-    let code = Qr::new(&api.links.site().short_url(&link.key)).map_err(refusal)?;
+    let code = Qr::new(&service.links.site().short_url(&link.key)).map_err(refusal)?;
     let (media_type, image) = match format.map(|name| name.to_ascii_lowercase()).as_deref() {
         None | Some("svg") => ("image/svg+xml", code.svg(size).into_bytes()),
         Some("png") => ("image/png", code.png(size).map_err(refusal)?),

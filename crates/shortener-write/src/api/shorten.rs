@@ -8,10 +8,11 @@ use serde::Deserialize;
 use shortener_core::Password;
 use utoipa::{IntoParams, ToSchema};
 
-use super::input::NoParameters;
+use super::LinkReply;
 use super::links::with_etag;
 use super::rules::Rule;
-use super::{Api, LinkReply, Result, input};
+use crate::input::NoParameters;
+use crate::{Result, Service, input};
 
 /// A link to make.
 #[derive(Debug, Deserialize, ToSchema)]
@@ -114,25 +115,25 @@ impl<'a> Headers<'a> {
     ),
 )]
 pub(super) async fn one(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     payload: web::Payload,
 ) -> Result {
-    let caller = api.gate.caller_or_anonymous(&request).await?;
+    let caller = service.gate.caller_or_anonymous(&request).await?;
     let NoParameters {} = input::query(&request)?;
     let new: NewLink = input::body(&request, payload).await?;
     let key = Headers::of(&request)?.idempotency_key;
-    let created = api.links.create(&caller, new.into(), key).await?;
+    let created = service.links.create(&caller, new.into(), key).await?;
 
     let mut response = HttpResponse::build(status(&created));
     let key = &created.link.key;
     let query = key.domain.name().map(|name| format!("?domain={name}")).unwrap_or_default();
-    response.insert_header(api.location(format!("/urls/{}{query}", key.code.as_segment())));
+    response.insert_header(service.location(format!("/urls/{}{query}", key.code.as_segment())));
     Ok(if prefers_text(&request) {
-        let short_url = api.links.site().short_url(key);
+        let short_url = service.links.site().short_url(key);
         response.insert_header(ContentType::plaintext()).body(short_url)
     } else {
-        with_etag(response, created.link, &api)
+        with_etag(response, created.link, &service)
     })
 }
 

@@ -8,7 +8,7 @@ use shortener_core::clicks::{Breakdown, Statistics};
 use utoipa::{IntoParams, ToSchema};
 
 use super::links::CodePath;
-use super::{Api, Result, input};
+use crate::{Result, Service, input};
 
 /// The clicks in a range of time. All but `bot_clicks` count people.
 #[derive(Debug, Serialize, ToSchema)]
@@ -116,15 +116,15 @@ query_with_range!(ManyQuery {
     responses((status = 200, description = "The statistics", body = StatisticsReply)),
 )]
 pub(super) async fn of_link(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     path: web::Path<CodePath>,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
+    let caller = service.gate.caller(&request).await?;
     let LinkQuery { from, to, tz: zone, interval, domain } = input::query(&request)?;
     let address = LinkAddress { code: path.into_inner().code, domain };
     let range = StatisticsRange { from, to, zone, interval };
-    let statistics = api.links.link_statistics(&caller, &address, &range).await?;
+    let statistics = service.links.link_statistics(&caller, &address, &range).await?;
     Ok(HttpResponse::Ok().json(StatisticsReply::new(&statistics)))
 }
 
@@ -136,11 +136,11 @@ pub(super) async fn of_link(
     params(ManyQuery),
     responses((status = 200, description = "The statistics", body = StatisticsReply)),
 )]
-pub(super) async fn of_many(api: web::Data<Api>, request: HttpRequest) -> Result {
-    let caller = api.gate.caller(&request).await?;
+pub(super) async fn of_many(service: web::Data<Service>, request: HttpRequest) -> Result {
+    let caller = service.gate.caller(&request).await?;
     let ManyQuery { from, to, tz: zone, interval, tag, owner } = input::query(&request)?;
     let range = StatisticsRange { from, to, zone, interval };
     let statistics =
-        api.links.statistics(&caller, tag.as_deref(), owner.as_deref(), &range).await?;
+        service.links.statistics(&caller, tag.as_deref(), owner.as_deref(), &range).await?;
     Ok(HttpResponse::Ok().json(StatisticsReply::new(&statistics)))
 }

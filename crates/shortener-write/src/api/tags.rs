@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use store::TagCount;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Api, Result, done_or_accepted, input};
+use super::done_or_accepted;
+use crate::{Result, Service, input};
 
 /// A tag.
 #[derive(Debug, Serialize, ToSchema)]
@@ -49,11 +50,11 @@ pub(super) struct TagPage {
     params(TagQuery),
     responses((status = 200, description = "A page of tags", body = TagPage)),
 )]
-pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
-    let caller = api.gate.caller(&request).await?;
+pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> Result {
+    let caller = service.gate.caller(&request).await?;
     let TagQuery { owner, limit, cursor } = input::query(&request)?;
     let (tags, next_cursor) =
-        api.links.tags(&caller, owner.as_deref(), &Paging { limit, cursor }).await?;
+        service.links.tags(&caller, owner.as_deref(), &Paging { limit, cursor }).await?;
     let tags = tags.into_iter().map(TagReply::from).collect();
     Ok(HttpResponse::Ok().json(TagPage { tags, next_cursor }))
 }
@@ -77,12 +78,12 @@ fn address(request: &HttpRequest, name: web::Path<String>) -> Result<TagAddress>
     responses((status = 200, description = "The tag", body = TagReply)),
 )]
 pub(super) async fn get(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     name: web::Path<String>,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
-    let tag = api.links.tag(&caller, &address(&request, name)?).await?;
+    let caller = service.gate.caller(&request).await?;
+    let tag = service.links.tag(&caller, &address(&request, name)?).await?;
     Ok(HttpResponse::Ok().json(TagReply::from(tag)))
 }
 
@@ -104,15 +105,15 @@ pub(super) struct TagChanges {
     ),
 )]
 pub(super) async fn rename(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     name: web::Path<String>,
     payload: web::Payload,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
+    let caller = service.gate.caller(&request).await?;
     let TagChanges { name: new } = input::body(&request, payload).await?;
     let (address, new) = (address(&request, name)?, new.unwrap_or_default());
-    Ok(match api.links.rename_tag(&caller, &address, &new).await? {
+    Ok(match service.links.rename_tag(&caller, &address, &new).await? {
         (tag, Progress::Done) => HttpResponse::Ok().json(TagReply::from(tag)),
         (tag, Progress::UnderWay) => HttpResponse::Accepted().json(TagReply::from(tag)),
     })
@@ -130,10 +131,10 @@ pub(super) async fn rename(
     ),
 )]
 pub(super) async fn delete(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     name: web::Path<String>,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
-    Ok(done_or_accepted(api.links.delete_tag(&caller, &address(&request, name)?).await?))
+    let caller = service.gate.caller(&request).await?;
+    Ok(done_or_accepted(service.links.delete_tag(&caller, &address(&request, name)?).await?))
 }

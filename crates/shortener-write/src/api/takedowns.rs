@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use shortener_core::{Ban, Takedown};
 use utoipa::{IntoParams, ToSchema};
 
-use super::input::{NoParameters, PageQuery};
-use super::{Api, LinkReply, Result, done_or_accepted, input};
+use super::{LinkReply, done_or_accepted};
+use crate::input::{NoParameters, PageQuery};
+use crate::{Result, Service, input};
 
 /// A takedown.
 #[derive(Debug, Serialize, ToSchema)]
@@ -108,29 +109,29 @@ pub(super) enum NothingNew {
     ),
 )]
 pub(super) async fn create(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     payload: web::Payload,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
+    let caller = service.gate.caller(&request).await?;
     let query: DryRunQuery = input::query(&request)?;
     let NewTakedown { host, owner, reason, dry_run } = input::body(&request, payload).await?;
     let wanted = TakedownRequest { host, owner, reason };
 
     if [dry_run, query.dry_run].contains(&Some(true)) {
         let DryRun { links, sample, is_complete } =
-            api.links.try_takedown(&caller, &wanted).await?;
+            service.links.try_takedown(&caller, &wanted).await?;
         let sample =
-            sample.into_iter().map(|link| LinkReply::new(link, api.links.site())).collect();
+            sample.into_iter().map(|link| LinkReply::new(link, service.links.site())).collect();
         return Ok(HttpResponse::Ok().json(NothingNew::DryRun {
             links,
             sample,
             complete: is_complete,
         }));
     }
-    Ok(match api.links.take_down(&caller, &wanted).await? {
+    Ok(match service.links.take_down(&caller, &wanted).await? {
         (new, true) => HttpResponse::Created()
-            .insert_header(api.location(format!("/api/takedowns/{}", new.id.0)))
+            .insert_header(service.location(format!("/api/takedowns/{}", new.id.0)))
             .json(TakedownReply::from(new)),
         (old, false) => HttpResponse::Ok().json(NothingNew::Standing(old.into())),
     })
@@ -151,9 +152,9 @@ pub(super) struct TakedownPage {
     params(PageQuery),
     responses((status = 200, description = "A page of takedowns", body = TakedownPage)),
 )]
-pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
-    let caller = api.gate.caller(&request).await?;
-    let page = api.links.takedowns(&caller, &PageQuery::of(&request)?).await?;
+pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> Result {
+    let caller = service.gate.caller(&request).await?;
+    let page = service.links.takedowns(&caller, &PageQuery::of(&request)?).await?;
     let (takedowns, next_cursor) = page.into_parts(TakedownReply::from);
     Ok(HttpResponse::Ok().json(TakedownPage { takedowns, next_cursor }))
 }
@@ -167,12 +168,12 @@ pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
     responses((status = 200, description = "The takedown", body = TakedownReply)),
 )]
 pub(super) async fn get(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     id: web::Path<String>,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
-    Ok(HttpResponse::Ok().json(TakedownReply::from(api.links.takedown(&caller, &id).await?)))
+    let caller = service.gate.caller(&request).await?;
+    Ok(HttpResponse::Ok().json(TakedownReply::from(service.links.takedown(&caller, &id).await?)))
 }
 
 /// Lift a takedown
@@ -187,11 +188,11 @@ pub(super) async fn get(
     ),
 )]
 pub(super) async fn lift(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     id: web::Path<String>,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
+    let caller = service.gate.caller(&request).await?;
     let NoParameters {} = input::query(&request)?;
-    Ok(done_or_accepted(api.links.lift_takedown(&caller, &id).await?))
+    Ok(done_or_accepted(service.links.lift_takedown(&caller, &id).await?))
 }

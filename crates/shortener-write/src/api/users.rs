@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use shortener_core::{Role, User};
 use utoipa::{IntoParams, ToSchema};
 
-use super::input::PageQuery;
-use super::{Api, Result, done_or_accepted, input};
+use super::done_or_accepted;
+use crate::input::PageQuery;
+use crate::{Result, Service, input};
 
 /// A user.
 #[derive(Debug, Serialize, ToSchema)]
@@ -52,15 +53,15 @@ pub(super) struct NewUser {
     responses((status = 201, description = "The new user", body = UserReply)),
 )]
 pub(super) async fn create(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     payload: web::Payload,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
+    let caller = service.gate.caller(&request).await?;
     let NewUser { name, role } = input::body(&request, payload).await?;
     let user =
-        api.accounts.create_user(&caller, &name.unwrap_or_default(), role.as_deref()).await?;
-    let location = api.location(format!("/api/users/{}", user.name));
+        service.accounts.create_user(&caller, &name.unwrap_or_default(), role.as_deref()).await?;
+    let location = service.location(format!("/api/users/{}", user.name));
     Ok(HttpResponse::Created().insert_header(location).json(UserReply::from(user)))
 }
 
@@ -79,9 +80,9 @@ pub(super) struct UserPage {
     params(PageQuery),
     responses((status = 200, description = "A page of users", body = UserPage)),
 )]
-pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
-    let caller = api.gate.caller(&request).await?;
-    let page = api.accounts.users(&caller, &PageQuery::of(&request)?).await?;
+pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> Result {
+    let caller = service.gate.caller(&request).await?;
+    let page = service.accounts.users(&caller, &PageQuery::of(&request)?).await?;
     let (users, next_cursor) = page.into_parts(UserReply::from);
     Ok(HttpResponse::Ok().json(UserPage { users, next_cursor }))
 }
@@ -95,12 +96,12 @@ pub(super) async fn list(api: web::Data<Api>, request: HttpRequest) -> Result {
     responses((status = 200, description = "The user", body = UserReply)),
 )]
 pub(super) async fn get(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     name: web::Path<String>,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
-    Ok(HttpResponse::Ok().json(UserReply::from(api.accounts.user(&caller, &name).await?)))
+    let caller = service.gate.caller(&request).await?;
+    Ok(HttpResponse::Ok().json(UserReply::from(service.accounts.user(&caller, &name).await?)))
 }
 
 #[derive(Debug, Deserialize, ToSchema)]
@@ -108,7 +109,7 @@ pub(super) struct UserChanges {
     /// `member`, `editor` or `admin`.
     #[schema(example = "editor")]
     role: Option<String>,
-    /// Their keys stop, and their links go on.
+    /// Their keys and sign-ins stop, and their links go on.
     suspended: Option<bool>,
 }
 
@@ -122,15 +123,15 @@ pub(super) struct UserChanges {
     responses((status = 200, description = "The user", body = UserReply)),
 )]
 pub(super) async fn update(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     name: web::Path<String>,
     payload: web::Payload,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
+    let caller = service.gate.caller(&request).await?;
     let UserChanges { role, suspended } = input::body(&request, payload).await?;
     let changes = manage::UserChanges { role, is_suspended: suspended };
-    let user = api.accounts.update_user(&caller, &name, &changes).await?;
+    let user = service.accounts.update_user(&caller, &name, &changes).await?;
     Ok(HttpResponse::Ok().json(UserReply::from(user)))
 }
 
@@ -153,11 +154,13 @@ struct HeirQuery {
     ),
 )]
 pub(super) async fn delete(
-    api: web::Data<Api>,
+    service: web::Data<Service>,
     request: HttpRequest,
     name: web::Path<String>,
 ) -> Result {
-    let caller = api.gate.caller(&request).await?;
+    let caller = service.gate.caller(&request).await?;
     let HeirQuery { transfer_to } = input::query(&request)?;
-    Ok(done_or_accepted(api.accounts.delete_user(&caller, &name, transfer_to.as_deref()).await?))
+    Ok(done_or_accepted(
+        service.accounts.delete_user(&caller, &name, transfer_to.as_deref()).await?,
+    ))
 }

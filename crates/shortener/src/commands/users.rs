@@ -1,7 +1,8 @@
 use manage::{Accounts, Caller, Progress, Sweeper, UserChanges};
+use runtime::AddressSettings;
 use serde_json::json;
 use shortener_core::User;
-use shortener_write::UserReply;
+use shortener_write::{UserReply, invitation_url};
 use store::DatabaseSettings;
 
 use crate::output::{Output, table};
@@ -35,7 +36,14 @@ enum Action {
         /// member, editor or admin
         role: String,
     },
-    /// Stop a user's keys. Their links go on
+    /// Print a one-time link that sets a user's password. Their old one stops working
+    #[command(visible_alias = "reset")]
+    Invite {
+        name: String,
+        #[command(flatten)]
+        address: AddressSettings,
+    },
+    /// Stop a user's keys and sign-ins. Their links go on
     Suspend { name: String },
     /// End a suspension
     Resume { name: String },
@@ -78,6 +86,10 @@ impl Users {
                 return self
                     .output
                     .print(&json!({ "deleted": name, "handed_over": is_done }), &text);
+            }
+            Action::Invite { name, address } => {
+                let url = invitation_url(&address.site(), &accounts.invite(&operator, name).await?);
+                return self.output.print(&json!({ "user": name, "url": url }), &url);
             }
             Action::List => {
                 let users =

@@ -27,10 +27,7 @@ async fn a_path_in_the_base_url_moves_every_route_under_it(arrangement: Arrangem
     admin.post("/s/shorten", json!({ "url": "example.com/s/a" })).await.expect(422);
 
     for root in ["/s", "/s/"] {
-        assert_eq!(
-            visitor.get(root).await.header("location"),
-            Some("https://example.com/s/api/docs/")
-        );
+        assert_eq!(visitor.get(root).await.header("location"), Some("https://example.com/s/_/"));
     }
     assert!(visitor.get("/s/robots.txt").await.text.contains("Disallow: /s/api/"));
     assert_eq!(admin.get("/s/api/docs").await.header("location"), Some("/s/api/docs/"));

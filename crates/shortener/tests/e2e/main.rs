@@ -3,6 +3,7 @@
 
 #[macro_use]
 mod service;
+mod browser;
 
 mod access;
 mod accounts;
@@ -48,3 +49,6 @@ mod tiers;
 mod tls;
 mod user_removal;
 mod visit_limits;
+mod web_guards;
+mod web_links;
+mod web_sign_ins;

@@ -61,7 +61,7 @@ async fn a_code_that_was_just_missing_works_once_it_is_made(arrangement: Arrange
 async fn the_root_and_the_files_that_browsers_ask_for_are_no_codes(arrangement: Arrangement) {
     let service = arrangement.start().await;
 
-    assert_eq!(service.follow("").await, Some(format!("{BASE_URL}/api/docs/")));
+    assert_eq!(service.follow("").await, Some(format!("{BASE_URL}/_/")));
     assert!(service.visitor.get("/robots.txt").await.expect(200).text.contains("Disallow: /api/"));
     service.visitor.get("/favicon.ico").await.expect(204);
 }

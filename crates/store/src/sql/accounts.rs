@@ -8,7 +8,8 @@ use crate::{
     AccountStore, KeyHolder, NewKey, Page, PageRequest, Result, StoreError, SweepId, Task,
 };
 
-const USER: &str = "id, name, role, is_suspended, created_at";
+pub(super) const USER: &str =
+    "id, name, role, is_suspended, created_at, password IS NOT NULL AS has_password";
 const LIVE_USERS: &str = "FROM users WHERE deleted_at IS NULL";
 
 const SELECT_LIVE_KEYS: &str = "
@@ -56,7 +57,9 @@ impl<E: Engine> AccountStore for E {
         is_suspended: Option<bool>,
     ) -> Result<Option<User>> {
         let query = Query::new(format!(
-            "UPDATE users SET role = coalesce($2, role), is_suspended = coalesce($3, is_suspended)
+            "UPDATE users SET role = coalesce($2, role), is_suspended = coalesce($3, is_suspended),
+                              epoch = CASE WHEN $3 THEN epoch + 1 ELSE epoch END,
+                              invitation = CASE WHEN $3 THEN NULL ELSE invitation END
              WHERE id = $1 AND deleted_at IS NULL RETURNING {USER}"
         ));
         let query = query.with(id.0).with(role.map(Role::as_str)).with(is_suspended);
@@ -66,7 +69,7 @@ impl<E: Engine> AccountStore for E {
     async fn delete_user(&self, id: UserId, heir: UserId, at: Timestamp) -> Result<SweepId> {
         let mark = |sql| Query::new(sql).with(id.0).with(Time(at));
         let queries = vec![
-            mark("UPDATE users SET deleted_at = $2 WHERE id = $1"),
+            mark("UPDATE users SET deleted_at = $2, password = NULL WHERE id = $1"),
             mark("UPDATE api_keys SET revoked_at = $2 WHERE user_id = $1 AND revoked_at IS NULL"),
             sweeps::begin(&Task::HandOver { from: id, to: heir }, at),
         ];
@@ -129,12 +132,13 @@ impl<E: Engine> AccountStore for E {
     }
 }
 
-fn user(row: &Row<'_>) -> Result<User> {
+pub(super) fn user(row: &Row<'_>) -> Result<User> {
     Ok(User {
         id: UserId(row.get("id")?),
         name: UserName::from_stored(row.get("name")?),
         role: role(row)?,
         is_suspended: row.get("is_suspended")?,
+        has_password: row.get("has_password")?,
         created_at: row.time("created_at")?,
     })
 }

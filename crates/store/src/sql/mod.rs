@@ -12,6 +12,7 @@ mod mentions;
 mod options;
 pub(crate) mod receipts;
 pub(crate) mod search;
+mod sign_ins;
 mod sweeps;
 mod tags;
 mod takedowns;

@@ -15,19 +15,14 @@ impl<E: Engine> TagReader for E {
     ) -> Result<Vec<TagCount>> {
         let mut query = Query::new("").with(after.map(Tag::to_string).unwrap_or_default());
         let rows = rows_of(owner, &mut query);
-        let next =
-            |after| format!("(SELECT t.tag {rows} AND t.tag > {after} ORDER BY t.tag LIMIT 1)");
-        // It leaps from each tag to the next, as neither database does by itself.
-        query.sql = format!(
-            "WITH RECURSIVE names (tag, number) AS (
-                 SELECT {first}, 1 UNION ALL
-                 SELECT {later}, number + 1 FROM names WHERE tag IS NOT NULL AND number < {limit})
-             SELECT tag, {links} FROM names WHERE tag IS NOT NULL ORDER BY number",
-            first = next("$1"),
-            later = next("names.tag"),
-            links = count(&rows, "names.tag"),
-        );
+        query.sql = each_tag(&rows, &format!("tag, {}", count(&rows, "names.tag")), limit);
         self.scan(query, tag_count).await
+    }
+
+    async fn tag_names(&self, owner: Option<UserId>, limit: u16) -> Result<Vec<Tag>> {
+        let mut query = Query::new("").with("");
+        query.sql = each_tag(&rows_of(owner, &mut query), "tag", limit);
+        self.scan(query, |row| row.get("tag").map(Tag::from_stored)).await
     }
 
     async fn tag(&self, owner: Option<UserId>, tag: &Tag) -> Result<TagCount> {
@@ -41,6 +36,19 @@ impl<E: Engine> TagReader for E {
 fn rows_of(owner: Option<UserId>, query: &mut Query) -> String {
     let condition = owner.map(|owner| format!("t.user_id = {}", query.bind(owner.0)));
     format!("FROM link_tags t WHERE {}", condition.as_deref().unwrap_or("true"))
+}
+
+/// Starts after `$1`. It leaps from each tag to the next, as neither database does by itself.
+fn each_tag(rows: &str, columns: &str, limit: u16) -> String {
+    let next = |after| format!("(SELECT t.tag {rows} AND t.tag > {after} ORDER BY t.tag LIMIT 1)");
+    format!(
+        "WITH RECURSIVE names (tag, number) AS (
+             SELECT {first}, 1 UNION ALL
+             SELECT {later}, number + 1 FROM names WHERE tag IS NOT NULL AND number < {limit})
+         SELECT {columns} FROM names WHERE tag IS NOT NULL ORDER BY number",
+        first = next("$1"),
+        later = next("names.tag"),
+    )
 }
 
 /// The order keeps the planner to the index.

@@ -12,17 +12,17 @@ use serde::de::{Deserialize, DeserializeOwned, Deserializer};
 use serde_json::value::RawValue;
 use tokio::time::timeout;
 
-use super::{Problem, Result};
+use crate::{Problem, Result};
 
 const MIB: usize = 1 << 20;
 
 /// For a route that would otherwise pass over `?alias=x` in silence.
 #[derive(Debug, serde::Deserialize)]
-pub(super) struct NoParameters {}
+pub(crate) struct NoParameters {}
 
 #[derive(Debug, serde::Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct PageQuery {
+pub(crate) struct PageQuery {
     #[param(minimum = 1, maximum = 1000, default = 50)]
     limit: Option<i64>,
     /// The `next_cursor` of the page before.
@@ -36,7 +36,7 @@ impl PageQuery {
 }
 
 /// A body of up to 1 MiB, as JSON or as a form.
-pub(super) async fn body<T: DeserializeOwned>(
+pub(crate) async fn body<T: DeserializeOwned>(
     request: &HttpRequest,
     payload: Payload,
 ) -> Result<T> {
@@ -49,7 +49,7 @@ pub(super) async fn body<T: DeserializeOwned>(
 }
 
 /// A body of up to 8 MiB.
-pub(super) async fn large_json_body<T: DeserializeOwned>(
+pub(crate) async fn large_json_body<T: DeserializeOwned>(
     request: &HttpRequest,
     payload: Payload,
 ) -> Result<T> {
@@ -72,7 +72,7 @@ fn wrong_type(right: &str) -> Problem {
     Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", detail)
 }
 
-pub(super) fn query<T: DeserializeOwned>(request: &HttpRequest) -> Result<T> {
+pub(crate) fn query<T: DeserializeOwned>(request: &HttpRequest) -> Result<T> {
     Ok(pairs(request.query_string().as_bytes(), "is not a parameter of this route")?)
 }
 
@@ -104,7 +104,7 @@ fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {
     json_object(value)
 }
 
-pub(super) fn json_object<T: DeserializeOwned>(value: &RawValue) -> Result<T, Refusal> {
+pub(crate) fn json_object<T: DeserializeOwned>(value: &RawValue) -> Result<T, Refusal> {
     // serde would also fill a struct from an array, by position.
     if !value.get().starts_with('{') {
         return Err(malformed("Send a JSON object, with its fields by name."));

@@ -10,11 +10,11 @@ use runtime::Limited;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-pub(super) const MEDIA_TYPE: &str = "application/problem+json";
+pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 
 /// Why a request failed.
-#[derive(Debug, Serialize, ToSchema)]
-pub(super) struct Problem {
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub(crate) struct Problem {
     /// The name of the HTTP status.
     title: &'static str,
     pub status: u16,
@@ -24,11 +24,11 @@ pub(super) struct Problem {
     /// The field or parameter at fault, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
-    field: Option<String>,
+    pub field: Option<String>,
     /// What to do about it, for a person to read.
-    detail: String,
+    pub detail: String,
     #[serde(skip)]
-    retry_after_seconds: Option<u64>,
+    pub retry_after_seconds: Option<u64>,
 }
 
 impl Problem {

@@ -1,0 +1,151 @@
+// Comforts only: every page works without this.
+
+const TYPING_PAUSE = 200;
+const COPIED_FOR = 1500;
+
+/**
+ * Also covers elements that a search brings in later.
+ * @param {string} type
+ * @param {string} selector
+ * @param {(element: HTMLElement, event: Event) => unknown} handle
+ */
+function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const element = event.target instanceof Element && event.target.closest(selector);
+    if (element instanceof HTMLElement) handle(element, event);
+  });
+}
+
+/** @param {string} text */
+function announce(text) {
+  document.getElementById("announcer")?.replaceChildren(text);
+}
+
+/** @param {HTMLElement} button */
+async function copy(button) {
+  const text = button.dataset.copy ?? "";
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    // Browsers keep the clipboard from a page on plain http.
+    prompt("Copy this:", text);
+    return;
+  }
+  button.toggleAttribute("data-copied", true);
+  announce("Copied");
+  setTimeout(() => {
+    button.toggleAttribute("data-copied", false);
+    announce("");
+  }, COPIED_FOR);
+}
+
+let searching = new AbortController();
+
+/**
+ * Swaps in the list for what the filters now say, and keeps the address in step.
+ * @param {HTMLElement} control
+ * @param {number} pause
+ */
+async function search(control, pause) {
+  const form = control.closest("form");
+  const shown = document.getElementById("results");
+  if (!form || !shown) return;
+  const address = new URL(form.action);
+  for (const [name, value] of new FormData(form)) {
+    if (value) address.searchParams.set(name, String(value));
+  }
+  searching.abort();
+  const { signal } = (searching = new AbortController());
+  shown.ariaBusy = "true";
+  try {
+    await new Promise((resolve) => setTimeout(resolve, pause));
+    const page = await (await fetch(address, { signal })).text();
+    const found = new DOMParser().parseFromString(page, "text/html").getElementById("results");
+    if (!found) throw new Error("the reply is some other page");
+    shown.replaceWith(found);
+    history.replaceState(null, "", address);
+    announce(found.dataset.summary ?? "");
+  } catch {
+    // The page itself will say what is wrong, or ask for a sign-in.
+    if (!signal.aborted) location.assign(address);
+  }
+}
+
+/** @param {HTMLElement} box */
+function tick(box) {
+  const form = box.closest("form");
+  const all = form?.querySelector("[data-tick-all]");
+  if (!form || !(all instanceof HTMLInputElement)) return;
+  const boxes = [...form.querySelectorAll("input")].filter(({ name }) => name === "link");
+  if (box === all) boxes.forEach((one) => (one.checked = all.checked));
+  const count = boxes.filter(({ checked }) => checked).length;
+  all.checked = count === boxes.length;
+  all.indeterminate = count > 0 && !all.checked;
+  all.nextElementSibling?.replaceChildren(count ? `${count} selected` : "Select all");
+}
+
+/** @param {Element} rule */
+function clear(rule) {
+  for (const field of [...rule.querySelectorAll("input"), ...rule.querySelectorAll("select")]) field.value = "";
+  rule.querySelector("select")?.focus();
+}
+
+function addRule() {
+  const last = document.querySelector(".rules li:last-child");
+  last?.after(last.cloneNode(true));
+  if (last?.nextElementSibling) clear(last.nextElementSibling);
+}
+
+/** @param {HTMLElement} button */
+function removeRule(button) {
+  const rule = button.closest("li");
+  const neighbour = rule?.nextElementSibling ?? rule?.previousElementSibling;
+  if (neighbour) {
+    rule?.remove();
+    neighbour.querySelector("select")?.focus();
+  } else if (rule) {
+    clear(rule);
+  }
+}
+
+function nameCountries() {
+  const names = new Intl.DisplayNames("en", { type: "region" });
+  for (const cell of document.querySelectorAll("[data-country]")) {
+    cell.textContent = names.of(cell.textContent) ?? cell.textContent;
+  }
+}
+
+/** The server draws the charts, and only the browser knows the time zone. */
+async function reportZone() {
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const { root, zone: known } = document.body.dataset;
+  if (zone === known) return;
+  const { status } = await fetch(`${root}/zone`, { method: "POST", body: new URLSearchParams({ zone }), keepalive: true });
+  if (status === 205 && document.querySelector("[data-follows-zone]")) location.reload();
+}
+
+/** @param {Event} event */
+function closeMenu(event) {
+  const menu = document.querySelector(".menu[open]");
+  const isInside = event.composedPath().some((target) => target === menu);
+  if (event instanceof KeyboardEvent ? event.key === "Escape" : !isInside) menu?.removeAttribute("open");
+}
+
+on("click", "[data-copy]", copy);
+on("click", "[data-add-rule]", addRule);
+on("click", "[data-remove-rule]", removeRule);
+on("click", "[data-bookmarklet]", (_, event) => event.preventDefault());
+on("change", ".listing [type=checkbox]", tick);
+on("input", "[data-live] [type=search]", (box) => search(box, TYPING_PAUSE));
+on("change", "[data-live] > :is(select, input)", (filter) => search(filter, 0));
+on("submit", "[data-live]", (form, event) => {
+  event.preventDefault();
+  search(form, 0);
+});
+on("change", "[data-sends-itself]", (form) => form.closest("form")?.requestSubmit());
+document.addEventListener("click", closeMenu);
+document.addEventListener("keydown", closeMenu);
+
+/** @type {HTMLElement | null} */ (document.querySelector(".made [data-copy]"))?.focus();
+nameCountries();
+reportZone();

@@ -1,0 +1,101 @@
+//! The viewer's API keys or, for an admin, those of the user in the address.
+
+use std::time::Duration;
+
+use actix_web::web;
+use askama::Template;
+use jiff::Timestamp;
+use manage::{Caller, IssuedKey, KeyRequest, Paging};
+use serde::Deserialize;
+use shortener_core::ApiKey;
+
+use crate::Result;
+use crate::web_app::paths::{given, with_query};
+use crate::web_app::{Complaint, Notice, Viewer};
+
+#[derive(Template)]
+#[template(path = "accounts/keys.html")]
+struct Page<'a> {
+    viewer: &'a Viewer,
+    /// Empty for the viewer.
+    user: String,
+    keys: Vec<ApiKey>,
+    next: Option<String>,
+    form: &'a Form,
+    complaint: &'a Complaint,
+    issued: Option<IssuedKey>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Query {
+    user: String,
+    cursor: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Form {
+    name: String,
+    /// With commas between. Both if empty.
+    scopes: String,
+    /// For ever if zero.
+    days: u16,
+}
+
+pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
+    page(&viewer, &viewer.caller()?, &Form::default(), &Complaint::default(), None).await
+}
+
+pub(in crate::web_app) async fn create(viewer: Viewer, payload: web::Payload) -> Result {
+    let (caller, form) = (viewer.caller()?, viewer.form::<Form>(payload).await?);
+    let expiry = Timestamp::now() + Duration::from_hours(24) * form.days.into();
+    let wanted = KeyRequest {
+        name: form.name.clone(),
+        user: given(&viewer.query::<Query>()?.user),
+        scopes: given(&form.scopes).map(|scopes| scopes.split(',').map(str::to_owned).collect()),
+        expires_at: (form.days > 0).then(|| expiry.to_string()),
+    };
+    match viewer.service.accounts.create_key(&caller, &wanted).await {
+        Ok(issued) => {
+            page(&viewer, &caller, &Form::default(), &Complaint::default(), Some(issued)).await
+        }
+        Err(error) => page(&viewer, &caller, &form, &Complaint::of(error), None).await,
+    }
+}
+
+pub(in crate::web_app) async fn revoke(viewer: Viewer, id: web::Path<String>) -> Result {
+    let key = viewer.service.accounts.revoke_key(&viewer.caller()?, &id).await?;
+    let user = Some(key.user.name.as_str()).filter(|user| *user != viewer.name());
+    Ok(viewer
+        .done(Notice::Revoked, &with_query("/keys", &[("user", user.unwrap_or_default())]))
+        .finish())
+}
+
+async fn page(
+    viewer: &Viewer,
+    caller: &Caller,
+    form: &Form,
+    complaint: &Complaint,
+    issued: Option<IssuedKey>,
+) -> Result {
+    let Query { user, cursor } = viewer.query()?;
+    let holder = if user.is_empty() { viewer.name() } else { &user };
+    let paging = Paging { limit: None, cursor: given(&cursor) };
+    let (keys, next) =
+        viewer.service.accounts.keys(caller, Some(holder), &paging).await?.into_parts(|key| key);
+    let next = next.map(|cursor| with_query("/keys", &[("user", &user), ("cursor", &cursor)]));
+    Ok(complaint.mark(viewer.show(&Page { viewer, user, keys, next, form, complaint, issued })))
+}
+
+impl Page<'_> {
+    fn expiry(&self, key: &ApiKey) -> String {
+        match key.expires_at {
+            Some(time) if time <= Timestamp::now() => {
+                format!("Expired {}", self.viewer.date(&time))
+            }
+            Some(time) => format!("Expires {}", self.viewer.date(&time)),
+            None => "Never expires".to_owned(),
+        }
+    }
+}

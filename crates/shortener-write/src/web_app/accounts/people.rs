@@ -1,0 +1,60 @@
+//! Everyone who has an account, and the form that invites one more.
+
+use actix_web::web;
+use askama::Template;
+use manage::{Caller, Paging};
+use serde::Deserialize;
+use shortener_core::User;
+
+use super::{ROLES, person};
+use crate::Result;
+use crate::web_app::paths::{given, with_query};
+use crate::web_app::{Complaint, Viewer};
+
+#[derive(Template)]
+#[template(path = "accounts/people.html")]
+struct Page<'a> {
+    viewer: &'a Viewer,
+    users: Vec<User>,
+    next: Option<String>,
+    form: &'a Form,
+    complaint: &'a Complaint,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Query {
+    cursor: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Form {
+    name: String,
+    role: String,
+}
+
+pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
+    page(&viewer, &viewer.caller()?, &Form::default(), &Complaint::default()).await
+}
+
+pub(in crate::web_app) async fn invite(viewer: Viewer, payload: web::Payload) -> Result {
+    let (caller, form) = (viewer.caller()?, viewer.form::<Form>(payload).await?);
+    match viewer
+        .service
+        .accounts
+        .create_user(&caller, &form.name, given(&form.role).as_deref())
+        .await
+    {
+        Ok(user) => person::invite(&viewer, &caller, user).await,
+        Err(error) => page(&viewer, &caller, &form, &Complaint::of(error)).await,
+    }
+}
+
+async fn page(viewer: &Viewer, caller: &Caller, form: &Form, complaint: &Complaint) -> Result {
+    let paging = Paging { limit: Some(100), cursor: given(&viewer.query::<Query>()?.cursor) };
+    let (users, next) =
+        viewer.service.accounts.users(caller, &paging).await?.into_parts(|user| user);
+    let next = next.map(|cursor| with_query("/people", &[("cursor", &cursor)]));
+    Ok(complaint.mark(viewer.show(&Page { viewer, users, next, form, complaint })))
+}

@@ -1,0 +1,115 @@
+//! What an admin can do to one account.
+
+use actix_web::{HttpResponse, web};
+use askama::Template;
+use manage::{Caller, INVITATION_DAYS, Progress, UserChanges};
+use serde::Deserialize;
+use shortener_core::{User, UserId};
+
+use super::ROLES;
+use crate::Result;
+use crate::web_app::paths::given;
+use crate::web_app::{Complaint, Notice, Viewer, invitation_url};
+
+#[derive(Template)]
+#[template(path = "accounts/person.html")]
+struct Page<'a> {
+    viewer: &'a Viewer,
+    user: User,
+    transfer_to: &'a str,
+    complaint: &'a Complaint,
+}
+
+#[derive(Template)]
+#[template(path = "accounts/invitation.html")]
+struct InvitationPage<'a> {
+    viewer: &'a Viewer,
+    user: User,
+    url: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    SetRole,
+    Invite,
+    Suspend,
+    Resume,
+    Delete,
+}
+
+#[derive(Deserialize)]
+struct Form {
+    action: Action,
+    role: Option<String>,
+    #[serde(default)]
+    transfer_to: String,
+}
+
+pub(in crate::web_app) async fn show(viewer: Viewer, name: web::Path<String>) -> Result {
+    let user = viewer.service.accounts.user(&viewer.caller()?, &name).await?;
+    Ok(viewer.show(&Page {
+        viewer: &viewer,
+        user,
+        transfer_to: "",
+        complaint: &Complaint::default(),
+    }))
+}
+
+pub(in crate::web_app) async fn change(
+    viewer: Viewer,
+    name: web::Path<String>,
+    payload: web::Payload,
+) -> Result {
+    let (caller, form) = (viewer.caller()?, viewer.form::<Form>(payload).await?);
+    let user = viewer.service.accounts.user(&caller, &name).await?;
+    Ok(form.apply(&viewer, &caller, &user).await.unwrap_or_else(|problem| {
+        let complaint = Complaint::of(problem);
+        complaint.mark(viewer.show(&Page {
+            viewer: &viewer,
+            user,
+            transfer_to: &form.transfer_to,
+            complaint: &complaint,
+        }))
+    }))
+}
+
+pub(super) async fn invite(viewer: &Viewer, caller: &Caller, user: User) -> Result {
+    let token = viewer.service.accounts.invite(caller, user.name.as_str()).await?;
+    Ok(viewer.show(&InvitationPage { viewer, user, url: invitation_url(viewer.site(), &token) }))
+}
+
+impl Form {
+    async fn apply(&self, viewer: &Viewer, caller: &Caller, user: &User) -> Result<HttpResponse> {
+        let (accounts, name) = (&viewer.service.accounts, user.name.as_str());
+        let changes = match self.action {
+            Action::SetRole => UserChanges { role: self.role.clone(), is_suspended: None },
+            Action::Suspend => UserChanges { role: None, is_suspended: Some(true) },
+            Action::Resume => UserChanges { role: None, is_suspended: Some(false) },
+            Action::Invite => return invite(viewer, caller, user.clone()).await,
+            Action::Delete => {
+                let notice = match accounts
+                    .delete_user(caller, name, given(&self.transfer_to).as_deref())
+                    .await?
+                {
+                    Progress::Done => Notice::Deleted,
+                    Progress::UnderWay => Notice::UnderWay,
+                };
+                return Ok(viewer.done(notice, "/people").finish());
+            }
+        };
+        accounts.update_user(caller, name, &changes).await?;
+        Ok(viewer.done(Notice::Saved, &format!("/people/{name}")).finish())
+    }
+}
+
+impl Page<'_> {
+    /// Nobody is offered a way to lock themselves out.
+    fn is_another(&self) -> bool {
+        self.viewer.name() != self.user.name.as_str()
+    }
+
+    fn can_be_removed(&self) -> bool {
+        self.is_another() && self.user.id != UserId::ADMIN
+    }
+}

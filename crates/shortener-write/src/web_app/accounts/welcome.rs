@@ -1,0 +1,54 @@
+//! Where an invitation leads. Looking does not use it up, since chats and mail filters open links too.
+
+use actix_web::web;
+use askama::Template;
+use manage::SHORTEST_PASSWORD;
+use serde::Deserialize;
+use shortener_core::{Password, Token, User};
+
+use super::typed_twice;
+use crate::Result;
+use crate::web_app::{Complaint, Notice, Viewer};
+
+#[derive(Template)]
+#[template(path = "accounts/welcome.html")]
+struct Page<'a> {
+    viewer: &'a Viewer,
+    user: User,
+    complaint: &'a Complaint,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Query {
+    token: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Form {
+    password: Password,
+    repeat: Password,
+}
+
+pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
+    page(&viewer, &Complaint::default()).await
+}
+
+pub(in crate::web_app) async fn accept(viewer: Viewer, payload: web::Payload) -> Result {
+    let (Query { token }, Form { password, repeat }) =
+        (viewer.query()?, viewer.form(payload).await?);
+    let accepted: manage::Result<Token> = async {
+        viewer.service.accounts.accept_invitation(&token, typed_twice(password, &repeat)?).await
+    }
+    .await;
+    match accepted {
+        Ok(token) => Ok(viewer.sign_in(&token, viewer.done(Notice::Welcome, "/"))),
+        Err(error) => page(&viewer, &Complaint::of(error)).await,
+    }
+}
+
+async fn page(viewer: &Viewer, complaint: &Complaint) -> Result {
+    let user = viewer.service.accounts.invited(&viewer.query::<Query>()?.token).await?;
+    Ok(complaint.mark(viewer.show(&Page { viewer, user, complaint })))
+}

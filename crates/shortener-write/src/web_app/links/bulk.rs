@@ -1,0 +1,148 @@
+//! One change to all the links that were ticked, or to the one whose page it was made on.
+
+use actix_web::web;
+use askama::Template;
+use manage::{Caller, Change, Changes, Reason, Refusal};
+use serde::Deserialize;
+use shortener_core::{Status, Tags};
+
+use super::LinkView;
+use super::form::{instant, split_tags};
+use super::list::PAGE_SIZE;
+use crate::web_app::complaint::sentence;
+use crate::web_app::paths::{given, within_app};
+use crate::web_app::{Complaint, Notice, Viewer};
+use crate::{Problem, Result};
+
+#[derive(Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    /// Asks what to change.
+    #[default]
+    Edit,
+    Save,
+    Enable,
+    Disable,
+    Block,
+    Delete,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Form {
+    link: Vec<String>,
+    action: Action,
+    back: String,
+    tags: String,
+    remove_tags: String,
+    expires_at: String,
+    remove_expiry: bool,
+    owner: String,
+    zone: String,
+}
+
+#[derive(Template)]
+#[template(path = "links/bulk_edit.html")]
+struct EditPage<'a> {
+    viewer: &'a Viewer,
+    form: &'a Form,
+    complaint: &'a Complaint,
+}
+
+#[derive(Template)]
+#[template(path = "links/bulk_failures.html")]
+struct FailurePage<'a> {
+    viewer: &'a Viewer,
+    form: &'a Form,
+    /// Each link's handle, and why it was left.
+    failures: Vec<(&'a str, String)>,
+}
+
+pub(in crate::web_app) async fn change(viewer: Viewer, payload: web::Payload) -> Result {
+    let caller = viewer.caller()?;
+    let mut form: Form = viewer.form(payload).await?;
+    if !(1..=PAGE_SIZE.into()).contains(&form.link.len()) {
+        return Err(Reason::InvalidField
+            .because(format!("Tick from 1 to {PAGE_SIZE} links first."))
+            .into());
+    }
+    form.zone = given(&form.zone).unwrap_or_else(|| viewer.zone_name().to_owned());
+    let ask = |complaint: Complaint| {
+        Ok(complaint.mark(viewer.show(&EditPage {
+            viewer: &viewer,
+            form: &form,
+            complaint: &complaint,
+        })))
+    };
+    let notice = match form.action {
+        Action::Edit => return ask(Complaint::default()),
+        Action::Save => Notice::Saved,
+        Action::Enable => Notice::Enabled,
+        Action::Disable => Notice::Disabled,
+        Action::Block => Notice::Blocked,
+        Action::Delete => Notice::Deleted,
+    };
+
+    let mut problems: Vec<(&str, Problem)> = Vec::new();
+    for handle in &form.link {
+        // While the database is away, each would wait out its own deadline.
+        let outage =
+            problems.last().map(|(_, last)| last.clone()).filter(|last| last.status >= 500);
+        let outcome = match outage {
+            Some(outage) => Err(outage),
+            None => form.apply(&viewer, &caller, handle).await,
+        };
+        problems.extend(outcome.err().map(|problem| (handle.as_str(), problem)));
+    }
+    let Some((_, first)) = problems.first() else {
+        return Ok(viewer.done(notice, form.back()).finish());
+    };
+    let complaint = Complaint::of(first.clone());
+    if form.action == Action::Save && problems.len() == form.link.len() {
+        return ask(complaint);
+    }
+    let failures = problems.iter().map(|(handle, problem)| (*handle, sentence(problem))).collect();
+    Ok(complaint.mark(viewer.show(&FailurePage { viewer: &viewer, form: &form, failures })))
+}
+
+impl Form {
+    fn back(&self) -> &str {
+        within_app(&self.back).unwrap_or("/links")
+    }
+
+    async fn apply(&self, viewer: &Viewer, caller: &Caller, handle: &str) -> Result<()> {
+        let (links, address) = (&viewer.service.links, LinkView::address_of_handle(handle));
+        let link = links.get(caller, &address).await?;
+        let status =
+            |status: Status| Changes { status: Some(status.to_string()), ..Changes::default() };
+        let changes = match self.action {
+            Action::Delete => return Ok(links.delete(caller, &address, None).await?),
+            Action::Enable => status(Status::Active),
+            Action::Disable if link.status == Status::Blocked => {
+                return Err(Reason::Forbidden
+                    .because("This link is blocked, which disabling it would undo.")
+                    .into());
+            }
+            Action::Disable => status(Status::Disabled),
+            Action::Block => status(Status::Blocked),
+            Action::Edit | Action::Save => self.changes(&link.tags)?,
+        };
+        Ok(links.edit(caller, &address, Some(&[link.version()]), &changes).await.map(drop)?)
+    }
+
+    fn changes(&self, tags: &Tags) -> Result<Changes, Refusal> {
+        let mut tags = tags.clone();
+        for tag in split_tags(&self.remove_tags).flat_map(|tag| Tags::parse_one(&tag)) {
+            tags.replace(&tag, None);
+        }
+        let tags = tags.to_strings().into_iter().chain(split_tags(&self.tags)).collect();
+        let mut changes =
+            Changes { tags: Some(tags), owner: given(&self.owner), ..Changes::default() };
+        changes.options.expires_at = match given(&self.expires_at) {
+            Some(time) => Change::Set(instant("expires_at", &time, &self.zone)?),
+            None if self.remove_expiry => Change::Clear,
+            None => Change::Keep,
+        };
+        Ok(changes)
+    }
+}

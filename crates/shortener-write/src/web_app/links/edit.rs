@@ -1,0 +1,79 @@
+//! The page where one link is edited.
+
+use actix_web::{HttpResponse, web};
+use askama::Template;
+use manage::{Caller, LinkAddress, Reason};
+use shortener_core::{Link, Tag};
+
+use super::LinkView;
+use super::form::LinkForm;
+use crate::Result;
+use crate::web_app::{Complaint, Notice, Viewer};
+
+#[derive(Template)]
+#[template(path = "links/edit.html")]
+struct Page<'a> {
+    viewer: &'a Viewer,
+    view: &'a LinkView,
+    form: &'a LinkForm,
+    complaint: &'a Complaint,
+    tags: Vec<Tag>,
+}
+
+pub(in crate::web_app) async fn show(viewer: Viewer, code: web::Path<String>) -> Result {
+    let caller = viewer.caller()?;
+    let link = viewer.service.links.get(&caller, &LinkView::address(&code, &viewer)?).await?;
+    let form = LinkForm::of(&link, viewer.zone_name());
+    Ok(page(&viewer, &caller, link, &form, &Complaint::default()).await)
+}
+
+pub(in crate::web_app) async fn save(
+    viewer: Viewer,
+    code: web::Path<String>,
+    payload: web::Payload,
+) -> Result {
+    let (caller, address) = (viewer.caller()?, LinkView::address(&code, &viewer)?);
+    let mut form: LinkForm = viewer.form(payload).await?;
+    let link = viewer.service.links.get(&caller, &address).await?;
+    match apply(&viewer, &caller, &address, &link, &form).await {
+        Ok(saved) => Ok(viewer.done(Notice::Saved, &LinkView::new(saved, &viewer).path()).finish()),
+        Err(problem) => {
+            form.stamp = link.version().to_string();
+            Ok(page(&viewer, &caller, link, &form, &Complaint::of(problem)).await)
+        }
+    }
+}
+
+async fn apply(
+    viewer: &Viewer,
+    caller: &Caller,
+    address: &LinkAddress,
+    link: &Link,
+    form: &LinkForm,
+) -> Result<Link> {
+    let before = LinkForm::of(link, &form.zone);
+    if form.stamp != before.stamp {
+        let detail = "This link was changed while you were editing it. Save again to put all that is in \
+                      this form in its place, or cancel to see how it is now.";
+        return Err(Reason::VersionMismatch.because(detail).into());
+    }
+    let changes = form.changes_since(&before)?;
+    Ok(viewer.service.links.edit(caller, address, Some(&[link.version()]), &changes).await?)
+}
+
+async fn page(
+    viewer: &Viewer,
+    caller: &Caller,
+    link: Link,
+    form: &LinkForm,
+    complaint: &Complaint,
+) -> HttpResponse {
+    let tags = viewer.service.links.tag_names(caller).await.unwrap_or_default();
+    complaint.mark(viewer.show(&Page {
+        viewer,
+        view: &LinkView::new(link, viewer),
+        form,
+        complaint,
+        tags,
+    }))
+}

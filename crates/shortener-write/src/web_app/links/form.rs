@@ -1,0 +1,239 @@
+//! The form that makes or edits a link. It holds text as it was typed, so that it can be shown again.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use manage::{Change, Changes, LinkRequest, OptionRequest, Reason, Refusal};
+use serde::{Deserialize, Serialize};
+use shortener_core::clicks::parse_zone;
+use shortener_core::{Link, Password, Rule};
+
+use super::rule_rows::RuleRow;
+use super::utm::with_parameters;
+use crate::web_app::paths::given;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct LinkForm {
+    pub url: String,
+    pub alias: String,
+    pub domain: String,
+    pub title: String,
+    /// Those that the link has, each with a box to untick. They may hold commas.
+    pub kept_tag: Vec<String>,
+    /// New ones, with commas between.
+    pub tags: String,
+    pub external_id: String,
+    pub owner: String,
+    pub reuse: bool,
+    pub redirect_status: String,
+    pub starts_at: String,
+    pub expires_at: String,
+    pub max_visits: String,
+    pub password: String,
+    pub remove_password: bool,
+    pub forward_query: bool,
+    pub utm_source: String,
+    pub utm_medium: String,
+    pub utm_campaign: String,
+    pub utm_term: String,
+    pub utm_content: String,
+    rule_os: Vec<String>,
+    rule_country: Vec<String>,
+    rule_language: Vec<String>,
+    rule_url: Vec<String>,
+    /// The one that the times were labelled with.
+    pub zone: String,
+    /// Tells this showing of the form from any other: random for a new link, or else the link's version.
+    pub stamp: String,
+}
+
+impl LinkForm {
+    pub fn blank(zone: &str) -> Self {
+        Self {
+            zone: zone.to_owned(),
+            stamp: hex::encode(rand::random::<[u8; 16]>()),
+            ..Self::default()
+        }
+    }
+
+    pub fn of(link: &Link, zone: &str) -> Self {
+        let options = &link.options;
+        let local = |time: Timestamp| {
+            zone_or_utc(zone).to_datetime(time).strftime("%Y-%m-%dT%H:%M").to_string()
+        };
+        let column =
+            |cell: fn(RuleRow) -> String| options.rules.iter().map(RuleRow::of).map(cell).collect();
+        Self {
+            url: link.url.to_string(),
+            title: text(link.title.as_ref()),
+            kept_tag: link.tags.to_strings(),
+            external_id: text(link.external_id.as_ref()),
+            owner: text(link.owner.as_ref().map(|owner| &owner.name)),
+            redirect_status: text(
+                options.redirect_status.map(shortener_core::RedirectStatus::number),
+            ),
+            starts_at: text(options.starts_at.map(local)),
+            expires_at: text(options.expires_at.map(local)),
+            max_visits: text(options.max_visits),
+            forward_query: options.forward_query,
+            rule_os: column(|row| row.os),
+            rule_country: column(|row| row.country),
+            rule_language: column(|row| row.language),
+            rule_url: column(|row| row.url),
+            zone: zone.to_owned(),
+            stamp: link.version().to_string(),
+            ..Self::default()
+        }
+    }
+
+    pub fn request(&self) -> Result<LinkRequest, Refusal> {
+        Ok(LinkRequest {
+            url: self.destination(),
+            alias: given(&self.alias),
+            domain: given(&self.domain),
+            title: given(&self.title),
+            tags: self.all_tags(),
+            external_id: given(&self.external_id),
+            owner: given(&self.owner),
+            reuse: self.reuse,
+            options: self.options_since(&Self::default())?,
+            password: self.new_password(),
+        })
+    }
+
+    /// Only what differs, since the form cannot show all as it is stored: a time's seconds, for one.
+    pub fn changes_since(&self, before: &Self) -> Result<Changes, Refusal> {
+        Ok(Changes {
+            url: changed(&before.url, self.destination()),
+            title: changed(&before.title, self.title.clone()),
+            tags: changed(&before.kept_tag, self.all_tags()),
+            external_id: changed(&before.external_id, self.external_id.clone()),
+            owner: changed(&before.owner, self.owner.trim().to_owned()),
+            status: None,
+            options: self.options_since(before)?,
+            password: self.new_password().or(self.remove_password.then(Password::default)),
+        })
+    }
+
+    /// Whether anything is filled in besides the URL.
+    pub fn has_options(&self) -> bool {
+        let plain = LinkRequest { url: self.url.clone(), ..LinkRequest::default() };
+        self.has_campaign() || self.request() != Ok(plain)
+    }
+
+    pub fn has_rare_options(&self) -> bool {
+        self.reuse
+            || self.forward_query
+            || !self.redirect_status.is_empty()
+            || !self.external_id.is_empty()
+    }
+
+    pub fn has_campaign(&self) -> bool {
+        self.campaign().iter().any(|(_, value)| !value.is_empty())
+    }
+
+    /// Those that are not blank.
+    pub fn rules(&self) -> Vec<RuleRow> {
+        let columns = self
+            .rule_os
+            .iter()
+            .zip(&self.rule_country)
+            .zip(&self.rule_language)
+            .zip(&self.rule_url);
+        let rows = columns.map(|(((os, country), language), url)| {
+            let [os, country, language, url] =
+                [os, country, language, url].map(|cell| cell.trim().to_owned());
+            RuleRow { os, country, language, url }
+        });
+        rows.filter(|row| *row != RuleRow::default()).collect()
+    }
+
+    /// The rules, and a blank row while there is room for one more.
+    pub fn rule_rows(&self) -> Vec<RuleRow> {
+        let mut rows = self.rules();
+        rows.extend((rows.len() < Rule::MOST).then(RuleRow::default));
+        rows
+    }
+
+    fn campaign(&self) -> [(&str, &str); 5] {
+        [
+            ("utm_source", &self.utm_source),
+            ("utm_medium", &self.utm_medium),
+            ("utm_campaign", &self.utm_campaign),
+            ("utm_term", &self.utm_term),
+            ("utm_content", &self.utm_content),
+        ]
+    }
+
+    fn destination(&self) -> String {
+        with_parameters(&self.url, &self.campaign())
+    }
+
+    fn all_tags(&self) -> Vec<String> {
+        self.kept_tag.iter().cloned().chain(split_tags(&self.tags)).collect()
+    }
+
+    fn new_password(&self) -> Option<Password> {
+        (!self.password.is_empty()).then(|| self.password.clone().into())
+    }
+
+    fn options_since(&self, before: &Self) -> Result<OptionRequest, Refusal> {
+        let time = |field, text: &str| instant(field, text, &self.zone);
+        let rules = changed(&before.rules(), self.rules());
+        Ok(OptionRequest {
+            redirect_status: change(
+                "redirect_status",
+                &before.redirect_status,
+                &self.redirect_status,
+                number,
+            )?,
+            starts_at: change("starts_at", &before.starts_at, &self.starts_at, time)?,
+            expires_at: change("expires_at", &before.expires_at, &self.expires_at, time)?,
+            max_visits: change("max_visits", &before.max_visits, &self.max_visits, number)?,
+            forward_query: changed(&before.forward_query, self.forward_query),
+            rules: rules.map(|rows| rows.iter().map(RuleRow::request).collect()),
+        })
+    }
+}
+
+pub(super) fn split_tags(text: &str) -> impl Iterator<Item = String> {
+    text.split(',').filter_map(given)
+}
+
+/// From what a `datetime-local` field holds to what the API takes.
+pub(super) fn instant(field: &str, text: &str, zone: &str) -> Result<String, Refusal> {
+    let time = text.parse::<DateTime>().and_then(|time| time.to_zoned_datetime(zone_or_utc(zone)));
+    let wrong =
+        |_| Reason::InvalidField.at(field, "must be a date and time, such as 2031-03-01 12:00");
+    time.map(|time| time.timestamp().to_string()).map_err(wrong)
+}
+
+fn zone_or_utc(name: &str) -> TimeZone {
+    parse_zone(name).unwrap_or(TimeZone::UTC)
+}
+
+fn number(field: &str, text: &str) -> Result<i64, Refusal> {
+    text.parse().map_err(|_| Reason::InvalidField.at(field, "must be a whole number"))
+}
+
+fn text(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn changed<T: PartialEq>(before: &T, now: T) -> Option<T> {
+    (now != *before).then_some(now)
+}
+
+fn change<T>(
+    field: &'static str,
+    before: &str,
+    now: &str,
+    parse: impl FnOnce(&'static str, &str) -> Result<T, Refusal>,
+) -> Result<Change<T>, Refusal> {
+    match now.trim() {
+        same if same == before => Ok(Change::Keep),
+        "" => Ok(Change::Clear),
+        text => parse(field, text).map(Change::Set),
+    }
+}

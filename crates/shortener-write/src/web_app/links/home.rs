@@ -1,0 +1,89 @@
+//! The page where a URL is shortened.
+
+use actix_web::{HttpResponse, web};
+use askama::Template;
+use manage::{Created, ListRequest, Paging};
+use serde::Deserialize;
+use shortener_core::{Digest, Tag};
+
+use super::LinkView;
+use super::form::LinkForm;
+use crate::Result;
+use crate::web_app::{Complaint, Viewer};
+
+const RECENT: i64 = 5;
+
+#[derive(Template)]
+#[template(path = "links/home.html")]
+struct Page<'a> {
+    viewer: &'a Viewer,
+    form: &'a LinkForm,
+    complaint: &'a Complaint,
+    /// And whether it is new.
+    made: Option<(LinkView, bool)>,
+    recent: Vec<LinkView>,
+    tags: Vec<Tag>,
+}
+
+/// What the bookmarklet sends.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Suggestion {
+    url: String,
+    title: String,
+}
+
+pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
+    if !viewer.service.gate.allows_anonymous() {
+        viewer.caller()?;
+    }
+    let mut form = LinkForm::blank(viewer.zone_name());
+    Suggestion { url: form.url, title: form.title } = viewer.query()?;
+    Ok(page(&viewer, &form, &Complaint::default(), None).await)
+}
+
+pub(in crate::web_app) async fn shorten(viewer: Viewer, payload: web::Payload) -> Result {
+    if !viewer.service.gate.allows_anonymous() {
+        viewer.caller()?;
+    }
+    let form: LinkForm = viewer.form(payload).await?;
+    Ok(match create(&viewer, &form).await {
+        Ok(made) => {
+            page(&viewer, &LinkForm::blank(viewer.zone_name()), &Complaint::default(), Some(made))
+                .await
+        }
+        Err(problem) => page(&viewer, &form, &Complaint::of(problem), None).await,
+    })
+}
+
+async fn create(viewer: &Viewer, form: &LinkForm) -> Result<Created> {
+    let caller = viewer.caller().or_else(|_| viewer.service.gate.anonymous(&viewer.request))?;
+    // A reload or a double click then makes no second link, while a form that was changed does.
+    let key = hex::encode(Digest::of(serde_json::to_vec(form).expect("a form is plain data")).0);
+    let key = Some(key.as_str()).filter(|_| !form.stamp.is_empty());
+    Ok(viewer.service.links.create(&caller, form.request()?, key).await?)
+}
+
+async fn page(
+    viewer: &Viewer,
+    form: &LinkForm,
+    complaint: &Complaint,
+    made: Option<Created>,
+) -> HttpResponse {
+    // These are extras, and must not cost the viewer what they typed or made.
+    let (mut recent, tags) = own_links_and_tags(viewer).await.unwrap_or_default();
+    recent.retain(|view| made.as_ref().is_none_or(|made| made.link.key != view.link.key));
+    let made = made.map(|made| (LinkView::new(made.link, viewer), made.is_new));
+    complaint.mark(viewer.show(&Page { viewer, form, complaint, made, recent, tags }))
+}
+
+async fn own_links_and_tags(viewer: &Viewer) -> Result<(Vec<LinkView>, Vec<Tag>)> {
+    let (caller, links) = (viewer.caller()?, &viewer.service.links);
+    let wanted = ListRequest {
+        paging: Paging { limit: Some(RECENT), cursor: None },
+        owner: Some(viewer.name().to_owned()),
+        ..ListRequest::default()
+    };
+    let (recent, tags) = tokio::try_join!(links.list(&caller, &wanted), links.tag_names(&caller))?;
+    Ok((LinkView::all(recent.items, viewer), tags))
+}

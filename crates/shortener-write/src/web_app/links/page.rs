@@ -1,0 +1,64 @@
+//! A link's own page: what it does, and who clicked it.
+
+use actix_web::web;
+use askama::Template;
+use thousands::Separable;
+
+use super::LinkView;
+use super::rule_rows::RuleRow;
+use crate::Result;
+use crate::web_app::Viewer;
+use crate::web_app::statistics::Report;
+
+#[derive(Template)]
+#[template(path = "links/page.html")]
+struct Page<'a> {
+    viewer: &'a Viewer,
+    view: &'a LinkView,
+    rules: Vec<RuleRow>,
+    report: &'a Report,
+}
+
+pub(in crate::web_app) async fn show(viewer: Viewer, code: web::Path<String>) -> Result {
+    let (caller, address) = (viewer.caller()?, LinkView::address(&code, &viewer)?);
+    let links = &viewer.service.links;
+    let view = LinkView::new(links.get(&caller, &address).await?, &viewer);
+    let state = vec![("domain", view.link.key.domain.as_str().to_owned())];
+    let report = Report::gather(&viewer, state, async |range| {
+        links.link_statistics(&caller, &address, range).await
+    })
+    .await?;
+    let rules = view.link.options.rules.iter().map(RuleRow::of).collect();
+    Ok(report.complaint.mark(viewer.show(&Page {
+        viewer: &viewer,
+        view: &view,
+        rules,
+        report: &report,
+    })))
+}
+
+impl Page<'_> {
+    /// Each with its label. What the link does not have is left out.
+    fn facts(&self) -> Vec<(&'static str, String)> {
+        let (link, options) = (&self.view.link, &self.view.link.options);
+        let time = |time| self.viewer.time(&time);
+        let visits = link.visits_left().zip(options.max_visits).map(|(left, limit)| {
+            format!("{} of {}", left.separate_with_commas(), limit.separate_with_commas())
+        });
+        let owner = link.owner.as_ref().map_or("Nobody".to_owned(), |owner| owner.name.to_string());
+        let facts = [
+            ("Clicks, all time", Some(self.view.clicks())),
+            ("Last click", link.last_clicked_at.map(time)),
+            ("Created", Some(time(link.created_at))),
+            ("Owner", self.viewer.is_editor().then_some(owner)),
+            ("Starts", options.starts_at.map(time)),
+            ("Expires", options.expires_at.map(time)),
+            ("Visits left", visits),
+            ("Password", options.password.as_ref().map(|_| "Asked for".to_owned())),
+            ("Redirect", options.redirect_status.map(|status| status.number().to_string())),
+            ("Visitor’s query", options.forward_query.then(|| "Passed on".to_owned())),
+            ("Reference", link.external_id.as_ref().map(ToString::to_string)),
+        ];
+        facts.into_iter().filter_map(|(label, fact)| Some((label, fact?))).collect()
+    }
+}

@@ -1,0 +1,118 @@
+//! A link as the pages name, show and lead to it.
+
+use jiff::Timestamp;
+use manage::LinkAddress;
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use serde::Deserialize;
+use shortener_core::{Link, Standing, Status};
+use thousands::Separable;
+
+use crate::Result;
+use crate::qr::Qr;
+use crate::web_app::Viewer;
+use crate::web_app::paths::{given, with_query};
+
+pub(super) const STANDINGS: [(&str, &str); 6] = [
+    ("active", "Active"),
+    ("scheduled", "Scheduled"),
+    ("expired", "Expired"),
+    ("used_up", "Used up"),
+    ("disabled", "Disabled"),
+    ("blocked", "Blocked"),
+];
+
+pub(in crate::web_app) struct LinkView {
+    pub link: Link,
+    pub short_url: String,
+    /// What comes before the code, without the scheme.
+    pub prefix: String,
+    pub standing: Standing,
+}
+
+/// As `data:` URLs, which an anonymous viewer can have too.
+pub(super) struct QrImages {
+    pub svg: String,
+    pub png: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct DomainQuery {
+    domain: String,
+}
+
+impl LinkView {
+    pub fn new(link: Link, viewer: &Viewer) -> Self {
+        let base = viewer.site().url(&link.key.domain);
+        Self {
+            short_url: viewer.site().short_url(&link.key),
+            prefix: format!("{}/", base.split_once("://").map_or(&*base, |(_, rest)| rest)),
+            standing: link.standing(Timestamp::now()),
+            link,
+        }
+    }
+
+    pub fn all(links: Vec<Link>, viewer: &Viewer) -> Vec<Self> {
+        links.into_iter().map(|link| Self::new(link, viewer)).collect()
+    }
+
+    pub fn path(&self) -> String {
+        self.path_to("")
+    }
+
+    pub fn edit_path(&self) -> String {
+        self.path_to("/edit")
+    }
+
+    /// The link that one of those paths is about.
+    pub(super) fn address(code: &str, viewer: &Viewer) -> Result<LinkAddress> {
+        let DomainQuery { domain } = viewer.query()?;
+        Ok(LinkAddress { code: code.to_owned(), domain: given(&domain) })
+    }
+
+    /// How a form names it.
+    pub fn handle(&self) -> String {
+        format!("{}/{}", self.link.key.domain.as_str(), self.link.key.code)
+    }
+
+    pub(super) fn address_of_handle(handle: &str) -> LinkAddress {
+        let (domain, code) = handle.split_once('/').unwrap_or_default();
+        LinkAddress { code: code.to_owned(), domain: given(domain) }
+    }
+
+    pub fn standing_label(&self) -> &'static str {
+        let known = STANDINGS.iter().find(|(name, _)| *name == self.standing.as_str());
+        known.map_or(self.standing.as_str(), |(_, label)| label)
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.link.status == Status::Active
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.link.status == Status::Blocked
+    }
+
+    pub fn clicks(&self) -> String {
+        self.link.clicks.separate_with_commas()
+    }
+
+    /// None if the short URL is too long for one.
+    pub(super) fn qr(&self) -> Option<QrImages> {
+        let code = Qr::new(&self.short_url).ok()?;
+        let data =
+            |kind, bytes: &[u8]| format!("data:{kind},{}", percent_encode(bytes, NON_ALPHANUMERIC));
+        Some(QrImages {
+            svg: data("image/svg+xml", code.svg(512).as_bytes()),
+            png: data("image/png", &code.png(1_024).ok()?),
+        })
+    }
+
+    fn path_to(&self, page: &str) -> String {
+        let key = &self.link.key;
+        with_query(
+            &format!("/links/{}{page}", key.code.as_segment()),
+            &[("domain", key.domain.as_str())],
+        )
+    }
+}

@@ -1,0 +1,43 @@
+//! What a page says about the change that led to it.
+
+use shortener_core::named_enum;
+
+named_enum! {
+    pub enum Notice {
+        Saved = "saved",
+        Deleted = "deleted",
+        Disabled = "disabled",
+        Enabled = "enabled",
+        Blocked = "blocked",
+        Welcome = "welcome",
+        PasswordChanged = "password_changed",
+        SignedOut = "signed_out",
+        Revoked = "revoked",
+        TakenDown = "taken_down",
+        Lifted = "lifted",
+        UnderWay = "under_way",
+    }
+}
+
+impl Notice {
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::Saved => "Saved.",
+            Self::Deleted => "Deleted.",
+            Self::Disabled => "Disabled. Visitors are no longer sent on.",
+            Self::Enabled => "Enabled.",
+            Self::Blocked => "Blocked. Only an admin can undo this.",
+            Self::Welcome => "Your password is set, and you are signed in.",
+            Self::PasswordChanged => {
+                "Your password is changed, and your other browsers are signed out."
+            }
+            Self::SignedOut => "You are signed out.",
+            Self::Revoked => "The key is revoked.",
+            Self::TakenDown => "The links are blocked.",
+            Self::Lifted => "The takedown is lifted.",
+            Self::UnderWay => {
+                "That has begun. There are many links, so it will take a little while."
+            }
+        }
+    }
+}

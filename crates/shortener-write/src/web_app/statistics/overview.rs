@@ -1,0 +1,64 @@
+//! The clicks on all the links that the viewer sees, or on those of one tag or owner.
+
+use askama::Template;
+use manage::{ListRequest, Paging};
+use serde::Deserialize;
+
+use super::Report;
+use crate::Result;
+use crate::web_app::Viewer;
+use crate::web_app::links::LinkView;
+use crate::web_app::links::list::tag_choices;
+use crate::web_app::paths::given;
+
+const TOP_LINKS: i64 = 6;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Filters {
+    tag: String,
+    owner: String,
+}
+
+#[derive(Template)]
+#[template(path = "statistics/overview.html")]
+struct Page<'a> {
+    viewer: &'a Viewer,
+    filters: &'a Filters,
+    tags: Vec<String>,
+    report: &'a Report,
+    /// None if they could not be had.
+    top_links: Option<Vec<LinkView>>,
+}
+
+pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
+    let (caller, filters) = (viewer.caller()?, viewer.query::<Filters>()?);
+    let (links, tag, owner) = (&viewer.service.links, given(&filters.tag), given(&filters.owner));
+    let most_clicked = ListRequest {
+        paging: Paging { limit: Some(TOP_LINKS), cursor: None },
+        tag: tag.clone(),
+        owner: owner.clone(),
+        sort: Some("clicks".to_owned()),
+        ..ListRequest::default()
+    };
+    let state = vec![("tag", filters.tag.clone()), ("owner", filters.owner.clone())];
+    let (report, top_links, tags) = tokio::join!(
+        Report::gather(&viewer, state, async |range| links
+            .statistics(&caller, tag.as_deref(), owner.as_deref(), range)
+            .await),
+        links.list(&caller, &most_clicked),
+        links.tag_names(&caller),
+    );
+    let (report, tags) = (report?, tag_choices(&tags.unwrap_or_default(), &filters.tag));
+    let top_links = top_links.ok().map(|mut page| {
+        page.items.retain(|link| link.clicks > 0);
+        LinkView::all(page.items, &viewer)
+    });
+    Ok(report.complaint.mark(viewer.show(&Page {
+        viewer: &viewer,
+        filters: &filters,
+        tags,
+        report: &report,
+        top_links,
+    })))
+}

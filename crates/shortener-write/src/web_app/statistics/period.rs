@@ -1,0 +1,100 @@
+//! The stretch of time that a report covers, and how finely its chart cuts that.
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+use manage::{Reason, Refusal, StatisticsRange};
+use serde::Deserialize;
+use shortener_core::clicks::Interval;
+
+pub(super) const PRESETS: [(&str, &str); 5] = [
+    ("24h", "24 hours"),
+    ("7d", "7 days"),
+    ("30d", "30 days"),
+    ("90d", "90 days"),
+    ("12m", "A year"),
+];
+
+const MOST_YEARS: i16 = 10;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(in crate::web_app) struct PeriodQuery {
+    pub range: String,
+    pub from: String,
+    pub to: String,
+}
+
+pub(in crate::web_app) struct Period {
+    pub first_day: Date,
+    pub last_day: Date,
+    pub interval: Interval,
+    /// Set if the period is not whole days. It then ends now.
+    since: Option<Timestamp>,
+}
+
+impl PeriodQuery {
+    /// Empty if days are given.
+    pub(super) fn preset(&self) -> &'static str {
+        if self.from.is_empty() && self.to.is_empty() {
+            PRESETS.iter().map(|(name, _)| *name).find(|name| *name == self.range).unwrap_or("30d")
+        } else {
+            ""
+        }
+    }
+
+    pub(super) fn period(&self, zone: &TimeZone) -> Result<Period, Refusal> {
+        let now = Timestamp::now();
+        let today = zone.to_datetime(now).date();
+        match self.preset() {
+            "24h" => {
+                let minutes = i64::from(zone.to_datetime(now).minute());
+                let since = now - 23.hours().minutes(minutes);
+                Ok(Period {
+                    since: Some(since),
+                    ..Period::of_days(zone.to_datetime(since).date(), today)
+                })
+            }
+            "7d" => Ok(Period::of_days(today - 6.days(), today)),
+            "30d" => Ok(Period::of_days(today - 29.days(), today)),
+            "90d" => Ok(Period::of_days(today - 89.days(), today)),
+            "12m" => Ok(Period::of_days(today.first_of_month() - 11.months(), today)),
+            _ => match (day("from", &self.from)?, day("to", &self.to)?) {
+                (first, last) if first > last => {
+                    Err(Reason::InvalidField.at("from", "is after `to`"))
+                }
+                (first, last) if first.saturating_add(MOST_YEARS.years()) < last => {
+                    Err(Reason::InvalidField
+                        .at("from", format!("is over {MOST_YEARS} years before `to`")))
+                }
+                (first, last) => Ok(Period::of_days(first, last)),
+            },
+        }
+    }
+}
+
+fn day(field: &str, text: &str) -> Result<Date, Refusal> {
+    text.trim()
+        .parse()
+        .map_err(|_| Reason::InvalidField.at(field, "must be a date, such as 2026-12-25"))
+}
+
+impl Period {
+    fn of_days(first_day: Date, last_day: Date) -> Self {
+        let interval = match first_day.duration_until(last_day).as_hours() / 24 {
+            ..2 => Interval::Hour,
+            2..120 => Interval::Day,
+            _ => Interval::Month,
+        };
+        Self { first_day, last_day, interval, since: None }
+    }
+
+    pub(super) fn range(&self, zone: &str) -> StatisticsRange {
+        StatisticsRange {
+            from: Some(self.since.map_or(self.first_day.to_string(), |since| since.to_string())),
+            to: self.since.is_none().then(|| self.last_day.to_string()),
+            zone: Some(zone.to_owned()),
+            interval: Some(self.interval.to_string()),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Takedowns. An admin sees what one would block before it is made.
+
+use actix_web::web;
+use askama::Template;
+use manage::{Caller, Paging, Progress, TakedownRequest};
+use serde::Deserialize;
+use shortener_core::{Ban, Takedown};
+use thousands::Separable;
+
+use super::links::LinkView;
+use super::paths::{given, with_query};
+use super::{Complaint, Notice, Viewer};
+use crate::Result;
+
+#[derive(Template)]
+#[template(path = "takedowns/list.html")]
+struct Page<'a> {
+    viewer: &'a Viewer,
+    takedowns: Vec<Takedown>,
+    next: Option<String>,
+    form: &'a Form,
+    complaint: &'a Complaint,
+}
+
+#[derive(Template)]
+#[template(path = "takedowns/preview.html")]
+struct PreviewPage<'a> {
+    viewer: &'a Viewer,
+    form: &'a Form,
+    count: usize,
+    is_complete: bool,
+    sample: Vec<LinkView>,
+}
+
+/// Other pages fill it in by the address.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Form {
+    host: String,
+    owner: String,
+    reason: String,
+    is_confirmed: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Query {
+    cursor: String,
+}
+
+pub(super) async fn show(viewer: Viewer) -> Result {
+    page(&viewer, &viewer.caller()?, &viewer.query()?, &Complaint::default()).await
+}
+
+pub(super) async fn create(viewer: Viewer, payload: web::Payload) -> Result {
+    let (caller, form) = (viewer.caller()?, viewer.form::<Form>(payload).await?);
+    match preview_or_take_down(&viewer, &caller, &form).await {
+        Err(problem) => page(&viewer, &caller, &form, &Complaint::of(problem)).await,
+        done => done,
+    }
+}
+
+pub(super) async fn lift(viewer: Viewer, id: web::Path<String>) -> Result {
+    let notice = match viewer.service.links.lift_takedown(&viewer.caller()?, &id).await? {
+        Progress::Done => Notice::Lifted,
+        Progress::UnderWay => Notice::UnderWay,
+    };
+    Ok(viewer.done(notice, "/takedowns").finish())
+}
+
+async fn preview_or_take_down(viewer: &Viewer, caller: &Caller, form: &Form) -> Result {
+    let wanted = TakedownRequest {
+        host: given(&form.host),
+        owner: given(&form.owner),
+        reason: given(&form.reason),
+    };
+    if form.is_confirmed {
+        let (takedown, _) = viewer.service.links.take_down(caller, &wanted).await?;
+        let notice = if takedown.is_under_way { Notice::UnderWay } else { Notice::TakenDown };
+        return Ok(viewer.done(notice, "/takedowns").finish());
+    }
+    let run = viewer.service.links.try_takedown(caller, &wanted).await?;
+    let sample = LinkView::all(run.sample, viewer);
+    Ok(viewer.show(&PreviewPage {
+        viewer,
+        form,
+        count: run.links,
+        is_complete: run.is_complete,
+        sample,
+    }))
+}
+
+async fn page(viewer: &Viewer, caller: &Caller, form: &Form, complaint: &Complaint) -> Result {
+    let paging = Paging { limit: None, cursor: given(&viewer.query::<Query>()?.cursor) };
+    let (takedowns, next) =
+        viewer.service.links.takedowns(caller, &paging).await?.into_parts(|one| one);
+    let next = next.map(|cursor| with_query("/takedowns", &[("cursor", &cursor)]));
+    Ok(complaint.mark(viewer.show(&Page { viewer, takedowns, next, form, complaint })))
+}

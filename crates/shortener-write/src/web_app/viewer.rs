@@ -1,0 +1,171 @@
+//! Who is looking at a page, from which time zone, and the replies that they get.
+
+use std::pin::Pin;
+
+use actix_web::dev::Payload;
+use actix_web::http::header::{ContentType, LOCATION};
+use actix_web::{FromRequest, HttpMessage, HttpRequest, HttpResponse, HttpResponseBuilder, web};
+use askama::Template;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use manage::{Caller, Member, Reason};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use shortener_core::clicks::parse_zone;
+use shortener_core::{Role, Site, Token};
+
+use super::{Notice, cookies};
+use crate::{Problem, Result, Service, input};
+
+pub(super) struct Viewer {
+    pub request: HttpRequest,
+    pub service: web::Data<Service>,
+    /// None unless they are signed in.
+    pub member: Option<Member>,
+    /// UTC until our script has said otherwise.
+    pub zone: TimeZone,
+    /// What the paths of the web app start with.
+    pub root: String,
+}
+
+impl FromRequest for Viewer {
+    type Error = Problem;
+    type Future = Pin<Box<dyn Future<Output = Result<Self>>>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        let viewer = Self::so_far(request);
+        Box::pin(async move {
+            let Some(token) = cookies::SIGN_IN.read(&viewer.request) else { return Ok(viewer) };
+            let member = viewer.service.accounts.signed_in(&token).await?;
+            if let Some(member) = &member {
+                viewer.request.extensions_mut().insert(member.clone());
+                viewer.service.gate.charge(&token)?;
+            }
+            Ok(Self { member, ..viewer })
+        })
+    }
+}
+
+impl Viewer {
+    /// What is known of them without asking the database again.
+    pub fn so_far(request: &HttpRequest) -> Self {
+        let service = request.app_data::<web::Data<Service>>().expect("the tier's scope has it");
+        let zone = cookies::ZONE.read(request).and_then(|name| parse_zone(&name).ok());
+        Self {
+            request: request.clone(),
+            service: service.clone(),
+            member: request.extensions().get().cloned(),
+            zone: zone.unwrap_or(TimeZone::UTC),
+            root: format!("{}/_", service.links.site().path()),
+        }
+    }
+
+    /// The refusal leads to the sign-in page.
+    pub fn caller(&self) -> Result<Caller> {
+        let stranger = || Reason::Unauthenticated.because("Sign in first.").into();
+        self.member.clone().map(Caller::Member).ok_or_else(stranger)
+    }
+
+    pub fn name(&self) -> &str {
+        self.member.as_ref().map_or("", |member| member.user.name.as_str())
+    }
+
+    pub fn is_editor(&self) -> bool {
+        self.member.as_ref().is_some_and(|member| member.role >= Role::Editor)
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.member.as_ref().is_some_and(|member| member.role >= Role::Admin)
+    }
+
+    pub fn site(&self) -> &Site {
+        self.service.links.site()
+    }
+
+    /// The default one first.
+    pub fn hosts(&self) -> Vec<String> {
+        self.site().domains().map(|domain| self.site().host(&domain).to_owned()).collect()
+    }
+
+    /// This page's path and query, after the root.
+    pub fn here(&self) -> String {
+        let whole = self.request.uri().path_and_query().map_or("", |whole| whole.as_str());
+        whole.strip_prefix(&self.root).unwrap_or("/").to_owned()
+    }
+
+    /// The first segment of that.
+    pub fn section(&self) -> &str {
+        let path = self.request.path().strip_prefix(&self.root);
+        path.and_then(|path| path.split('/').nth(1)).unwrap_or_default()
+    }
+
+    /// Unlike the API it passes over unknown parameters, which mail programs add to links.
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        let unreadable =
+            |_| Reason::MalformedRequest.because("This address cannot be read.").into();
+        serde_html_form::from_str(self.request.query_string()).map_err(unreadable)
+    }
+
+    pub async fn form<T: DeserializeOwned>(&self, payload: web::Payload) -> Result<T> {
+        input::body(&self.request, payload).await
+    }
+
+    pub fn zone_name(&self) -> &str {
+        self.zone.iana_name().unwrap_or("UTC")
+    }
+
+    pub fn date(&self, time: &Timestamp) -> String {
+        self.zone.to_datetime(*time).strftime("%-d %b %Y").to_string()
+    }
+
+    pub fn time(&self, time: &Timestamp) -> String {
+        self.zone.to_datetime(*time).strftime("%-d %b %Y, %H:%M").to_string()
+    }
+
+    pub fn notice(&self) -> Option<Notice> {
+        cookies::NOTICE.read(&self.request)?.parse().ok()
+    }
+
+    pub fn show(&self, page: &impl Template) -> HttpResponse {
+        let mut response = HttpResponse::Ok();
+        if self.notice().is_some() {
+            response.append_header(cookies::NOTICE.remove(self));
+        }
+        response
+            .insert_header(ContentType::html())
+            .body(page.render().expect("a String takes any text"))
+    }
+
+    pub fn redirect(&self, path: &str) -> HttpResponseBuilder {
+        let mut response = HttpResponse::SeeOther();
+        response.insert_header((LOCATION, format!("{}{path}", self.root)));
+        response
+    }
+
+    /// Leads to a page that will say what was done.
+    pub fn done(&self, notice: Notice, path: &str) -> HttpResponseBuilder {
+        let mut response = self.redirect(path);
+        response.append_header(cookies::NOTICE.set(self, notice.as_str()));
+        response
+    }
+
+    pub fn sign_in(&self, token: &Token, mut response: HttpResponseBuilder) -> HttpResponse {
+        response.append_header(cookies::SIGN_IN.set(self, token.expose())).finish()
+    }
+}
+
+#[derive(Deserialize)]
+struct ZoneForm {
+    zone: String,
+}
+
+/// 205 tells the script that the times on its page are out of date.
+pub(super) async fn remember_zone(viewer: Viewer, payload: web::Payload) -> Result {
+    let ZoneForm { zone } = viewer.form(payload).await?;
+    Ok(match parse_zone(&zone).ok().as_ref().and_then(TimeZone::iana_name) {
+        Some(name) if name != viewer.zone_name() => {
+            HttpResponse::ResetContent().append_header(cookies::ZONE.set(&viewer, name)).finish()
+        }
+        _ => HttpResponse::NoContent().finish(),
+    })
+}
