@@ -2,13 +2,15 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 STORES := initdb redis-server pgrep
 BENCH_TOOLS := $(STORES) nginx wrk taskset pgbench
 CLUSTER_TOOLS := $(STORES) haproxy
-BENCH := redirects lookups creates latency storage peak growth statistics referrers takedown
+BENCH := redirects lookups creates latency storage peak growth statistics referrers takedown import
 SMOKE := $(TARGET)/debug/loadtest bench
 BRIEFLY := --links 2000 --rounds 1 --seconds 1
 BROWSER_FILES := crates/shortener-write/browser
+CLIENT_FILES := crates/shortener-write/clients
+PYTHON_TOOLS := $(abspath $(TARGET)/python-tools)
 DEPLOY_TOOLS := $(abspath $(TARGET)/deploy-tools)
 
-.PHONY: run test lint test-browser bench test-bench cluster faults test-faults package test-deploy debug-build dist-build
+.PHONY: run test lint test-browser test-clients bench test-bench cluster faults test-faults package test-deploy debug-build dist-build
 
 run:
 	@scripts/run
@@ -17,21 +19,33 @@ test:
 	@scripts/require $(STORES) curl
 	cargo test --locked --workspace
 
-lint: $(BROWSER_FILES)/node_modules
+lint: $(BROWSER_FILES)/node_modules $(PYTHON_TOOLS)/installed
 	@scripts/require shellcheck luacheck
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --test deploy -- --deny warnings
-	shellcheck .ci/run scripts/* deploy/package/build deploy/package/p*
+	shellcheck $(CLIENT_FILES)/run .ci/run scripts/* deploy/package/build deploy/package/p*
 	luacheck --quiet crates --std lua51 --read-globals redis KEYS ARGV
 	luacheck --quiet loadtest --std luajit --read-globals wrk --globals init request done
 	npm --prefix $(BROWSER_FILES) run lint
+	cd $(CLIENT_FILES) && ../browser/node_modules/.bin/eslint --max-warnings 0 --config ../browser/eslint.config.js --global process *.js
+	$(PYTHON_TOOLS)/bin/ruff check --quiet --no-cache $(CLIENT_FILES)
+	$(PYTHON_TOOLS)/bin/ruff format --check --quiet --no-cache $(CLIENT_FILES)
 
 test-browser: debug-build $(BROWSER_FILES)/node_modules
 	@[ -n "$$CHROMIUM" ] || scripts/require chromium
 	BINARY=$(abspath $(TARGET)/debug/shortener) npm --prefix $(BROWSER_FILES) test
 
-$(BROWSER_FILES)/node_modules: $(BROWSER_FILES)/package-lock.json
-	npm --prefix $(BROWSER_FILES) ci --no-audit --no-fund
+test-clients: debug-build $(CLIENT_FILES)/node_modules $(PYTHON_TOOLS)/installed
+	$(CLIENT_FILES)/run $(abspath $(TARGET)/debug/shortener) $(PYTHON_TOOLS)/bin/python
+
+%/node_modules: %/package-lock.json
+	npm --prefix $* ci --no-audit --no-fund
+
+# Without their own pins: pyourls3's are from 2019, and do not run on today's Python.
+$(PYTHON_TOOLS)/installed: $(CLIENT_FILES)/requirements.txt
+	python3 -m venv $(PYTHON_TOOLS)
+	$(PYTHON_TOOLS)/bin/pip install --quiet --disable-pip-version-check --no-deps --requirement $<
+	touch $@
 
 bench: dist-build
 	@scripts/require $(BENCH_TOOLS)
@@ -45,6 +59,7 @@ test-bench: debug-build
 	$(SMOKE) lookups $(BRIEFLY)
 	$(SMOKE) creates $(BRIEFLY)
 	$(SMOKE) latency $(BRIEFLY) --rates 100,500 --chart $(TARGET)/debug/latency.svg
+	$(SMOKE) import --rows 2000 --others 2000 --rate 200
 	$(SMOKE) storage --links 2000
 	$(SMOKE) peak --links 2000 --rate 400 --seconds 2
 	$(SMOKE) growth --links 10000 --rounds 1 --seconds 1

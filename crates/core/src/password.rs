@@ -1,6 +1,7 @@
 //! Passwords, and the hashes that are kept of them.
 
 use std::fmt;
+use std::str::FromStr;
 
 use argon2::Argon2;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
@@ -71,6 +72,23 @@ impl PasswordHash {
     /// A quick hash of this and a guess, by which to remember that it was admitted.
     pub fn paired_with(&self, guess: &Password) -> crate::Digest {
         crate::Digest::of(format!("{}\n{}", self.0, guess.0))
+    }
+}
+
+/// For a hash from an export. One with higher costs would make each visit as dear as its maker likes.
+impl FromStr for PasswordHash {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts = text
+            .strip_prefix("$argon2id$v=19$m=19456,t=2,p=1$")
+            .and_then(|rest| rest.split_once('$'));
+        let is_base64 = |part: &str, length| {
+            part.len() == length
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || "+/".contains(c))
+        };
+        let is_ours = parts.is_some_and(|(salt, hash)| is_base64(salt, 22) && is_base64(hash, 43));
+        is_ours.then(|| Self(text.to_owned())).ok_or("is not a hash that this service made")
     }
 }
 

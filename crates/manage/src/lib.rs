@@ -11,6 +11,7 @@ mod caller;
 mod change;
 mod chores;
 mod error;
+mod files;
 mod folding;
 mod hashing;
 mod links;
@@ -27,10 +28,12 @@ pub use blocklist::{BlocklistFile, UnreadableBlocklist};
 pub use caller::{Caller, Member};
 pub use change::Change;
 pub use error::{Error, Reason, Refusal, Result};
+pub use files::{ExportFormat, FileOptions, write_csv};
 pub use folding::Folder;
 pub use links::{
-    BATCH_LIMIT, Changes, Created, DryRun, LinkAddress, LinkRequest, Links, ListRequest,
-    OptionRequest, RuleRequest, StatisticsRange, TagAddress, TakedownRequest,
+    BATCH_LIMIT, Changes, Created, DryRun, Export, Fate, Import, ImportRequest, ImportSummary,
+    LARGEST_WINDOW, LinkAddress, LinkRequest, Links, ListRequest, OptionRequest, RowOutcome,
+    RuleRequest, StatisticsRange, TagAddress, TakedownRequest,
 };
 pub use mending::Mender;
 pub use paging::Paging;

@@ -12,6 +12,8 @@ use crate::{Problem, Result};
 
 /// Each may hold several times its 8 MiB in memory.
 const BATCHES_AT_ONCE: usize = 32;
+/// And each of these its 64 MiB.
+const IMPORTS_AT_ONCE: usize = 2;
 
 #[derive(Debug)]
 pub(crate) struct Gate {
@@ -21,6 +23,7 @@ pub(crate) struct Gate {
     /// None unless anonymous callers are allowed.
     anonymous: Option<RateLimit<Client>>,
     batches: Semaphore,
+    imports: Semaphore,
     /// By client, and also by name where clients cannot be told apart.
     guessers: RateLimit<(Client, Option<Digest>)>,
     guessed_names: RateLimit<Digest>,
@@ -40,6 +43,7 @@ impl Gate {
                 .allow_anonymous
                 .then(|| RateLimit::per_minute(settings.anonymous_rate)),
             batches: Semaphore::new(BATCHES_AT_ONCE),
+            imports: Semaphore::new(IMPORTS_AT_ONCE),
             guessers: RateLimit::per_minute(settings.sign_in_rate),
             guessed_names: RateLimit::per_minute(settings.sign_in_rate.saturating_mul(3)),
         }
@@ -50,6 +54,10 @@ impl Gate {
             Reason::Unauthenticated
                 .because("Send an API key in the header `Authorization: Bearer KEY`.")
         })?;
+        self.holder_of(secret).await
+    }
+
+    pub async fn holder_of(&self, secret: &str) -> Result<Caller> {
         let caller = self.authenticator.authenticate(secret).await?;
         // Only after that, so that made-up keys cannot crowd real ones out of the table.
         self.charge(secret).map(|()| caller)
@@ -98,6 +106,11 @@ impl Gate {
         self.guessers.refund(&guesser);
         self.guessed_names.refund(&name);
         Ok(admitted)
+    }
+
+    pub fn import_turn(&self) -> Result<SemaphorePermit<'_>> {
+        let busy = |_| Problem::unavailable("Other imports are under way. Try again shortly.");
+        self.imports.try_acquire().map_err(busy)
     }
 
     pub fn batch_turn(&self) -> Result<SemaphorePermit<'_>> {

@@ -1,14 +1,18 @@
 //! Reads bodies and queries, and names the field at fault when it cannot.
 
+use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::time::Duration;
 
 use actix_web::http::StatusCode;
-use actix_web::http::header::CONTENT_LENGTH;
+use actix_web::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use actix_web::web::{Bytes, Payload};
 use actix_web::{HttpMessage, HttpRequest, mime};
+use futures_util::stream;
 use manage::{Paging, Reason, Refusal};
 use percent_encoding::percent_decode;
 use serde::de::{Deserialize, DeserializeOwned, Deserializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
 
@@ -61,6 +65,76 @@ pub(crate) async fn large_json_body<T: DeserializeOwned>(
         _ => return Err(wrong_type("application/json")),
     };
     Ok(parse(&bytes(8 * MIB, Duration::from_mins(1), request, payload).await?)?)
+}
+
+/// A file of up to 64 MiB, whatever it is said to be: curl calls every body a form.
+pub(crate) async fn file(request: &HttpRequest, payload: Payload) -> Result<Bytes> {
+    if is_multipart(request) {
+        return Err(malformed(
+            "Send the file itself as the body, as `curl --data-binary @FILE` does.",
+        )
+        .into());
+    }
+    bytes(64 * MIB, Duration::from_mins(5), request, payload).await
+}
+
+/// The same in a form, with its other fields.
+pub(crate) async fn upload(
+    request: &HttpRequest,
+    payload: Payload,
+) -> Result<Vec<(String, Bytes)>> {
+    Ok(parts(request, bytes(64 * MIB, Duration::from_mins(5), request, payload).await?).await?)
+}
+
+/// The query and a body of up to 1 MiB, if there is one, as one set of names and values. The body wins.
+pub(crate) async fn loose_fields(
+    request: &HttpRequest,
+    payload: Payload,
+) -> Result<BTreeMap<String, String>> {
+    let body = bytes(MIB, Duration::from_secs(10), request, payload).await?;
+    let mut all: Vec<(String, String)> = query(request)?;
+    if is_multipart(request) {
+        for (name, value) in parts(request, body).await? {
+            all.push((
+                name,
+                String::from_utf8(value.into()).map_err(|_| malformed("A value is not UTF-8."))?,
+            ));
+        }
+    } else if body.trim_ascii_start().starts_with(b"{") {
+        all.extend(json::<BTreeMap<String, Value>>(&body)?.into_iter().map(|(name, value)| {
+            match value {
+                Value::Null => (name, String::new()),
+                Value::String(text) => (name, text),
+                other => (name, other.to_string()),
+            }
+        }));
+    } else {
+        all.extend(form::<Vec<_>>(&body)?);
+    }
+    Ok(all.into_iter().collect())
+}
+
+fn is_multipart(request: &HttpRequest) -> bool {
+    request.mime_type().ok().flatten().is_some_and(|kind| kind.type_() == mime::MULTIPART)
+}
+
+async fn parts(request: &HttpRequest, body: Bytes) -> Result<Vec<(String, Bytes)>, Refusal> {
+    const MOST: usize = 100;
+    let broken = |error: multer::Error| malformed(format!("The form cannot be read: {error}."));
+    let media_type = request.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+    let boundary = multer::parse_boundary(media_type.unwrap_or_default()).map_err(broken)?;
+    let mut form = multer::Multipart::new(stream::iter([Ok::<_, Infallible>(body)]), boundary);
+    let mut parts = Vec::new();
+    while let Some(part) = form.next_field().await.map_err(broken)? {
+        if parts.len() == MOST {
+            return Err(Reason::TooLarge.because(format!("The form has more than {MOST} fields.")));
+        }
+        parts.push((
+            part.name().unwrap_or_default().to_owned(),
+            part.bytes().await.map_err(broken)?,
+        ));
+    }
+    Ok(parts)
 }
 
 fn is_json(kind: &mime::Mime) -> bool {

@@ -1,6 +1,8 @@
-//! The write tier: the HTTP API and the web app, each a thin skin on `manage`.
+//! The write tier: the HTTP API, the web app and other shorteners' APIs, each a thin skin on `manage`.
 
 mod api;
+mod compat;
+mod exchange;
 mod gate;
 mod input;
 mod observe;
@@ -19,6 +21,7 @@ use shortener_core::{Route, Tier};
 use store::{DatabaseUrl, LagSettings, Stores};
 
 pub use api::{KeyReply, LinkReply, UserReply};
+pub use exchange::ImportReport;
 use gate::Gate;
 use problem::Problem;
 pub use settings::WriteSettings;
@@ -97,6 +100,7 @@ impl WriteTier {
                 .app_data(self.metrics.clone())
                 .wrap(from_fn(observe::observe))
                 .configure(|config| api::routes(config, base_path))
+                .configure(compat::routes)
                 .configure(web_app::routes)
                 .default_service(web::to(api::no_such_route)),
         );

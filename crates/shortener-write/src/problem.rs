@@ -16,11 +16,11 @@ pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub(crate) struct Problem {
     /// The name of the HTTP status.
-    title: &'static str,
+    pub title: &'static str,
     pub status: u16,
     /// What programs match on. Later releases may add values.
     #[schema(example = "alias_taken")]
-    error: &'static str,
+    pub error: &'static str,
     /// The field or parameter at fault, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -95,6 +95,8 @@ impl fmt::Display for Problem {
         formatter.write_str(&self.detail)
     }
 }
+
+impl std::error::Error for Problem {}
 
 impl ResponseError for Problem {
     fn status_code(&self) -> StatusCode {

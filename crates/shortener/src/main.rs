@@ -27,6 +27,12 @@ enum Command {
     User(commands::Users),
     /// Make, list and revoke API keys
     Key(commands::Keys),
+    /// Import links from another shortener, a spreadsheet, a list of URLs or an export
+    Import(Box<commands::Import>),
+    /// Print links as CSV or JSON Lines
+    Export(Box<commands::Export>),
+    /// Copy everything from SQLite into an empty PostgreSQL database
+    Copy(commands::Copy),
     /// Bring the database's schema up to date
     Migrate(commands::Migrate),
     /// Make a consistent copy of a SQLite database, also while it is in use
@@ -55,6 +61,9 @@ async fn run(command: Command) -> anyhow::Result<()> {
         Command::User(users) => (users.database.clone(), users.run().await),
         Command::Key(keys) => (keys.database.clone(), keys.run().await),
         Command::Migrate(migrate) => (migrate.database.clone(), migrate.run().await),
+        Command::Import(import) => (import.database.clone(), import.run().await),
+        Command::Export(export) => return export.run().await,
+        Command::Copy(copy) => return copy.run().await,
         Command::Backup(backup) => return backup.run(),
         Command::SearchIndex(index) => return index.run().await,
         Command::Completions { shell } => {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 #[derive(Debug, clap::Args)]
@@ -12,6 +13,10 @@ pub struct Output {
 }
 
 impl Output {
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     pub fn print(&self, json: &impl Serialize, text: &str) -> anyhow::Result<()> {
         let line = if self.json { &serde_json::to_string(json)? } else { text };
         match writeln!(io::stdout(), "{line}") {
@@ -35,4 +40,15 @@ pub fn table<const N: usize>(
         cells.join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Counts rows on standard error, if that is a terminal.
+pub fn progress_bar(rows: Option<u64>) -> ProgressBar {
+    let (bar, template) = match rows {
+        Some(rows) => {
+            (ProgressBar::new(rows), "{wide_bar} row {human_pos} of {human_len}, {eta} left")
+        }
+        None => (ProgressBar::no_length(), "{spinner} {human_pos} rows {msg}"),
+    };
+    bar.with_style(ProgressStyle::with_template(template).expect("the template is well formed"))
 }

@@ -56,6 +56,9 @@ pub trait ClickStore: Debug + Send + Sync {
     /// All the hours of each subject on the day beside it, packed and in no order.
     async fn hours(&self, wanted: &[(Subject, Day)]) -> Result<Vec<(Hour, Vec<u8>)>>;
 
+    /// The clicks of people, on this owner's links or on all.
+    async fn total(&self, owner: Option<UserId>) -> Result<u64>;
+
     async fn tagged(&self, tag: &Tag, owner: Option<UserId>, limit: u16) -> Result<Vec<LinkId>>;
 
     /// Deletes some hours from before that day, and says how many.

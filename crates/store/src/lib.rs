@@ -6,6 +6,7 @@
 mod accounts;
 mod changes;
 mod clicks;
+mod copy;
 mod error;
 mod grouped_writer;
 mod links;
@@ -30,6 +31,7 @@ use prometheus::Registry;
 pub use accounts::{AccountStore, KeyHolder, NewKey};
 pub use changes::{ChangeFeed, Period};
 pub use clicks::{Batch, BatchFolder, BatchWriter, ClickStore, Folded};
+pub use copy::{Copied, CopyError, copy};
 pub use error::{Result, StoreError};
 use grouped_writer::GroupedWriter;
 pub use links::{

@@ -38,6 +38,12 @@ pub trait LinkReader: Debug + Send + Sync {
     /// an alias.
     async fn twin(&self, link: &Link) -> Result<Option<Link>>;
 
+    /// For each of these, a link in any state that differs from it only by its code and its past.
+    async fn lookalikes(&self, links: &[&Link]) -> Result<Vec<Option<LinkKey>>>;
+
+    /// It stops counting at a million.
+    async fn count(&self, filter: &LinkFilter) -> Result<u64>;
+
     /// The rows whose code, or whose loosest spelling, is one of these.
     async fn occupants(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<Occupant>>;
 }
@@ -47,8 +53,8 @@ pub trait LinkWriter: Debug + Send + Sync {
     /// Commits all of the links and the claim's receipt, or nothing. Their keys must differ.
     async fn insert(&self, links: Vec<NewLink>, claim: Option<Claim>) -> Result<Insertion>;
 
-    /// Commits those of the links whose codes are free, and gives the id of each that was. Of two
-    /// with one key, the first is taken.
+    /// Commits those of the links whose codes are free, with their clicks and visits, and gives the id
+    /// of each that was. Of two with one key, the first is taken.
     async fn insert_free(&self, links: Vec<Link>) -> Result<Vec<Option<LinkId>>>;
 
     /// Returns once all that could be read before the call is as durable as a commit. A row can be
@@ -90,6 +96,8 @@ pub enum Insertion {
 #[derive(Debug, Clone)]
 pub struct Occupant {
     pub code: Code,
+    /// Empty on a tombstone.
+    pub url: Destination,
     pub is_alias: bool,
     pub owner: Option<UserId>,
     /// Its version, if it is the tombstone of a deleted link.

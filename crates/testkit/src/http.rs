@@ -49,6 +49,11 @@ impl Client {
         client
     }
 
+    /// A client with the same headers, for another server.
+    pub fn at(&self, base: &str) -> Self {
+        Self { base: base.to_owned(), ..self.clone() }
+    }
+
     pub fn with_key(&self, key: &str) -> Self {
         self.with_header("authorization", &format!("Bearer {key}"))
     }

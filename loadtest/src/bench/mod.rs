@@ -4,6 +4,7 @@ mod chart;
 mod creates;
 mod deployment;
 mod growth;
+mod import;
 mod latency;
 mod lookups;
 mod nginx;
@@ -42,6 +43,8 @@ pub enum Bench {
     Referrers(referrers::Referrers),
     /// Time a takedown of many links, while others are visited
     Takedown(takedown::Takedown),
+    /// Time and weigh an import and an export, while other links are visited
+    Import(import::Import),
     /// Put a steady load on a service of your own
     Deployment(deployment::Deployment),
 }
@@ -59,6 +62,7 @@ impl Bench {
             Self::Statistics(bench) => bench.run().await,
             Self::Referrers(bench) => bench.run().await,
             Self::Takedown(bench) => bench.run().await,
+            Self::Import(bench) => bench.run().await,
             Self::Deployment(bench) => bench.run().await,
         }
     }

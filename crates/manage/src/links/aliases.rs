@@ -7,6 +7,9 @@ use store::{LinkReader, Occupant};
 
 use crate::{Caller, Reason, Refusal, Result};
 
+pub(super) const CATCHES_ANOTHERS: &str =
+    "would catch mistyped visits to another owner's link; choose another";
+
 /// The rows of one domain that bear on some aliases.
 #[derive(Debug, Default)]
 pub(super) struct Neighbourhood {
@@ -33,14 +36,37 @@ impl Neighbourhood {
         Ok(neighbourhoods)
     }
 
-    pub fn holds(&self, code: &Code) -> bool {
-        self.by_code.contains_key(code)
+    pub fn holder(&self, code: &Code) -> Option<&Occupant> {
+        self.by_code.get(code)
+    }
+
+    /// All that is asked of a free code that is printed already, and so cannot be chosen anew.
+    pub fn has_another_owner_near(&self, link: &Link) -> bool {
+        let code = &link.key.code;
+        let mut near = self.family(code).chain(self.fallen_back_on(code));
+        self.holder(code).is_none() && near.any(|rival| rival.owner != link.owner_id())
+    }
+
+    fn family(&self, code: &Code) -> impl Iterator<Item = &Occupant> {
+        self.by_loosest_spelling.get(&code.loosest_spelling()).into_iter().flatten()
+    }
+
+    fn fallen_back_on(&self, code: &Code) -> impl Iterator<Item = &Occupant> {
+        code.fallbacks().into_iter().filter_map(|fallback| {
+            self.by_code.get(&fallback.code).filter(|held| held.is_alias || !fallback.aliases_only)
+        })
     }
 
     /// Counts a link that is about to be inserted, for the sake of the rest of its batch.
     pub fn reserve(&mut self, link: &Link) {
         let (code, owner) = (link.key.code.clone(), link.owner_id());
-        self.add(Occupant { code, is_alias: link.is_alias, owner, tombstone: None });
+        self.add(Occupant {
+            code,
+            url: link.url.clone(),
+            is_alias: link.is_alias,
+            owner,
+            tombstone: None,
+        });
     }
 
     fn add(&mut self, occupant: Occupant) {
@@ -65,20 +91,13 @@ impl Neighbourhood {
         if exact.as_ref().is_some_and(stands) {
             return taken("is in use; choose another");
         }
-        let mut rivals: Vec<_> =
-            self.by_loosest_spelling.get(&alias.loosest_spelling()).into_iter().flatten().collect();
-        for fallback in alias.fallbacks() {
-            let held = self.by_code.get(&fallback.code).filter(stands);
-            let Some(held) = held.filter(|held| held.is_alias || !fallback.aliases_only) else {
-                continue;
-            };
-            if held.code.as_str() == alias.as_str().to_lowercase() {
-                return taken("is in use in lower case, which answers in any case; choose another");
-            }
-            rivals.push(held);
+        let lower_case = alias.as_str().to_lowercase();
+        if self.fallen_back_on(alias).filter(stands).any(|held| held.code.as_str() == lower_case) {
+            return taken("is in use in lower case, which answers in any case; choose another");
         }
-        if rivals.into_iter().filter(stands).any(|rival| rival.owner != link.owner_id()) {
-            return taken("would catch mistyped visits to another owner's link; choose another");
+        let rivals = self.family(alias).chain(self.fallen_back_on(alias));
+        if rivals.filter(stands).any(|rival| rival.owner != link.owner_id()) {
+            return taken(CATCHES_ANOTHERS);
         }
         Ok(exact.and_then(|held| held.tombstone))
     }

@@ -76,7 +76,7 @@ impl Links {
         }
     }
 
-    fn draft(
+    pub(super) fn draft(
         &self,
         request: &LinkRequest,
         owner: Option<Owner>,

@@ -61,17 +61,7 @@ impl Links {
 
     pub async fn list(&self, caller: &Caller, request: &ListRequest) -> Result<Page<Link>> {
         let member = caller.with_scope(Scope::Read)?;
-        let url = request.url.as_deref().map(Destination::parse).transpose();
-        let filter = LinkFilter {
-            owner: self.owner_in_view(member, request.owner.as_deref()).await?,
-            search: optional("q", request.search.as_deref(), SearchTerm::unless_blank)?.flatten(),
-            url: url.map_err(|complaint| Reason::InvalidUrl.at("url", complaint))?,
-            external_id: optional("external_id", request.external_id.as_deref(), str::parse)?,
-            tag: optional("tag", request.tag.as_deref(), Tags::parse_one)?,
-            domain: self.domain(request.domain.as_deref())?,
-            standing: optional("status", request.status.as_deref(), str::parse)?.zip(Some(now())),
-            takedown: None,
-        };
+        let filter = self.filter(member, request).await?;
         let sort = optional("sort", request.sort.as_deref(), str::parse)?;
         let since = request.clicked_since.as_deref();
         let since = optional("clicked_since", since, |text| parse_time(text, &TimeZone::UTC))?;
@@ -110,6 +100,24 @@ impl Links {
             }
             (page, _) => Ok(page?),
         }
+    }
+
+    pub(super) async fn filter(
+        &self,
+        member: &Member,
+        request: &ListRequest,
+    ) -> Result<LinkFilter> {
+        let url = request.url.as_deref().map(Destination::parse).transpose();
+        Ok(LinkFilter {
+            owner: self.owner_in_view(member, request.owner.as_deref()).await?,
+            search: optional("q", request.search.as_deref(), SearchTerm::unless_blank)?.flatten(),
+            url: url.map_err(|complaint| Reason::InvalidUrl.at("url", complaint))?,
+            external_id: optional("external_id", request.external_id.as_deref(), str::parse)?,
+            tag: optional("tag", request.tag.as_deref(), Tags::parse_one)?,
+            domain: self.domain(request.domain.as_deref())?,
+            standing: optional("status", request.status.as_deref(), str::parse)?.zip(Some(now())),
+            takedown: None,
+        })
     }
 
     /// Whose links a request is about, unless that is everyone's.

@@ -1,11 +1,14 @@
-//! Creating, finding, editing and deleting links; their statistics, tags and takedowns.
+//! Creating, finding, editing and deleting links; their statistics, tags, takedowns, import and export.
 
 mod aliases;
+mod counted;
 mod create;
 mod draft;
 mod edit;
+mod export;
 mod find;
 mod idempotency;
+mod import;
 mod options;
 mod passwords;
 mod plan;
@@ -30,10 +33,13 @@ use tokio::sync::Semaphore;
 use crate::bans::Bans;
 use crate::hashing::Hasher;
 use crate::{BlocklistFile, LinkSettings, UnreadableBlocklist};
+pub use counted::LARGEST_WINDOW;
 pub use create::{BATCH_LIMIT, Created};
 pub use draft::LinkRequest;
 pub use edit::Changes;
+pub use export::Export;
 pub use find::{LinkAddress, ListRequest};
+pub use import::{Fate, Import, ImportRequest, ImportSummary, RowOutcome};
 pub use options::{OptionRequest, RuleRequest};
 pub use statistics::StatisticsRange;
 pub use tags::TagAddress;
@@ -81,6 +87,10 @@ impl Links {
 
     pub fn site(&self) -> &Site {
         &self.destinations.site
+    }
+
+    pub fn code_length(&self) -> usize {
+        (self.draw_code)().as_str().len()
     }
 
     pub fn blocklist(&self) -> &BlocklistFile {

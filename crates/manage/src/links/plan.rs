@@ -77,7 +77,7 @@ impl Links {
         neighbourhood: &mut Neighbourhood,
     ) -> Result<NewLink, Refusal> {
         let replaces = if link.is_alias { neighbourhood.admit(caller, link)? } else { None };
-        while !link.is_alias && neighbourhood.holds(&link.key.code) {
+        while !link.is_alias && neighbourhood.holder(&link.key.code).is_some() {
             link.key.code = (self.draw_code)();
         }
         neighbourhood.reserve(link);

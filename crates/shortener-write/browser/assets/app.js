@@ -71,6 +71,27 @@ async function search(control, pause) {
   }
 }
 
+/**
+ * Loading the reply as a page would forget the chosen file, which the next step needs.
+ * @param {HTMLElement} form
+ * @param {Event} event
+ */
+async function sendKeepingFile(form, event) {
+  if (!(form instanceof HTMLFormElement && event instanceof SubmitEvent)) return;
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
+  const body = new FormData(form, event.submitter);
+  const page = await fetch(form.action, { method: "POST", body }).then((reply) => reply.text(), () => "");
+  const parsed = new DOMParser().parseFromString(page, "text/html");
+  const shown = document.getElementById("outcome");
+  const lost = "No answer came. Choose the file and send it again: no link is added twice.";
+  shown?.replaceChildren(...(parsed.getElementById("outcome")?.childNodes ?? [lost]));
+  if (parsed.querySelector("#how-to-read[open]")) document.getElementById("how-to-read")?.toggleAttribute("open", true);
+  form.ariaBusy = null;
+  shown?.focus();
+}
+
 /** @param {HTMLElement} box */
 function tick(box) {
   const form = box.closest("form");
@@ -142,6 +163,7 @@ on("submit", "[data-live]", (form, event) => {
   event.preventDefault();
   search(form, 0);
 });
+on("submit", "[data-keeps-file]", sendKeepingFile);
 on("change", "[data-sends-itself]", (form) => form.closest("form")?.requestSubmit());
 document.addEventListener("click", closeMenu);
 document.addEventListener("keydown", closeMenu);

@@ -4,6 +4,7 @@
 mod batch;
 mod domains;
 mod edits;
+mod exchange;
 mod keys;
 mod links;
 mod openapi;
@@ -64,6 +65,8 @@ pub(crate) fn routes(config: &mut web::ServiceConfig, base_path: &str) {
                 .route(read().to(takedowns::get))
                 .delete(takedowns::lift),
         )
+        .service(resource("/api/import", "POST").post(exchange::import))
+        .service(resource("/api/export", "GET, HEAD").route(read().to(exchange::export)))
         .service(resource("/api/stats", "GET, HEAD").route(read().to(statistics::of_many)))
         .service(
             resource("/api/users", "GET, HEAD, POST")

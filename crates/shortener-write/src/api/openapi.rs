@@ -6,7 +6,9 @@ use utoipa::openapi::{self, Content, Ref, ResponseBuilder, Server};
 use utoipa::{Modify, OpenApi};
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
-use super::{batch, domains, edits, keys, links, qr, shorten, statistics, tags, takedowns, users};
+use super::{
+    batch, domains, edits, exchange, keys, links, qr, shorten, statistics, tags, takedowns, users,
+};
 use crate::problem::{self, Problem};
 
 #[derive(OpenApi)]
@@ -19,6 +21,7 @@ use crate::problem::{self, Problem};
         shorten::one, batch::shorten, links::list, links::get, edits::edit, edits::delete,
         qr::get, statistics::of_link, statistics::of_many,
         tags::list, tags::get, tags::rename, tags::delete, domains::list, domains::get,
+        exchange::import, exchange::export,
         users::create, users::list, users::get, users::update, users::delete,
         keys::create, keys::list, keys::get, keys::revoke,
         takedowns::create, takedowns::list, takedowns::get, takedowns::lift,

@@ -53,8 +53,12 @@ pub(super) fn sentence(problem: &Problem) -> String {
         return "The service is busy, or its database did not answer. Try again shortly."
             .to_owned();
     }
-    // `manage` puts the names of fields in backticks.
-    let pieces = problem.detail.split('`').enumerate();
+    in_words(&problem.detail)
+}
+
+/// `manage` puts the names of fields in backticks.
+pub(super) fn in_words(detail: &str) -> String {
+    let pieces = detail.split('`').enumerate();
     let mut text: String =
         pieces.map(|(at, piece)| if at % 2 == 1 { label(piece) } else { piece }).collect();
     if let Some(first) = text.get_mut(..1) {
@@ -66,6 +70,11 @@ pub(super) fn sentence(problem: &Problem) -> String {
 fn label(field: &str) -> &str {
     match field {
         "alias" => "the alias",
+        "column" => "“Headings”",
+        "date_order" => "“Dates”",
+        "encoding" => "“Encoding”",
+        "format" => "“Kind of file”",
+        "tz" => "the time zone",
         "current" => "the current password",
         "domain" => "the domain",
         "expires_at" => "the expiry",

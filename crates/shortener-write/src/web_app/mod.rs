@@ -20,7 +20,7 @@ use shortener_core::{Site, Token};
 use crate::{Result, read};
 use accounts::{keys, own, people, person, sign_in, welcome};
 use complaint::Complaint;
-use links::{bulk, edit, home, list, page};
+use links::{bulk, edit, home, import, list, page};
 use notice::Notice;
 use statistics::overview;
 use viewer::Viewer;
@@ -38,6 +38,9 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
             .route("/links/{code}", read().to(page::show))
             .route("/links/{code}/edit", read().to(edit::show))
             .route("/links/{code}/edit", post().to(edit::save))
+            .route("/import", read().to(import::show))
+            .route("/import", post().to(import::receive))
+            .route("/export", read().to(list::export))
             .route("/overview", read().to(overview::show))
             .route("/sign-in", read().to(sign_in::show))
             .route("/sign-in", post().to(sign_in::begin))

@@ -2,18 +2,24 @@
 
 mod add;
 mod backup;
+mod copy;
+mod export;
+mod import;
 mod keys;
 mod migrate;
 mod search_index;
 mod users;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use manage::Paging;
 use prometheus::Registry;
 use store::{DatabaseSettings, DatabaseUrl, Page, Stores};
 
 pub use add::Add;
 pub use backup::Backup;
+pub use copy::Copy;
+pub use export::Export;
+pub use import::Import;
 pub use keys::Keys;
 pub use migrate::Migrate;
 pub use search_index::SearchIndex;
@@ -31,6 +37,14 @@ async fn open(settings: &DatabaseSettings) -> anyhow::Result<Stores> {
         }
     }
     Stores::open(url, &Registry::new()).context("--database-url")
+}
+
+/// A mistaken path must not pass for an empty database.
+fn require_existing(settings: &DatabaseSettings) -> anyhow::Result<()> {
+    if let DatabaseUrl::Sqlite(path) = &settings.database_url {
+        ensure!(path.exists(), "there is no {}; check --database-url", path.display());
+    }
+    Ok(())
 }
 
 async fn all_pages<T>(

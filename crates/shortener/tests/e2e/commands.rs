@@ -1,5 +1,3 @@
-use std::process::Command;
-
 use serde_json::Value;
 use tempfile::TempDir;
 use testkit::{Postgres, binary, eventually, output_of};
@@ -13,15 +11,8 @@ on_both_arrangements!(
     a_refusal_goes_to_standard_error,
 );
 
-fn command(service: &Service, words: &str) -> Command {
-    let mut command = binary("shortener");
-    command.args(words.split(' ')).args(["--database-url", &service.database_url()]);
-    command.env("SHORTENER_BASE_URL", BASE_URL);
-    command
-}
-
 fn run(service: &Service, words: &str) -> String {
-    output_of(&mut command(service, words)).unwrap()
+    output_of(&mut service.command(words)).unwrap()
 }
 
 fn json(service: &Service, words: &str) -> Value {
@@ -72,7 +63,7 @@ async fn a_refusal_goes_to_standard_error(arrangement: Arrangement) {
         ("key create k --user nobody", "no such user"),
         ("key revoke 99", "no key with that id"),
     ] {
-        let output = command(&service, words).output().unwrap();
+        let output = service.command(words).output().unwrap();
 
         assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0), "{words}");
         assert!(String::from_utf8(output.stderr).unwrap().contains(cause), "{words}");
@@ -105,7 +96,7 @@ async fn add_takes_every_option_and_users_are_suspended_and_deleted(arrangement:
     let typed = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&typed, "sesame\n").unwrap();
 
-    let output = command(&service, add).stdin(typed.reopen().unwrap()).output().unwrap();
+    let output = service.command(add).stdin(typed.reopen().unwrap()).output().unwrap();
 
     assert_eq!(output.stdout, b"https://go.example/a\n", "{output:?}");
     assert_eq!(json(&service, "user suspend desk")["suspended"], true);

@@ -1,8 +1,11 @@
 //! A running service, in either arrangement.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 use testkit::{
-    ADMIN_KEY, BROWSER, Client, Database, Node, NodeBuilder, Postgres, Redis, Reply, eventually,
+    ADMIN_KEY, BROWSER, Client, Database, Node, NodeBuilder, Postgres, Redis, Reply, binary,
+    eventually,
 };
 
 /// Makes two tests of each function: `name::single` and `name::split`.
@@ -110,6 +113,14 @@ impl Service {
         self.stores.as_ref().map_or(format!("sqlite:{}", file.display()), |stores| stores.0.url())
     }
 
+    /// `shortener` with these words, on this service's database.
+    pub fn command(&self, words: &str) -> Command {
+        let mut command = binary("shortener");
+        command.args(words.split(' ')).args(["--database-url", &self.database_url()]);
+        command.env("SHORTENER_BASE_URL", BASE_URL);
+        command
+    }
+
     /// Runs SQL that both databases understand, behind the service's back.
     pub fn execute(&self, sql: &str) {
         if let Some((database, _)) = &self.stores {
@@ -188,6 +199,11 @@ pub async fn create(client: &Client, alias: &str, mut fields: Value) -> Reply {
     fields["alias"] = alias.into();
     fields.as_object_mut().unwrap().entry("url").or_insert(URL.into());
     client.post("/shorten", fields).await
+}
+
+/// Gives the report.
+pub async fn import(client: &Client, query: &str, file: impl Into<Vec<u8>>) -> Value {
+    client.post_raw(&format!("/api/import?{query}"), "text/csv", file).await.expect(200).json
 }
 
 /// Sends a visitor's form.

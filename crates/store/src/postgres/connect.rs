@@ -28,7 +28,7 @@ impl PostgresUrl {
 
 /// Asks all hosts at once and keeps the first that will do, so that a silent one delays nothing.
 /// The task that is returned drives the connection.
-pub(super) async fn connect(url: &PostgresUrl) -> Result<(Client, JoinHandle<()>)> {
+pub(crate) async fn connect(url: &PostgresUrl) -> Result<(Client, JoinHandle<()>)> {
     let mut attempts: FuturesUnordered<_> = url.hosts.iter().map(|h| connect_to(h, url)).collect();
     let mut failures = Vec::new();
     while let Some(attempt) = attempts.next().await {

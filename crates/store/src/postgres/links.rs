@@ -3,7 +3,7 @@ use deadpool_postgres::ClientWrapper;
 use shortener_core::{Link, LinkId};
 
 use super::{Postgres, confirm, fetch_in, pipeline};
-use crate::sql::{Engine, insert, receipts};
+use crate::sql::{insert, receipts};
 use crate::{Claim, Insertion, LinkWriter, NewLink, Result};
 
 /// One statement is all or nothing by itself, which saves the usual create two round trips.
@@ -33,10 +33,19 @@ impl LinkWriter for Postgres {
 
     async fn insert_free(&self, links: Vec<Link>) -> Result<Vec<Option<LinkId>>> {
         let statements = insert::free_statements(&links);
-        if let [only] = statements.as_slice() {
+        if let [only] = statements.as_slice()
+            && !links.iter().any(insert::has_a_past)
+        {
             return Ok(insert::ids(&links, self.writes.fetch(only, insert::written).await?));
         }
-        Ok(insert::ids(&links, self.write_all(statements, insert::written).await?))
+        let in_one_transaction = async |client: &mut ClientWrapper| {
+            let open = client.transaction().await?;
+            let ids = insert::ids(&links, pipeline(&open, &statements, insert::written).await?);
+            pipeline(&open, &insert::count_statements(&links, &ids), |_| Ok(())).await?;
+            open.commit().await?;
+            Ok(ids)
+        };
+        self.writes.run(in_one_transaction).await
     }
 
     async fn confirm(&self) -> Result<()> {

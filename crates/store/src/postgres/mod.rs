@@ -27,6 +27,7 @@ use crate::Result;
 use crate::sql::values::Row;
 use crate::sql::{Decode, Engine, Query};
 pub(crate) use clicks::Batches;
+pub(crate) use connect::connect;
 pub(crate) use embedded::migrations::runner;
 use pool::{Limits, Plans, Pool};
 pub use search_index::SearchIndex;
@@ -80,6 +81,7 @@ impl Engine for Postgres {
     const NEXT_VERSION: &str = "greatest(clock_timestamp(), links.updated_at + '1 microsecond')";
     const NEW_LINK_ID: &str = "excluded.id";
     const LAST_TAKEDOWN_ID: &str = "currval('takedowns_id_seq')";
+    const LIST_TYPE: &str = "TEXT[]";
     const MISSING_SEARCH_INDEXES: &str = search_index::UNINDEXED;
 
     async fn read<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {

@@ -20,7 +20,7 @@ pub struct PostgresUrl {
 
 impl PostgresUrl {
     /// The same hosts, of which only one that takes writes will do.
-    pub(super) fn writable(&self) -> Self {
+    pub(crate) fn writable(&self) -> Self {
         let mut url = self.clone();
         for host in &mut url.hosts {
             host.target_session_attrs(TargetSessionAttrs::ReadWrite);

@@ -44,6 +44,16 @@ impl<E: Engine> ClickStore for E {
         self.scan(query, hour).await
     }
 
+    async fn total(&self, owner: Option<UserId>) -> Result<u64> {
+        let mut query = Query::new(
+            "SELECT CAST(coalesce(sum(clicks), 0) AS BIGINT) AS total FROM click_totals WHERE true",
+        );
+        if let Some(owner) = owner {
+            query.and("user_id = ?", owner.0);
+        }
+        Ok(self.scan(query, |row| row.get::<i64>("total")).await?[0].cast_unsigned())
+    }
+
     async fn tagged(&self, tag: &Tag, owner: Option<UserId>, limit: u16) -> Result<Vec<LinkId>> {
         let mut query = Query::new("SELECT id FROM link_tags WHERE tag = $1").with(tag.to_string());
         if let Some(owner) = owner {

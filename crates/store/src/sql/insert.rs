@@ -37,6 +37,42 @@ pub(crate) fn free_statements(links: &[Link]) -> Vec<Query> {
     in_bulk(&ordered, |query, link| values(query, link, link.updated_at), statement)
 }
 
+pub(crate) fn has_a_past(link: &Link) -> bool {
+    link.clicks > 0 || link.visits > 0
+}
+
+/// The statements that store the clicks and visits of the links that were written.
+pub(crate) fn count_statements(links: &[Link], ids: &[Option<LinkId>]) -> Vec<Query> {
+    let written = |has_some: fn(&Link) -> bool| {
+        let with_ids = links.iter().zip(ids).filter_map(|(link, id)| Some((link, (*id)?.0)));
+        with_ids.filter(|(link, _)| has_some(link)).collect::<Vec<_>>()
+    };
+    let total = |query: &mut Query, &(link, id): &(&Link, i64)| {
+        let placeholders = [
+            query.bind(id),
+            query.bind(owner_id(link)),
+            query.bind(link.clicks.cast_signed()),
+            query.bind(link.last_clicked_at.map(Time)),
+            query.bind(link.key.code.to_string()),
+            query.bind(link.key.domain.as_str().to_owned()),
+        ];
+        format!("({})", placeholders.join(", "))
+    };
+    let mut statements = in_bulk(&written(|link| link.clicks > 0), total, |rows| {
+        format!(
+            "INSERT INTO click_totals (link_id, user_id, clicks, last_clicked_at, shorten_url, domain) VALUES {rows}"
+        )
+    });
+    statements.extend(in_bulk(
+        &written(|link| link.visits > 0),
+        |query, &(link, id)| {
+            format!("({}, {})", query.bind(id), query.bind(link.visits.cast_signed()))
+        },
+        |rows| format!("INSERT INTO visit_counts (link_id, visits) VALUES {rows}"),
+    ));
+    statements
+}
+
 /// A row whose code is in use is skipped, unless it offers the version of a tombstone as its
 /// `updated_at`. Then it takes that row over, under a new id.
 fn statement<E: Engine>(rows: &str) -> String {

@@ -6,7 +6,7 @@ use shortener_core::{
 };
 
 use super::values::{List, Row, Time};
-use super::{Age, Engine, Query, clicked, list, mentions, options};
+use super::{Age, Engine, Query, clicked, list, lookalikes, mentions, options};
 use crate::{LinkFilter, LinkReader, Occupant, Page, PageRequest, Result, Sort, StoreError};
 
 /// The `status` of a tombstone.
@@ -100,9 +100,19 @@ impl<E: Engine> LinkReader for E {
         Ok(self.scan(query, link).await?.pop())
     }
 
+    async fn lookalikes(&self, links: &[&Link]) -> Result<Vec<Option<LinkKey>>> {
+        lookalikes::find(self, links).await
+    }
+
+    async fn count(&self, filter: &LinkFilter) -> Result<u64> {
+        let mut query = list::select("1 AS one", filter);
+        query.sql = format!("SELECT count(*) AS links FROM ({} LIMIT 1000000) counted", query.sql);
+        Ok(self.scan(query, |row| row.get::<i64>("links")).await?[0].cast_unsigned())
+    }
+
     async fn occupants(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<Occupant>> {
         let codes_sql = E::items("$2");
-        let select = "SELECT shorten_url, is_alias, user_id, status, updated_at FROM links";
+        let select = "SELECT shorten_url, url, is_alias, user_id, status, updated_at FROM links";
         let query = Query::new(format!(
             "{select} WHERE domain = $1 AND shorten_url IN ({codes_sql}) UNION
              {select} WHERE domain = $1 AND loosest IN ({codes_sql}) AND loosest IS NOT NULL"
@@ -168,6 +178,7 @@ pub(super) fn link(row: &Row<'_>) -> Result<Link> {
 fn occupant(row: &Row<'_>) -> Result<Occupant> {
     Ok(Occupant {
         code: Code::from_stored(row.get("shorten_url")?),
+        url: Destination::from_stored(row.get("url")?),
         is_alias: row.get("is_alias")?,
         owner: row.get::<Option<_>>("user_id")?.map(UserId),
         tombstone: (row.get::<i16>("status")? == DELETED).then_some(version(row)?),

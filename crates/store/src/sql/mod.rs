@@ -8,6 +8,7 @@ pub(crate) mod folding;
 pub(crate) mod insert;
 pub(crate) mod links;
 mod list;
+mod lookalikes;
 mod mentions;
 mod options;
 pub(crate) mod receipts;
@@ -40,6 +41,9 @@ pub(crate) trait Engine: Debug + Send + Sync + 'static {
 
     /// SQL for the id of the takedown that the statement before this one inserted.
     const LAST_TAKEDOWN_ID: &str;
+
+    /// The type of a [`List`](values::List).
+    const LIST_TYPE: &str;
 
     /// SQL that gives rows if the operator could build an index for searches, and has not.
     const MISSING_SEARCH_INDEXES: &str;

@@ -60,6 +60,7 @@ impl Engine for Sqlite {
         "max(CAST(unixepoch('subsec') * 1000000 AS INTEGER), coalesce(links.updated_at, 0) + 1)";
     const NEW_LINK_ID: &str = "(SELECT max(id) + 1 FROM links)";
     const LAST_TAKEDOWN_ID: &str = "last_insert_rowid()";
+    const LIST_TYPE: &str = "TEXT";
     const MISSING_SEARCH_INDEXES: &str = "SELECT 1 WHERE false";
 
     async fn read<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
@@ -114,7 +115,13 @@ impl LinkWriter for Sqlite {
 
     async fn insert_free(&self, links: Vec<Link>) -> Result<Vec<Option<LinkId>>> {
         let statements = insert::free_statements(&links);
-        Ok(insert::ids(&links, self.write_all(statements, insert::written).await?))
+        let in_one_step = move |step: Savepoint<'_>| {
+            let ids = insert::ids(&links, fetch_all(&step, &statements, insert::written)?);
+            fetch_all(&step, &insert::count_statements(&links, &ids), |_| Ok(()))?;
+            step.commit()?;
+            Ok(ids)
+        };
+        self.writer.run(in_one_step).await
     }
 
     /// Readers see a commit only once it is on the disk.

@@ -1,15 +1,15 @@
 //! The list of links. All of its state is in the address.
 
 use askama::Template;
-use manage::{ListRequest, Paging};
+use manage::{Export, ListRequest, Paging};
 use serde::Deserialize;
 use shortener_core::Tag;
 
 use super::LinkView;
 use super::view::STANDINGS;
-use crate::Result;
 use crate::web_app::paths::{given, with_query};
 use crate::web_app::{Complaint, Viewer};
+use crate::{Result, exchange};
 
 pub(super) const PAGE_SIZE: u8 = 25;
 
@@ -27,6 +27,8 @@ struct Filters {
     sort: String,
     /// The cursors of the pages up to this one, with dots between, since a cursor only leads forward.
     page: String,
+    /// Of an export.
+    format: String,
 }
 
 #[derive(Template)]
@@ -59,6 +61,12 @@ pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
         next: cursor.map(|cursor| filters.path(&[filters.trail(), vec![&cursor]].concat())),
         complaint: &complaint,
     })))
+}
+
+pub(in crate::web_app) async fn export(viewer: Viewer) -> Result {
+    let (caller, filters) = (viewer.caller()?, viewer.query::<Filters>()?);
+    let export = Export::new(caller, given(&filters.format).as_deref(), filters.request())?;
+    exchange::download(viewer.service, export).await
 }
 
 /// The chosen tag stays a choice even when it is not among the first few hundred.
@@ -94,16 +102,26 @@ impl Filters {
 
     fn path(&self, trail: &[&str]) -> String {
         let page = trail[trail.len().saturating_sub(REMEMBERED_PAGES)..].join(".");
-        let Self { q, tag, domain, status, owner, sort, page: _ } = self;
-        let state = [
-            ("q", q),
-            ("tag", tag),
-            ("domain", domain),
-            ("status", status),
-            ("owner", owner),
-            ("sort", sort),
-            ("page", &page),
-        ];
-        with_query("/links", &state.map(|(name, value)| (name, value.as_str())))
+        self.path_with("/links", ("page", &page))
+    }
+
+    fn export_path(&self, format: &str) -> String {
+        self.path_with("/export", ("format", format))
+    }
+
+    fn path_with(&self, path: &str, last: (&str, &str)) -> String {
+        let Self { q, tag, domain, status, owner, sort, .. } = self;
+        with_query(
+            path,
+            &[
+                ("q", q),
+                ("tag", tag),
+                ("domain", domain),
+                ("status", status),
+                ("owner", owner),
+                ("sort", sort),
+                last,
+            ],
+        )
     }
 }

@@ -4,6 +4,7 @@ pub(super) mod bulk;
 pub(super) mod edit;
 mod form;
 pub(super) mod home;
+pub(super) mod import;
 pub(super) mod list;
 pub(super) mod page;
 mod rule_rows;

@@ -1,0 +1,185 @@
+//! Reads the links in JSON: a list of them, one on each line, or pages as an API gave them.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::fmt;
+use std::io::{self, BufRead, BufReader, Read};
+
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+
+use super::headings::{Cells, Layout};
+use super::text::{Text, not_utf8};
+use super::{Reading, Visit, malformed, unreadable};
+use crate::Refusal;
+
+/// A title above a table may start with a bracket too.
+pub(super) fn starts(head: &str) -> bool {
+    let mut marks = head.chars().filter(|c| !c.is_whitespace());
+    matches!(
+        (marks.next(), marks.next()),
+        (Some('{'), _) | (Some('['), None | Some('{' | '"' | ']'))
+    )
+}
+
+pub(super) fn read(
+    text: Text<'_>,
+    head: &str,
+    reading: &Reading,
+    visit: &mut Visit<'_>,
+) -> Result<(), Refusal> {
+    let line = Cell::new(1);
+    let mut walk = Walk { line: &line, reading, visit, layout: Layout::default(), stopped: None };
+    let first = head.trim_start().lines().next().unwrap_or_default();
+    if first.starts_with('{') && serde_json::from_str::<IgnoredAny>(first).is_ok() {
+        walk.lines(text)
+    } else {
+        walk.documents(BufReader::new(text))
+    }
+}
+
+struct Walk<'a, 'v> {
+    line: &'a Cell<u64>,
+    reading: &'a Reading,
+    visit: &'a mut Visit<'v>,
+    /// That of the last row, which the next one usually shares.
+    layout: Layout,
+    /// serde carries no error of ours.
+    stopped: Option<Refusal>,
+}
+
+impl Walk<'_, '_> {
+    /// A broken line fails alone.
+    fn lines(&mut self, text: Text<'_>) -> Result<(), Refusal> {
+        for (line, bytes) in (1..).zip(BufReader::new(text).split(b'\n')) {
+            let text = String::from_utf8(bytes.map_err(unreadable)?).map_err(|_| not_utf8(line))?;
+            self.line.set(line);
+            if let Err(error) = self.all(&mut serde_json::Deserializer::from_str(&text)) {
+                self.stopped.take().map_or(Ok(()), Err)?;
+                let cause = error.to_string().replace(" line 1", "");
+                (self.visit)(line, Err(malformed(format!("The line is not JSON: {cause}."))))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn documents(&mut self, text: impl Read) -> Result<(), Refusal> {
+        let counted = LineCounter { text, line: self.line };
+        self.all(&mut serde_json::Deserializer::from_reader(counted)).map_err(|error| {
+            match self.stopped.take() {
+                Some(refusal) => refusal,
+                None if error.to_string().starts_with("invalid unicode") => {
+                    not_utf8(self.line.get())
+                }
+                None => malformed(format!("The file is not JSON: {error}.")),
+            }
+        })
+    }
+
+    fn all<'de, R: serde_json::de::Read<'de>>(
+        &mut self,
+        source: &mut serde_json::Deserializer<R>,
+    ) -> serde_json::Result<()> {
+        while source.end().is_err() {
+            self.deserialize(&mut *source)?;
+        }
+        Ok(())
+    }
+
+    fn row<E: de::Error>(&mut self, line: u64, fields: Vec<(String, Value)>) -> Result<(), E> {
+        let (mut headings, mut values) = (Vec::new(), Vec::new());
+        for (name, value) in fields {
+            if let Value::Object(inner) = value {
+                headings.extend(inner.keys().map(|key| format!("{name}.{key}")));
+                values.extend(inner.into_values().map(cell));
+            } else {
+                headings.push(name);
+                values.push(cell(value));
+            }
+        }
+        let mut outcome = Ok(());
+        if headings != self.layout.headings {
+            self.layout = Layout::new(headings, &self.reading.columns);
+            outcome = self.layout.check();
+        }
+        let cells = Cells { layout: &self.layout, values: &values };
+        outcome.and_then(|()| (self.visit)(line, Ok(cells))).map_err(|refusal| {
+            self.stopped = Some(refusal);
+            E::custom("stopped")
+        })
+    }
+}
+
+/// Whether the links are under this name, in a reply of Shlink, Kutt, YOURLS, Bitly or our own.
+fn holds_links(name: &str) -> bool {
+    let is_numbered =
+        name.strip_prefix("link_").is_some_and(|number| number.parse::<u64>().is_ok());
+    is_numbered
+        || ["data", "shortUrls", "links"].iter().any(|known| known.eq_ignore_ascii_case(name))
+}
+
+pub(super) fn cell(value: Value) -> Cow<'static, str> {
+    match value {
+        Value::Null => "".into(),
+        Value::Array(items) if items.is_empty() => "".into(),
+        Value::String(text) => text.into(),
+        other => other.to_string().into(),
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Walk<'_, '_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Walk<'_, '_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a link or a list of links")
+    }
+
+    fn visit_str<E: de::Error>(self, url: &str) -> Result<(), E> {
+        self.row(self.line.get(), vec![("url".to_owned(), url.into())])
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while items.next_element_seed(&mut *self)?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
+        let (line, mut fields, mut is_wrapper) = (self.line.get(), Vec::new(), false);
+        while let Some(name) = object.next_key::<String>()? {
+            if holds_links(&name) {
+                is_wrapper = true;
+                object.next_value_seed(&mut *self)?;
+            } else {
+                fields.push((name, object.next_value()?));
+            }
+        }
+        if is_wrapper || fields.is_empty() { Ok(()) } else { self.row(line, fields) }
+    }
+}
+
+/// serde_json asks for one byte at a time, so this is the line that it has come to.
+struct LineCounter<'a, R> {
+    text: R,
+    line: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for LineCounter<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.text.read(buffer)?;
+        let line_ends = buffer[..count].iter().map(|&byte| u64::from(byte == b'\n'));
+        self.line.set(self.line.get() + line_ends.sum::<u64>());
+        Ok(count)
+    }
+}

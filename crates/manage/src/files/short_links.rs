@@ -1,0 +1,67 @@
+//! The code and the host that a row gives its link, each in a column of its own or in a short URL.
+
+use percent_encoding::percent_decode_str;
+
+use super::headings::{Cells, Field};
+use super::values;
+use crate::{Reason, Refusal};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) struct ShortLink {
+    pub host: Option<String>,
+    pub code: Option<String>,
+}
+
+/// At least one. If there are more, the last is the one that its owner chose.
+pub(super) fn of(cells: Cells<'_>, base_path: &str) -> Result<Vec<ShortLink>, Refusal> {
+    let mut usual =
+        cells.get(Field::ShortUrl).map(|text| split(text, base_path)).unwrap_or_default();
+    if let Some(code) = cells.get(Field::Code).map(|code| code.trim_matches('/')) {
+        // A spreadsheet turns the code 007 into 7, and leaves the short URL as it was.
+        if let Some(path) =
+            usual.code.filter(|path| !format!("/{path}").ends_with(&format!("/{code}")))
+        {
+            let complaint = format!(
+                "is '{code:.40}', but the short link ends in '{path:.40}'; mend one, or name the right one with `column`"
+            );
+            return Err(Reason::InvalidAlias.at("code", complaint));
+        }
+        usual.code = Some(code.to_owned());
+    }
+    // Shlink's word for none.
+    let domain = cells.get(Field::Domain).filter(|domain| *domain != "DEFAULT");
+    usual.host = domain.map(|domain| bare_host(domain).to_owned()).or(usual.host);
+
+    let mut links = vec![usual.clone()];
+    for text in cells.get(Field::CustomUrl).map(values::list).unwrap_or_default() {
+        let ShortLink { host, code } = split(&text, base_path);
+        let custom = ShortLink { host: host.or_else(|| usual.host.clone()), code };
+        links.retain(|link| link.code.is_some() && *link != custom);
+        links.push(custom);
+    }
+    Ok(links)
+}
+
+fn split(text: &str, base_path: &str) -> ShortLink {
+    let (has_scheme, rest) = text.split_once("://").map_or((false, text), |(_, rest)| (true, rest));
+    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let is_named = bare_host(host)
+        .rsplit_once('.')
+        .is_some_and(|(_, last)| last.starts_with(char::is_alphabetic));
+    if !(has_scheme || is_named && !path.is_empty()) {
+        return ShortLink { host: None, code: Some(text.trim_matches('/').to_owned()) };
+    }
+    let path = path.split(['?', '#']).next().unwrap_or_default();
+    let path = path
+        .strip_prefix(base_path)
+        .filter(|rest| rest.starts_with('/'))
+        .unwrap_or(path)
+        .trim_matches('/');
+    // Left as it is, its % is refused.
+    let code = percent_decode_str(path).decode_utf8().unwrap_or(path.into());
+    ShortLink { host: Some(bare_host(host).to_owned()), code: Some(code.into_owned()) }
+}
+
+fn bare_host(text: &str) -> &str {
+    text.rsplit("://").next().and_then(|rest| rest.split([':', '/']).next()).unwrap_or(text)
+}

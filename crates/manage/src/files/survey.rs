@@ -1,0 +1,126 @@
+//! The first reading of a file, which stores nothing.
+
+use std::io::{Read, Seek};
+
+use jiff::tz::TimeZone;
+
+use super::headings::{Cells, Field, no_destination};
+use super::times::{self, DateOrder};
+use super::{Reading, read_rows, unsettled};
+use crate::Refusal;
+
+const MOST_NAMED: usize = 30;
+
+#[derive(Debug, Default)]
+pub(crate) struct Survey {
+    pub last_row: u64,
+    /// Whether any row needs a code made for it.
+    pub lacks_codes: bool,
+    /// What the user should know of how the file is read.
+    pub remarks: Vec<String>,
+    has_destinations: bool,
+    first_headings: Option<Vec<String>>,
+    passed_over: Vec<String>,
+    /// The first date, with its row, that can be read either way; only day first; only month first.
+    either_way: Option<(u64, String)>,
+    day_first: Option<(u64, String)>,
+    month_first: Option<(u64, String)>,
+}
+
+impl Survey {
+    /// Also settles the order of dates, where the file does.
+    pub fn of(file: &mut (impl Read + Seek), reading: &mut Reading) -> Result<Self, Refusal> {
+        let mut survey = Self::default();
+        read_rows(file, reading, &mut |row, cells| {
+            survey.last_row = row;
+            if let Ok(cells) = cells {
+                survey.add(row, cells);
+            }
+            Ok(())
+        })?;
+        if let (Some(headings), false) = (&survey.first_headings, survey.has_destinations) {
+            return Err(no_destination(headings, ""));
+        }
+        if reading.date_order.is_none() {
+            reading.date_order = survey.date_order()?;
+        }
+        if survey.last_row == 0 {
+            survey.remarks.push("The file has no rows.".to_owned());
+        }
+        if !survey.passed_over.is_empty() {
+            let names: Vec<_> =
+                survey.passed_over.iter().map(|name| format!("\"{name:.40}\"")).collect();
+            survey.remarks.push(format!(
+                "These columns are not read: {}. To have one read, name it with `column`.",
+                names.join(", ")
+            ));
+        }
+        Ok(survey)
+    }
+
+    fn add(&mut self, row: u64, cells: Cells<'_>) {
+        self.first_headings.get_or_insert_with(|| cells.layout.headings.clone());
+        self.has_destinations |= cells.layout.has(Field::Url);
+        self.lacks_codes |= [Field::Code, Field::ShortUrl, Field::CustomUrl]
+            .iter()
+            .all(|&field| cells.get(field).is_none());
+        for heading in cells.passed_over() {
+            if self.passed_over.len() < MOST_NAMED
+                && !self.passed_over.iter().any(|known| known == heading)
+            {
+                self.passed_over.push(heading.to_owned());
+            }
+        }
+        let fields = [
+            Field::CreatedAt,
+            Field::UpdatedAt,
+            Field::LastClickedAt,
+            Field::StartsAt,
+            Field::ExpiresAt,
+        ];
+        for text in fields
+            .into_iter()
+            .filter_map(|field| cells.get(field))
+            .filter(|text| times::may_depend_on_order(text))
+        {
+            let example = match [DateOrder::DayFirst, DateOrder::MonthFirst]
+                .map(|order| times::parse(text, order, &TimeZone::UTC))
+            {
+                [one, other] if one == other => continue,
+                [Some(_), Some(_)] => &mut self.either_way,
+                [Some(_), None] => &mut self.day_first,
+                [None, _] => &mut self.month_first,
+            };
+            example.get_or_insert_with(|| (row, format!("{text:.40}")));
+        }
+    }
+
+    fn date_order(&mut self) -> Result<Option<DateOrder>, Refusal> {
+        let (order, first, (row, text)) = match (
+            &self.day_first,
+            &self.month_first,
+            &self.either_way,
+        ) {
+            (Some(proof), None, _) => (DateOrder::DayFirst, "day", proof),
+            (None, Some(proof), _) => (DateOrder::MonthFirst, "month", proof),
+            (None, None, None) => return Ok(None),
+            (None, None, Some((row, text))) => {
+                let detail = format!(
+                    "Row {row} has the date {text}, where the day or the month may come first. Set `date_order` to dmy or mdy."
+                );
+                return Err(unsettled("date_order", detail));
+            }
+            (Some((row, text)), Some((other_row, other)), _) => {
+                let detail = format!(
+                    "The day comes first in row {row} ({text}), and the month in row {other_row} ({other}). Set `date_order` to dmy or mdy."
+                );
+                return Err(unsettled("date_order", detail));
+            }
+        };
+        if self.either_way.is_some() {
+            self.remarks
+                .push(format!("Dates are read with the {first} first, as in row {row} ({text})."));
+        }
+        Ok(Some(order))
+    }
+}

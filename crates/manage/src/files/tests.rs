@@ -1,0 +1,239 @@
+use std::io::Cursor;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use shortener_core::{BaseUrl, Site};
+
+use super::*;
+
+pub(super) fn seeded() -> ProptestConfig {
+    ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(62), ..ProptestConfig::default() }
+}
+
+type Rows = Vec<(u64, Result<Entry, Refusal>)>;
+
+fn read_with(
+    bytes: impl AsRef<[u8]>,
+    options: &FileOptions,
+) -> Result<(Rows, Vec<String>), Refusal> {
+    let (mut file, mut reading, mut rows) = (Cursor::new(bytes), options.parse()?, Vec::new());
+    let mut remarks = Survey::of(&mut file, &mut reading)?.remarks;
+    let site = Site::new(BaseUrl::localhost(8080), &["go.example".parse().unwrap()]);
+    let interpreter = Interpreter { reading, site, notes: Notes::default() };
+    interpreter.read(&mut file, |row, entry| {
+        rows.push((row, entry));
+        Ok(())
+    })?;
+    remarks.extend(interpreter.notes.sentences());
+    Ok((rows, remarks))
+}
+
+fn rows(bytes: impl AsRef<[u8]>) -> Rows {
+    read_with(bytes, &FileOptions::default()).unwrap().0
+}
+
+fn entries(bytes: impl AsRef<[u8]>) -> Vec<Entry> {
+    rows(bytes).into_iter().map(|(_, entry)| entry.unwrap()).collect()
+}
+
+fn refusal(bytes: impl AsRef<[u8]>) -> Refusal {
+    read_with(bytes, &FileOptions::default()).unwrap_err()
+}
+
+fn urls(bytes: impl AsRef<[u8]>) -> Vec<String> {
+    entries(bytes).into_iter().map(|entry| entry.request.url).collect()
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_table_reads_the_same_however_it_was_saved(
+        titles in prop::collection::vec("[a-zé=]([a-z ,;\"'é]{0,5}[a-z\"])?", 1..4),
+        separator in prop::sample::select(&b",;\t"[..]),
+        line_end in prop::sample::select(&["\n", "\r\n", "\r"][..]),
+        above in prop::sample::select(&["", "Links for the fair\n\n", "sep=;\n", "[Draft] Links, \"new\n,,\n"][..]),
+        (is_reversed, is_loud, is_spaced_out, has_last_line_end, mark) in any::<(bool, bool, bool, bool, Option<bool>)>(),
+    ) {
+        let headings = ["Long URL", "alias", " Title"].map(|name| if is_loud { name.to_uppercase() } else { name.to_owned() });
+        let row = |(at, title): (usize, &String)| [format!("https://example.com/?a=1,{at}"), format!("00{at}"), title.clone()];
+        let mut text = above.to_owned();
+        let mut lines = Vec::new();
+        for mut cells in [headings].into_iter().chain(titles.iter().enumerate().map(row)) {
+            if is_reversed { cells.reverse(); }
+            let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
+            writer.write_record(&cells).unwrap();
+            lines.push(text.lines().count() as u64 + 1);
+            text += str::from_utf8(&writer.into_inner().unwrap()).unwrap();
+            if is_spaced_out { text += "\n \n"; }
+        }
+        let text = if has_last_line_end { &text } else { text.trim_end_matches('\n') }.replace('\n', line_end);
+        let bytes = match mark {
+            None => text.into_bytes(),
+            Some(false) => format!("\u{feff}{text}").into_bytes(),
+            Some(true) => format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        };
+
+        let read: Vec<_> = rows(bytes).into_iter().map(|(line, entry)| {
+            let request = entry.unwrap().request;
+            (line, [request.url, request.alias.unwrap(), request.title.unwrap()])
+        }).collect();
+
+        prop_assert_eq!(read, lines[1..].iter().copied().zip(titles.iter().enumerate().map(row)).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn any_file_is_read_or_refused_with_rows_in_order(text in r#"(url|code|date|data|a\.b/c|1/2/23|[,;\t\n\r"{}\[\]: é]){0,24}"#) {
+        if let Ok((rows, _)) = read_with(&text, &FileOptions::default()) {
+            prop_assert!(rows.is_sorted_by_key(|(line, _)| *line));
+            prop_assert!(rows.iter().all(|(line, _)| (1..=text.split(['\n', '\r']).count() as u64).contains(line)));
+        }
+    }
+
+    #[test]
+    fn a_guarded_cell_is_no_formula_and_comes_back(text in "['=+@a＝-]{0,4}") {
+        let guarded = formulas::guard(&text);
+        prop_assert!(!guarded.starts_with(['=', '+', '-', '@', '＝']));
+        prop_assert_eq!(formulas::unguard(&guarded), &text);
+    }
+}
+
+#[test]
+fn a_plain_list_keeps_its_commas_with_or_without_a_title() {
+    let expected = ["https://example.com/?at=1,2", "example.org/b"];
+    for above in ["", "URL\n", "Link\n", "Links for the fair, second draft\n\n"] {
+        assert_eq!(urls(format!("{above}{}\n\n{}", expected[0], expected[1])), expected, "{above}");
+    }
+    assert_eq!(urls(r#"["https://example.com/?at=1,2", "example.org/b"]"#), expected);
+}
+
+#[test]
+fn a_doubt_about_the_whole_file_names_the_option_that_settles_it() {
+    let with = |set: fn(&mut FileOptions)| {
+        let mut options = FileOptions::default();
+        set(&mut options);
+        options
+    };
+    let cases: [(&[u8], _, _); 8] = [
+        (b"url,title\na.example,Caf\xe9", "encoding", with(|o| o.encoding = Some("latin1".into()))),
+        (
+            b"[\n{\"url\": \"a.example\", \"title\": \"Caf\xe9\"}]",
+            "encoding",
+            with(|o| o.encoding = Some("latin1".into())),
+        ),
+        (
+            b"url,created\na.example,03/04/2024",
+            "date_order",
+            with(|o| o.date_order = Some("dmy".into())),
+        ),
+        (
+            b"Ziel;Kurz\nhttps://a.example/;a",
+            "column",
+            with(|o| o.columns = vec!["ziel=url".into()]),
+        ),
+        (
+            b"Link,Ziel\ngo.example/a,https://a.example/",
+            "column",
+            with(|o| o.columns = vec!["Ziel=url".into()]),
+        ),
+        (
+            b"URL,Long URL\ngo.example/a,https://a.example/",
+            "column",
+            with(|o| o.columns = vec!["Long URL=url".into()]),
+        ),
+        (b"{\"ziel\": \"a.example\"}", "column", with(|o| o.columns = vec!["ziel=url".into()])),
+        (b"https://a.example/,a", "format", with(|o| o.format = Some("list".into()))),
+    ];
+    for (file, option, options) in cases {
+        let Refusal { detail, .. } = refusal(file);
+        assert!(detail.contains(&format!("`{option}`")), "{detail}");
+        let (rows, _) = read_with(file, &options).unwrap();
+        assert!(
+            matches!(&rows[..], [(_, Ok(entry))] if entry.request.url.contains("a.example")),
+            "{rows:?}"
+        );
+    }
+}
+
+#[test]
+fn one_clear_date_settles_the_others_and_two_that_disagree_do_not() {
+    let file = "url,created\na.example,03/04/2024\nb.example,04/25/2024\n";
+    let (rows, remarks) = read_with(file, &FileOptions::default()).unwrap();
+
+    assert_eq!(rows[0].1.as_ref().unwrap().created_at.unwrap().to_string(), "2024-03-04T00:00:00Z");
+    assert_eq!(remarks, ["Dates are read with the month first, as in row 3 (04/25/2024)."]);
+    assert!(refusal(format!("{file}c.example,25/04/2024")).detail.contains("first in row 4"));
+}
+
+#[test]
+fn a_broken_file_is_refused_by_its_cause() {
+    for (file, cause) in [
+        ("url,title\na.example,fine\n\nb.example,\"open\nc.example,lost\n", "Line 4 has a quote"),
+        ("[\n{\"url\": \"a.example\"},\n{\"url\": ", "not JSON"),
+        ("PK\x03\x04", "Save the sheet as CSV"),
+    ] {
+        assert!(refusal(file).detail.contains(cause), "{:?}", refusal(file));
+    }
+}
+
+#[test]
+fn a_bad_row_fails_alone_by_its_first_line() {
+    let failed = |file| {
+        rows(file)
+            .iter()
+            .filter(|(_, entry)| entry.is_err())
+            .map(|(line, _)| *line)
+            .collect::<Vec<_>>()
+    };
+
+    assert_eq!(
+        failed(
+            "url,title,hits\na.example,\"two\nlines\",many\nb.example,,1\nc.example/?at=1,2,x,\n"
+        ),
+        [2, 5]
+    );
+    assert_eq!(failed("{\"url\": \"a.example\"}\n\n{\"url\": \n{\"url\": \"b.example\"}"), [3]);
+    assert_eq!(
+        failed("[\n{\"url\": \"a.example\"},\n{\n\"url\": \"b.example\", \"hits\": -1}]"),
+        [3]
+    );
+    assert_eq!(failed("url,code,short url\na.example,7,go.example/007"), [2]);
+}
+
+#[test]
+fn what_is_left_behind_or_changed_is_said() {
+    let file = "url,title,Colour,Empty,short link,password\na.example,\"two\nlines\",red,,old.example/a,x1\nb.example,,,,go.example/b,";
+    let (rows, remarks) = read_with(file, &FileOptions::default()).unwrap();
+
+    let [first, second] = [0, 1].map(|at| &rows[at].1.as_ref().unwrap().request);
+    assert_eq!(
+        (first.title.as_deref(), &first.domain, second.domain.as_deref()),
+        (Some("two lines"), &None, Some("go.example"))
+    );
+    let starts = [
+        "These columns are not read: \"Colour\".",
+        "Titles are put",
+        "Links whose password",
+        "Links of old.example",
+    ];
+    assert!(
+        remarks.len() == 4
+            && remarks.iter().zip(starts).all(|(remark, start)| remark.starts_with(start)),
+        "{remarks:?}"
+    );
+}
+
+#[test]
+fn pages_of_an_api_are_read_one_after_the_other() {
+    let page = |code| {
+        format!(
+            r#"{{"links": {{"link_1": {{"shorturl": "https://go.example/{code}", "url": "a.example"}}}}, "stats": {{}}}}"#
+        )
+    };
+    for between in ["", "\n"] {
+        let codes = entries([page("a"), page("b")].join(between))
+            .into_iter()
+            .map(|entry| entry.request.alias.unwrap());
+        assert_eq!(codes.collect::<Vec<_>>(), ["a", "b"]);
+    }
+}

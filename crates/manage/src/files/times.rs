@@ -1,0 +1,191 @@
+//! Dates and times as programs and people spell them.
+
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
+use shortener_core::named_enum;
+
+named_enum! {
+    /// How a date such as 03/04/2024 is read.
+    pub enum DateOrder {
+        DayFirst = "dmy",
+        MonthFirst = "mdy",
+    }
+}
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// To the microsecond, and from 1970 on. `zone` is that of a time with no offset.
+pub(super) fn parse(text: &str, order: DateOrder, zone: &TimeZone) -> Option<Timestamp> {
+    let time = since_1970(text)
+        .or_else(|| iso(text, zone))
+        .or_else(|| iso(&as_iso(text, order)?, zone))?;
+    Timestamp::from_microsecond(time.as_microsecond())
+        .ok()
+        .filter(|&time| time >= Timestamp::UNIX_EPOCH)
+}
+
+/// Whether the order of day and month can make a difference.
+pub(super) fn may_depend_on_order(text: &str) -> bool {
+    text.starts_with('0') || text.bytes().take(4).any(|byte| !byte.is_ascii_digit())
+}
+
+/// Smaller numbers could be a spreadsheet's count of days, which starts in 1900 or in 1904.
+fn since_1970(text: &str) -> Option<Timestamp> {
+    match text.strip_suffix(".0").unwrap_or(text).parse().ok()? {
+        seconds @ 100_000_000..100_000_000_000 => Timestamp::from_second(seconds).ok(),
+        millis @ 100_000_000_000..100_000_000_000_000 => Timestamp::from_millisecond(millis).ok(),
+        _ => None,
+    }
+}
+
+fn iso(text: &str, zone: &TimeZone) -> Option<Timestamp> {
+    text.parse().ok().or_else(|| zone.to_timestamp(text.parse::<DateTime>().ok()?).ok())
+}
+
+fn as_iso(text: &str, order: DateOrder) -> Option<String> {
+    // JavaScript ends a time with the name of its zone, in brackets.
+    let text = text.split('(').next()?.to_lowercase();
+    let Some(colon) = text.find(':') else { return Some(date(&text, order)?.to_string()) };
+    let (day, rest) =
+        text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
+    let (clock, suffix) = rest.split_at(
+        rest.find(|c: char| !c.is_ascii_digit() && !":.".contains(c)).unwrap_or(rest.len()),
+    );
+    let (hour, minutes) = clock.split_once(':')?;
+    let suffix: String = suffix.chars().filter(|&c| c != '.' && !c.is_whitespace()).collect();
+    let (hour, offset) = match (hour.parse::<u8>().ok()?, suffix.split_at_checked(2)) {
+        (hour @ 1..=12, Some(("am", offset))) => (hour % 12, offset),
+        (hour @ 1..=12, Some(("pm", offset))) => (hour % 12 + 12, offset),
+        (hour, _) => (hour, suffix.as_str()),
+    };
+    let offset = match (offset, offset.replace("utc", "").replace("gmt", "")) {
+        ("utc" | "gmt", _) => "Z".to_owned(),
+        (_, hours) if hours.len() == 2 => format!("{}0{}", hours.get(..1)?, hours.get(1..)?),
+        (_, number) => number,
+    };
+    Some(format!("{}T{hour:02}:{minutes}{offset}", date(day, order)?))
+}
+
+fn date(text: &str, order: DateOrder) -> Option<Date> {
+    let among = |names: &[&str], word: &str| {
+        names.iter().position(|name| word.len() >= 3 && name.starts_with(word))
+    };
+    let (mut numbers, mut named_month) = (Vec::new(), None);
+    for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+        let digits = ["st", "nd", "rd", "th", "t"]
+            .iter()
+            .find_map(|end| word.strip_suffix(end))
+            .unwrap_or(word);
+        if let Ok(number) = digits.parse::<i16>() {
+            numbers.push(number);
+        } else if let Some(month) = among(&MONTHS, word).filter(|_| named_month.is_none()) {
+            named_month = i16::try_from(month + 1).ok();
+        } else if among(&WEEKDAYS, word).is_none() && !matches!(word, "at" | "of") {
+            return None;
+        }
+    }
+    // Nobody who writes dots puts the month first.
+    let is_day_first = order == DateOrder::DayFirst || text.contains('.');
+    let (year, month, day) = match (named_month, numbers.as_slice()) {
+        (Some(month), &[year @ 1_000..=9_999, day] | &[day, year])
+        | (None, &[year @ 1_000..=9_999, month, day]) => (year, month, day),
+        (None, &[day, month, year]) if is_day_first => (year, month, day),
+        (None, &[month, day, year]) => (year, month, day),
+        _ => return None,
+    };
+    let year = if year < 100 { year + 2_000 } else { year };
+    Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::files::tests::seeded;
+
+    fn read(text: &str) -> Option<String> {
+        parse(text, DateOrder::MonthFirst, &TimeZone::get("Europe/Madrid").unwrap())
+            .map(|time| time.to_string())
+    }
+
+    #[test]
+    fn the_usual_spellings_give_one_time() {
+        for text in [
+            "2023-04-01T19:05:00Z",
+            "2023-04-01T19:05:00.000Z",
+            "2023-04-01 21:05",
+            "2023-04-01T15:05:00-0400",
+            "2023-04-01 19:05:00 UTC",
+            "2023-04-01 19:05:00 +0000 UTC",
+            "2023/4/1 21:05:00",
+            "1.4.2023 21:05",
+            "4/1/2023 9:05 PM",
+            "4/1/23, 9:05:00\u{202f}p.m.",
+            "1 April 2023 at 21:05",
+            "01-Apr-23 21:05",
+            "April 1st, 2023 20:05 GMT+1",
+            "Sat, 01 Apr 2023 19:05:00 GMT",
+            "Sat Apr 01 2023 21:05:00 GMT+0200 (Central European Summer Time)",
+            "1680375900",
+            "1680375900000",
+        ] {
+            assert_eq!(read(text).as_deref(), Some("2023-04-01T19:05:00Z"), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_could_mean_several_times_or_none_is_not_read() {
+        for text in [
+            "45017",
+            "45017.5",
+            "2023",
+            "April 2023",
+            "4/1",
+            "2023-02-30",
+            "4/1/2023 9:05 EST",
+            "13:05 PM",
+            "soon",
+        ] {
+            assert_eq!(read(text), None, "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn any_time_comes_back_from_each_spelling(minutes in 16_000_000_i64..60_000_000) {
+            let time = Timestamp::from_second(minutes * 60).unwrap();
+            for (format, order) in [
+                ("%d/%m/%Y %H:%M", DateOrder::DayFirst), ("%-m/%-d/%y %-I:%M %p", DateOrder::MonthFirst),
+                ("%A, %B %-d, %Y %H:%M:%S", DateOrder::DayFirst), ("%d.%m.%Y %H:%M", DateOrder::MonthFirst),
+            ] {
+                let text = TimeZone::UTC.to_datetime(time).strftime(format).to_string();
+                prop_assert_eq!(parse(&text, order, &TimeZone::UTC), Some(time), "{}", text);
+            }
+        }
+
+        #[test]
+        fn the_order_matters_only_where_the_survey_looks(text in "([0-9]{1,4}|[-/.: +]|am|apr|é|İ){0,10}") {
+            let [one, other] = [DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| parse(&text, order, &TimeZone::UTC));
+            prop_assert!(one == other || may_depend_on_order(&text));
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! From a file's entries to links, by the rules that any new link must meet.
+
+use shortener_core::{Link, Options, Owner, Role, Status};
+use tokio::task::yield_now;
+
+use super::{Fate, Import, RowOutcome};
+use crate::files::Entry;
+use crate::links::screen::Screen;
+use crate::{Refusal, Result};
+
+/// The thread may be serving redirects too.
+const ROWS_BETWEEN_YIELDS: usize = 100;
+
+impl Import<'_> {
+    /// Each that is not refused stands as created, until the store says otherwise.
+    pub(super) async fn next_drafts(&mut self) -> Result<Option<Vec<RowOutcome>>> {
+        let Some(batch) = self.batches.recv().await.transpose()? else { return Ok(None) };
+        self.owners.check_importer().await?;
+        let (screen, mut drafts) = (self.links.screen().await?, Vec::with_capacity(batch.len()));
+        for (row, entry) in batch {
+            let code = entry.as_ref().ok().and_then(|entry| entry.request.alias.clone());
+            let link = match entry {
+                Ok(entry) => {
+                    let owner = self.owners.of(row, &entry).await?;
+                    self.draft(entry, owner, &screen)
+                }
+                Err(refusal) => Err(refusal),
+            };
+            drafts.push(RowOutcome {
+                row,
+                code,
+                fate: link.map_or_else(Fate::Failed, Fate::Created),
+            });
+            if drafts.len().is_multiple_of(ROWS_BETWEEN_YIELDS) {
+                yield_now().await;
+            }
+        }
+        Ok(Some(drafts))
+    }
+
+    fn draft(
+        &self,
+        mut entry: Entry,
+        owner: Option<Owner>,
+        screen: &Screen<'_>,
+    ) -> Result<Link, Refusal> {
+        entry.request.tags.extend(self.tag.iter().map(ToString::to_string));
+        let options = Options { password: entry.password, ..Options::default() };
+        let link = self.links.draft(&entry.request, owner, options, screen)?.link;
+        let now = link.created_at;
+        Ok(Link {
+            is_alias: link.is_alias && entry.is_alias.unwrap_or(true),
+            status: match entry.status {
+                Status::Blocked if self.member.role < Role::Admin => Status::Disabled,
+                status => status,
+            },
+            created_at: entry.created_at.unwrap_or(now),
+            // A version from the future would hide the link's edits from the mending loop.
+            updated_at: entry.updated_at.filter(|&time| time <= now),
+            last_clicked_at: entry.last_clicked_at.filter(|&time| time <= now),
+            clicks: entry.clicks,
+            visits: entry.visits,
+            ..link
+        })
+    }
+}

@@ -1,0 +1,163 @@
+//! Importing a file. One thread reads it, and while one batch of its links is stored the next is checked.
+//!
+//! Each batch is committed alone, and no link is ever overwritten, so an import that broke off is finished
+//! by running it again. Nothing is put into Redis: the links that are visited will get there.
+
+mod drafts;
+mod owners;
+mod settle;
+
+use std::io::{Read, Seek};
+use std::mem;
+
+use shortener_core::{Link, Scope, Tag, Tags};
+use store::StoreError;
+use tokio::sync::mpsc;
+use tokio::task::spawn_blocking;
+
+use super::Links;
+use crate::error::optional;
+use crate::files::{Entry, FileOptions, Interpreter, Notes, Survey};
+use crate::{Caller, Member, Reason, Refusal, Result};
+use owners::Owners;
+use settle::Settler;
+
+/// A commit rewrites index pages all over, so larger ones are cheaper. Other writers wait for each.
+const BATCH_ROWS: usize = 4_000;
+const BATCH_URL_BYTES: usize = 2 << 20;
+
+#[derive(Debug, Default)]
+pub struct ImportRequest {
+    pub file: FileOptions,
+    /// Of all the links, whatever the file says.
+    pub owner: Option<String>,
+    /// Added to each link.
+    pub tag: Option<String>,
+    pub is_dry_run: bool,
+}
+
+/// What became of one link of a row, or in a dry run, what would.
+#[derive(Debug)]
+pub struct RowOutcome {
+    pub row: u64,
+    /// As the file has it.
+    pub code: Option<String>,
+    pub fate: Fate,
+}
+
+#[derive(Debug)]
+pub enum Fate {
+    Created(Link),
+    /// The link of the row, with the code that it has here.
+    Unchanged(Link),
+    Failed(Refusal),
+}
+
+#[derive(Debug, Default)]
+pub struct ImportSummary {
+    pub created: u64,
+    pub unchanged: u64,
+    pub failed: u64,
+    pub notes: Vec<String>,
+}
+
+type Batch = Vec<(u64, Result<Entry, Refusal>)>;
+
+/// A file that has been read through once, and found fit.
+#[derive(Debug)]
+pub struct Import<'a> {
+    links: &'a Links,
+    member: &'a Member,
+    owners: Owners<'a>,
+    tag: Option<Tag>,
+    is_dry_run: bool,
+    survey: Survey,
+    notes: Notes,
+    batches: mpsc::Receiver<Result<Batch, Refusal>>,
+}
+
+impl Links {
+    pub async fn open_import<'a>(
+        &'a self,
+        caller: &'a Caller,
+        mut file: impl Read + Seek + Send + 'static,
+        request: &ImportRequest,
+    ) -> Result<Import<'a>> {
+        let member = caller.with_scope(Scope::Write)?;
+        let (mut reading, notes) = (request.file.parse()?, Notes::default());
+        let tag = optional("tag", request.tag.as_deref(), Tags::parse_one)?;
+        let owners = Owners::new(&*self.stores.accounts, member, request, notes.clone()).await?;
+
+        let surveying = spawn_blocking(move || {
+            Survey::of(&mut file, &mut reading).map(|survey| (survey, file, reading))
+        });
+        let (survey, file, reading) = surveying.await.map_err(|_| StoreError::Overloaded)??;
+        let interpreter = Interpreter { reading, site: self.site().clone(), notes: notes.clone() };
+        let (sender, batches) = mpsc::channel(1);
+        spawn_blocking(move || send_batches(&interpreter, file, &sender));
+        Ok(Import {
+            links: self,
+            member,
+            owners,
+            tag,
+            is_dry_run: request.is_dry_run,
+            survey,
+            notes,
+            batches,
+        })
+    }
+}
+
+fn send_batches(
+    interpreter: &Interpreter,
+    mut file: impl Read + Seek,
+    sender: &mpsc::Sender<Result<Batch, Refusal>>,
+) {
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    let read = interpreter.read(&mut file, |row, entry| {
+        bytes += entry.as_ref().map_or(0, |entry| entry.request.url.len());
+        batch.push((row, entry));
+        if batch.len() < BATCH_ROWS && bytes < BATCH_URL_BYTES {
+            return Ok(());
+        }
+        bytes = 0;
+        let abandoned = |_| Reason::MalformedRequest.because("The import was given up.");
+        sender.blocking_send(Ok(mem::take(&mut batch))).map_err(abandoned)
+    });
+    drop(sender.blocking_send(read.map(|()| batch)));
+}
+
+impl Import<'_> {
+    pub fn last_row(&self) -> u64 {
+        self.survey.last_row
+    }
+
+    /// Whether any row will have a code made for it.
+    pub fn lacks_codes(&self) -> bool {
+        self.survey.lacks_codes
+    }
+
+    /// Tells `report` of each link in the order of the file, once it is committed.
+    pub async fn run(mut self, mut report: impl FnMut(RowOutcome)) -> Result<ImportSummary> {
+        let mut settler =
+            Settler::new(self.links, self.member, self.is_dry_run, self.survey.lacks_codes);
+        let (mut summary, mut ready) = (ImportSummary::default(), Some(Vec::new()));
+        while let Some(drafts) = ready {
+            let (outcomes, upcoming) =
+                tokio::try_join!(settler.settle(drafts), self.next_drafts())?;
+            ready = upcoming;
+            for outcome in outcomes {
+                *match outcome.fate {
+                    Fate::Created(_) => &mut summary.created,
+                    Fate::Unchanged(_) => &mut summary.unchanged,
+                    Fate::Failed(_) => &mut summary.failed,
+                } += 1;
+                report(outcome);
+            }
+        }
+        Ok(ImportSummary {
+            notes: [self.survey.remarks, self.notes.sentences()].concat(),
+            ..summary
+        })
+    }
+}

@@ -1,0 +1,69 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+
+import { MARKUP } from "./person.js";
+import { Stage, PASSWORD } from "./stage.js";
+
+const quoted = `"${MARKUP.replaceAll('"', '""')}"`;
+const FILE = {
+  name: "links.csv",
+  mimeType: "text/csv",
+  buffer: Buffer.from(
+    `URL;Alias;Title;Created;${quoted}\nexample.com/a;menu;${quoted};03/04/2024;x\nexample.com/b;;;;\nexample.com/c;${quoted};;;\n`,
+  ),
+};
+
+test("moving in and out", async (t) => {
+  const stage = await Stage.start(t);
+  const admin = await stage.invited(stage.firstLink);
+  const count = async () => (await stage.api("GET", "/urls")).links.length;
+
+  /** @param {string} name of the link */
+  async function download(name) {
+    const [file] = await Promise.all([admin.page.waitForEvent("download"), admin.page.getByRole("link", { name }).click()]);
+    return readFileSync(await file.path(), "utf8");
+  }
+
+  await t.test("a doubt is settled, and nothing is stored before the preview has been seen", async () => {
+    await admin.follow("Links");
+    await admin.follow("Import");
+    await admin.inspect("import");
+    await admin.field("File").setInputFiles(FILE);
+    await admin.button("Preview").click();
+    await admin.sees("Set “Dates” to dmy or mdy.");
+    await admin.wasRefused(422);
+    await admin.field("Dates").selectOption("dmy");
+    await admin.button("Preview").click();
+    await admin.sees("This would add 2 links");
+    await admin.inspect("import-preview");
+
+    await admin.fill({ "Add a tag": "moved" });
+    await admin.button("Import").click();
+    await admin.page.locator("#outcome .tag").first().waitFor();
+    assert.equal(await count(), 0);
+  });
+
+  await t.test("the import gives each URL its short link, and the list exports what it shows", async () => {
+    await admin.button("Import").click();
+    await admin.sees("Added 2 links");
+    await admin.inspect("import-done");
+    assert.match(await download("Save each URL"), /^url,short_url\n"https:\/\/example.com\/b","http:\/\/localhost:\d+\/\w{7}"\n$/);
+
+    await admin.page.goto("/_/links?q=menu");
+    const { code, created_at, tags } = JSON.parse(await download("JSON Lines"));
+    assert.deepEqual([code, created_at, tags], ["menu", "2024-04-03T00:00:00Z", ["moved"]]);
+  });
+
+  await t.test("with script off, the file is chosen twice", async () => {
+    const plain = await stage.stranger({ javaScriptEnabled: false });
+    await plain.page.goto("/_/import");
+    await plain.fill({ Name: "admin", Password: PASSWORD });
+    await plain.submit("Sign in");
+    for (const [button, links] of [["Preview", 2], ["Import", 3]]) {
+      await plain.field("File").setInputFiles({ ...FILE, buffer: Buffer.from("example.com/plain") });
+      await plain.submit(button);
+      assert.equal(await count(), links);
+    }
+  });
+});

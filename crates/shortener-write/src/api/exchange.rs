@@ -1,0 +1,115 @@
+//! `/api/import` and `/api/export`.
+
+use actix_web::{HttpRequest, HttpResponse, web};
+use manage::{Export, FileOptions, ImportRequest, ListRequest};
+use serde::Deserialize;
+use shortener_core::Scope;
+use utoipa::IntoParams;
+
+use crate::exchange::{self, ImportReport};
+use crate::{Result, Service, input};
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ImportQuery {
+    /// Report what would be done, and store nothing.
+    dry_run: Option<bool>,
+    /// Who gets all the links. Only editors and admins may name another.
+    owner: Option<String>,
+    /// Added to each link.
+    tag: Option<String>,
+    /// `csv`, `json` or `list`, if the file leaves a doubt.
+    format: Option<String>,
+    /// Such as `windows-1252`, for a file that is not UTF-8 and has no byte-order mark.
+    encoding: Option<String>,
+    /// `dmy` or `mdy`, for dates such as 03/04/2024.
+    date_order: Option<String>,
+    /// The IANA name of the zone of times that have no offset.
+    #[param(default = "UTC")]
+    tz: Option<String>,
+    /// What a heading means, such as `Ziel=url` or `Notes=ignore`. May be repeated.
+    column: Option<Vec<String>>,
+}
+
+/// Import links
+///
+/// The body is the file, of up to 64 MiB: an export of this or another shortener, a table or a list of URLs.
+/// No link is overwritten, so the same file can be sent again.
+#[utoipa::path(
+    post, path = "/api/import", tag = "Import and export", operation_id = "import_links",
+    params(ImportQuery),
+    request_body(content((String = "text/csv"), (String = "text/plain"))),
+    responses((status = 200, description = "What became of the rows", body = ImportReport)),
+)]
+pub(super) async fn import(
+    service: web::Data<Service>,
+    request: HttpRequest,
+    payload: web::Payload,
+) -> Result {
+    service.gate.caller(&request).await?.with_scope(Scope::Write)?;
+    let ImportQuery { dry_run, owner, tag, format, encoding, date_order, tz, column } =
+        input::query(&request)?;
+    let file =
+        FileOptions { format, encoding, date_order, zone: tz, columns: column.unwrap_or_default() };
+    let wanted = ImportRequest { file, owner, tag, is_dry_run: dry_run.unwrap_or_default() };
+    let _turn = service.gate.import_turn()?;
+    let file = input::file(&request, payload).await?;
+    let caller = service.gate.same_caller(&request).await?;
+    Ok(HttpResponse::Ok()
+        .json(exchange::import(&service.links, &caller, file, &wanted, |_| {}).await?))
+}
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ExportQuery {
+    /// `csv` or `jsonl`.
+    #[param(default = "csv")]
+    format: Option<String>,
+    q: Option<String>,
+    url: Option<String>,
+    external_id: Option<String>,
+    tag: Option<String>,
+    domain: Option<String>,
+    status: Option<String>,
+    owner: Option<String>,
+    #[param(default = "oldest")]
+    sort: Option<String>,
+    clicked_since: Option<String>,
+}
+
+/// Export links
+///
+/// All that `GET /urls` would list with these filters, with every field, the hashes of passwords included.
+#[utoipa::path(
+    get, path = "/api/export", tag = "Import and export", operation_id = "export_links",
+    params(ExportQuery),
+    responses((status = 200, description = "The file", content(("text/csv"), ("application/x-ndjson")))),
+)]
+pub(super) async fn export(service: web::Data<Service>, request: HttpRequest) -> Result {
+    let caller = service.gate.caller(&request).await?;
+    let ExportQuery {
+        format,
+        q,
+        url,
+        external_id,
+        tag,
+        domain,
+        status,
+        owner,
+        sort,
+        clicked_since,
+    } = input::query(&request)?;
+    let list = ListRequest {
+        search: q,
+        url,
+        external_id,
+        tag,
+        domain,
+        status,
+        owner,
+        sort,
+        clicked_since,
+        ..ListRequest::default()
+    };
+    exchange::download(service, Export::new(caller, format.as_deref(), list)?).await
+}

@@ -1,0 +1,166 @@
+//! Kutt's `/api/v2/links`.
+
+use actix_web::{HttpRequest, HttpResponse, web};
+use jiff::Timestamp;
+use manage::{
+    Caller, Change, Changes, LinkAddress, LinkRequest, ListRequest, OptionRequest, Reason, Refusal,
+};
+use serde_json::{Value, json};
+use shortener_core::{Link, Password, Scope, Site, Status};
+
+use super::parameters::Parameters;
+use super::{api_key, refusal_status, refuse, translated};
+use crate::{Result, Service};
+
+const LARGEST_PAGE: usize = 50;
+const NAMES: [(&str, &str); 5] = [
+    ("url", "target"),
+    ("alias", "customurl"),
+    ("title", "description"),
+    ("expires_at", "expire_in"),
+    ("q", "search"),
+];
+
+pub(super) fn routes(config: &mut web::ServiceConfig) {
+    config
+        .route("/api/v2/health", web::get().to(async || "OK"))
+        .service(web::resource(["/api/v2/links", "/api/v2/links/"]).get(answer).post(answer))
+        .service(web::resource("/api/v2/links/{id}").patch(answer).delete(answer));
+}
+
+async fn answer(
+    service: web::Data<Service>,
+    request: HttpRequest,
+    payload: web::Payload,
+) -> HttpResponse {
+    let outcome = async {
+        let mut parameters = Parameters::read(&request, payload).await?;
+        let caller = match parameters.take("apikey").as_deref().or(api_key(&request)) {
+            Some(key) => service.gate.holder_of(key).await?,
+            None => service.gate.anonymous(&request)?,
+        };
+        let id = request.match_info().query("id");
+        match request.method().as_str() {
+            "POST" => create(&service, &caller, parameters).await,
+            "PATCH" => edit(&service, &caller, &address(id)?, parameters).await,
+            "DELETE" => {
+                parameters.finish()?;
+                service.links.delete(&caller, &address(id)?, None).await?;
+                Ok(HttpResponse::Ok()
+                    .json(json!({ "message": "Link has been deleted successfully." })))
+            }
+            _ => list(&service, &caller, parameters).await,
+        }
+    };
+    outcome.await.unwrap_or_else(|problem| {
+        let problem = translated(problem, &NAMES);
+        // Kutt has no codes for its errors, so programs match on these words.
+        let words = match problem.error {
+            "unauthenticated" => "Unauthorized.",
+            "alias_taken" => "Custom URL is already in use.",
+            "not_found" => "Link was not found.",
+            _ => &problem.detail,
+        };
+        refuse(refusal_status(&problem), &problem).json(json!({ "error": words }))
+    })
+}
+
+async fn create(service: &Service, caller: &Caller, mut parameters: Parameters) -> Result {
+    let request = LinkRequest {
+        url: parameters.take("target").unwrap_or_default(),
+        alias: parameters.take("customurl"),
+        domain: parameters.take("domain"),
+        title: parameters.take("description"),
+        reuse: parameters.is_on("reuse")?,
+        options: expiry(&mut parameters)?,
+        password: parameters.take("password").map(Password::from),
+        ..LinkRequest::default()
+    };
+    parameters.finish()?;
+    let created = service.links.create(caller, request, None).await?;
+    let mut response = if created.is_new { HttpResponse::Created() } else { HttpResponse::Ok() };
+    Ok(response.json(shape(&created.link, service.links.site())))
+}
+
+async fn edit(
+    service: &Service,
+    caller: &Caller,
+    address: &LinkAddress,
+    mut parameters: Parameters,
+) -> Result {
+    if parameters.take("address").is_some_and(|code| code != address.code) {
+        return Err(Reason::InvalidField
+            .at("address", "cannot change; make a new link instead")
+            .into());
+    }
+    let changes = Changes {
+        url: parameters.take("target"),
+        title: parameters.take("description"),
+        options: expiry(&mut parameters)?,
+        password: parameters.take_even_if_empty("password").map(Password::from),
+        ..Changes::default()
+    };
+    parameters.finish()?;
+    Ok(HttpResponse::Ok().json(shape(
+        &service.links.edit(caller, address, None, &changes).await?,
+        service.links.site(),
+    )))
+}
+
+async fn list(service: &Service, caller: &Caller, mut parameters: Parameters) -> Result {
+    let own_name = caller.with_scope(Scope::Read)?.user.name.to_string();
+    let skip = parameters.number("skip")?.unwrap_or(0);
+    let limit =
+        parameters.number("limit")?.filter(|&limit| limit > 0).unwrap_or(10).min(LARGEST_PAGE);
+    let owner = (!parameters.is_on("all")?).then_some(own_name);
+    let wanted = ListRequest { search: parameters.take("search"), owner, ..ListRequest::default() };
+    parameters.finish()?;
+    let (links, total) = service.links.window(caller, wanted, skip, limit).await?;
+    let data: Vec<_> = links.iter().map(|link| shape(link, service.links.site())).collect();
+    Ok(HttpResponse::Ok()
+        .json(json!({ "total": total, "limit": limit, "skip": skip, "data": data })))
+}
+
+fn expiry(parameters: &mut Parameters) -> Result<OptionRequest, Refusal> {
+    let Some(text) = parameters.take("expire_in") else { return Ok(OptionRequest::default()) };
+    // To Kutt a capital M means minutes too.
+    let span = humantime::parse_duration(&text.to_lowercase()).ok();
+    let time = span.and_then(|span| Timestamp::now().checked_add(span).ok());
+    let time = time.ok_or_else(|| {
+        Reason::InvalidField.at("expire_in", "must be a time such as 1m, 8h or 42 days")
+    })?;
+    Ok(OptionRequest { expires_at: Change::Set(time.to_string()), ..OptionRequest::default() })
+}
+
+/// Links have no index by number, so an id spells the domain and the code.
+fn id(link: &Link) -> String {
+    hex::encode(format!("{}/{}", link.key.domain.as_str(), link.key.code))
+}
+
+fn address(id: &str) -> Result<LinkAddress, Refusal> {
+    let text =
+        hex::decode(id).ok().and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default();
+    let (domain, code) = text
+        .split_once('/')
+        .ok_or_else(|| Reason::NotFound.because("There is no link with that id."))?;
+    Ok(LinkAddress { code: code.to_owned(), domain: Some(domain.to_owned()) })
+}
+
+fn shape(link: &Link, site: &Site) -> Value {
+    // One client takes only times with three decimals for times.
+    let time = |time: Timestamp| format!("{time:.3}");
+    json!({
+        "id": id(link),
+        "address": link.key.code,
+        "domain": link.key.domain.name(),
+        "link": site.short_url(&link.key),
+        "target": link.url,
+        "description": link.title,
+        "password": link.options.password.is_some(),
+        "banned": link.status == Status::Blocked,
+        "expire_in": link.options.expires_at.map(time),
+        "visit_count": link.clicks,
+        "created_at": time(link.created_at),
+        "updated_at": time(link.updated_at.unwrap_or(link.created_at)),
+    })
+}

@@ -1,0 +1,46 @@
+//! The APIs of YOURLS, Shlink and Kutt, as far as their clients need them to manage links. Each takes our
+//! keys, and refuses an option that it cannot honour.
+
+mod kutt;
+mod parameters;
+mod shlink;
+mod yourls;
+
+use actix_web::http::StatusCode;
+use actix_web::http::header::RETRY_AFTER;
+use actix_web::{HttpRequest, HttpResponse, HttpResponseBuilder, web};
+
+use crate::Problem;
+
+pub(crate) fn routes(config: &mut web::ServiceConfig) {
+    config.configure(yourls::routes).configure(shlink::routes).configure(kutt::routes);
+}
+
+/// Shlink's and Kutt's header.
+fn api_key(request: &HttpRequest) -> Option<&str> {
+    request.headers().get("x-api-key")?.to_str().ok().map(str::trim).filter(|key| !key.is_empty())
+}
+
+/// All three answer 400 where we tell conflicts and wrong values apart.
+fn refusal_status(problem: &Problem) -> u16 {
+    if matches!(problem.status, 409 | 422) { 400 } else { problem.status }
+}
+
+fn refuse(status: u16, problem: &Problem) -> HttpResponseBuilder {
+    let mut response =
+        HttpResponse::build(StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST));
+    if let Some(seconds) = problem.retry_after_seconds {
+        response.insert_header((RETRY_AFTER, seconds));
+    }
+    response
+}
+
+/// The problem in the names that the other API has for our fields.
+fn translated(mut problem: Problem, names: &[(&str, &str)]) -> Problem {
+    for (ours, theirs) in names {
+        problem.detail = problem.detail.replace(&format!("`{ours}`"), &format!("`{theirs}`"));
+    }
+    let theirs = names.iter().find(|(ours, _)| problem.field.as_deref() == Some(ours));
+    problem.field = theirs.map(|(_, theirs)| (*theirs).to_owned()).or(problem.field);
+    problem
+}

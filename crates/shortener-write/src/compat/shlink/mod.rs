@@ -1,0 +1,124 @@
+//! Shlink's `/rest/v3/short-urls` and `/rest/health`.
+
+mod list;
+mod short_urls;
+
+use actix_web::{HttpRequest, HttpResponse, web};
+use jiff::Timestamp;
+use jiff::tz::Offset;
+use manage::Reason;
+use serde_json::{Value, json};
+use shortener_core::{Link, Site};
+
+use super::{api_key, refusal_status, refuse, translated};
+use crate::{Problem, Service, problem};
+
+/// Clients choose what to ask by the version, so this is that of the API which is spoken.
+const VERSION: &str = concat!("4.0.0+shortener.", env!("CARGO_PKG_VERSION"));
+
+const NAMES: [(&str, &str); 8] = [
+    ("url", "longUrl"),
+    ("alias", "customSlug"),
+    ("starts_at", "validSince"),
+    ("expires_at", "validUntil"),
+    ("max_visits", "maxVisits"),
+    ("q", "searchTerm"),
+    ("tag", "tags"),
+    ("sort", "orderBy"),
+];
+
+/// Shlink itself now answers alike under all three versions.
+pub(super) fn routes(config: &mut web::ServiceConfig) {
+    config.route("/rest/health", web::get().to(health)).service(
+        web::scope("/rest/v{version:[123]}")
+            .route("/health", web::get().to(health))
+            .service(web::resource("/short-urls").get(answer).post(answer))
+            .service(
+                web::resource("/short-urls/{code:.+}").get(answer).patch(answer).delete(answer),
+            )
+            .default_service(web::to(async || {
+                let problem = Reason::NotFound
+                    .because("Only short-urls and health are supported here.")
+                    .into();
+                failure("not-found", "Not found", &problem)
+            })),
+    );
+}
+
+async fn health(service: web::Data<Service>) -> HttpResponse {
+    let (mut response, status) = match service.accounts.check_store().await {
+        Ok(()) => (HttpResponse::Ok(), "pass"),
+        Err(_) => (HttpResponse::ServiceUnavailable(), "fail"),
+    };
+    response
+        .content_type("application/health+json")
+        .json(json!({ "status": status, "version": VERSION, "links": {} }))
+}
+
+async fn answer(
+    service: web::Data<Service>,
+    request: HttpRequest,
+    payload: web::Payload,
+) -> HttpResponse {
+    let Some(key) = api_key(&request) else {
+        let problem =
+            Reason::Unauthenticated.because("Send an API key in the header X-Api-Key.").into();
+        return failure("missing-authentication", "Invalid authorization", &problem);
+    };
+    let outcome = async {
+        let (links, caller) = (&service.links, service.gate.holder_of(key).await?);
+        match (request.method().as_str(), request.match_info().get("code")) {
+            ("POST", _) => short_urls::create(links, &caller, &request, payload).await,
+            ("PATCH", _) => short_urls::edit(links, &caller, &request, payload).await,
+            ("DELETE", _) => {
+                links.delete(&caller, &short_urls::address(&request)?, None).await?;
+                Ok(HttpResponse::NoContent().finish())
+            }
+            (_, Some(_)) => Ok(HttpResponse::Ok().json(shape(
+                &links.get(&caller, &short_urls::address(&request)?).await?,
+                links.site(),
+            ))),
+            (_, None) => list::page(links, &caller, &request).await,
+        }
+    };
+    outcome.await.unwrap_or_else(|problem| {
+        let (kind, title) = match (problem.error, refusal_status(&problem)) {
+            ("alias_taken", _) => ("non-unique-slug", "Invalid custom slug"),
+            (_, 400) => ("invalid-data", "Invalid data"),
+            (_, 401) => ("invalid-api-key", "Invalid API key"),
+            (_, 404) => ("short-url-not-found", "Short URL not found"),
+            (other, _) => (other, problem.title),
+        };
+        failure(kind, title, &translated(problem, &NAMES))
+    })
+}
+
+fn failure(kind: &str, title: &str, problem: &Problem) -> HttpResponse {
+    let (status, kind) = (refusal_status(problem), format!("https://shlink.io/api/error/{kind}"));
+    let mut body =
+        json!({ "type": kind, "title": title, "detail": problem.detail, "status": status });
+    if kind.ends_with("invalid-data") {
+        body["invalidElements"] = problem.field.as_slice().into();
+    }
+    refuse(status, problem).content_type(problem::MEDIA_TYPE).json(body)
+}
+
+fn shape(link: &Link, site: &Site) -> Value {
+    let time = |time: Timestamp| format!("{:.0}", time.display_with_offset(Offset::UTC));
+    let options = &link.options;
+    json!({
+        "shortCode": link.key.code,
+        "shortUrl": site.short_url(&link.key),
+        "longUrl": link.url,
+        "domain": link.key.domain.name(),
+        "title": link.title,
+        "tags": link.tags,
+        "dateCreated": time(link.created_at),
+        "meta": { "validSince": options.starts_at.map(time), "validUntil": options.expires_at.map(time), "maxVisits": options.max_visits },
+        // A link's total is of people alone.
+        "visitsSummary": { "total": link.clicks, "nonBots": link.clicks, "bots": 0 },
+        "crawlable": true,
+        "forwardQuery": options.forward_query,
+        "hasRedirectRules": !options.rules.is_empty(),
+    })
+}

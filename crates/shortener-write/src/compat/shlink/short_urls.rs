@@ -1,0 +1,138 @@
+//! Creating and editing one short URL.
+
+use actix_web::{HttpRequest, HttpResponse, web};
+use manage::{
+    Caller, Change, Changes, LinkAddress, LinkRequest, Links, OptionRequest, Reason, Refusal,
+};
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+
+use super::shape;
+use crate::{Result, input};
+
+/// The fields of both requests.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Fields {
+    long_url: Option<String>,
+    title: Change<String>,
+    tags: Option<Vec<String>>,
+    valid_since: Change<String>,
+    valid_until: Change<String>,
+    max_visits: Change<i64>,
+    forward_query: Option<bool>,
+    /// Clients send `false` unasked. No robot is kept from a link here, and the reply says so.
+    #[serde(rename = "crawlable")]
+    _crawlable: Option<bool>,
+    validate_url: Option<bool>,
+    custom_slug: Option<String>,
+    domain: Option<String>,
+    find_if_exists: Option<bool>,
+    short_code_length: Option<usize>,
+}
+
+impl Fields {
+    async fn read(request: &HttpRequest, payload: web::Payload) -> Result<Self> {
+        let fields: Self = input::body(request, payload).await?;
+        if fields.validate_url == Some(true) {
+            return Err(
+                unsupported("validateUrl", "this service never connects to a destination").into()
+            );
+        }
+        Ok(fields)
+    }
+
+    fn options(&self) -> OptionRequest {
+        OptionRequest {
+            starts_at: self.valid_since.clone(),
+            expires_at: self.valid_until.clone(),
+            max_visits: self.max_visits.clone(),
+            forward_query: self.forward_query,
+            ..OptionRequest::default()
+        }
+    }
+
+    fn title(&self) -> Option<String> {
+        match &self.title {
+            Change::Keep => None,
+            Change::Clear => Some(String::new()),
+            Change::Set(title) => Some(title.clone()),
+        }
+    }
+}
+
+fn unsupported(field: &str, cause: &str) -> Refusal {
+    Reason::InvalidField.at(field, format!("is not supported: {cause}"))
+}
+
+#[derive(Deserialize)]
+struct DomainQuery {
+    domain: Option<String>,
+}
+
+pub(super) fn address(request: &HttpRequest) -> Result<LinkAddress> {
+    let DomainQuery { domain } = input::query(request)?;
+    Ok(LinkAddress {
+        code: percent_decode_str(request.match_info().query("code")).decode_utf8_lossy().into(),
+        domain,
+    })
+}
+
+pub(super) async fn create(
+    links: &Links,
+    caller: &Caller,
+    request: &HttpRequest,
+    payload: web::Payload,
+) -> Result {
+    let input::NoParameters {} = input::query(request)?;
+    let mut fields = Fields::read(request, payload).await?;
+    fields.forward_query.get_or_insert(true);
+    let alias = fields.custom_slug.take().filter(|slug| !slug.is_empty());
+    if alias.is_none()
+        && fields.short_code_length.is_some_and(|length| length != links.code_length())
+    {
+        return Err(unsupported(
+            "shortCodeLength",
+            &format!("codes have {} characters here", links.code_length()),
+        )
+        .into());
+    }
+    let wanted = LinkRequest {
+        alias,
+        title: fields.title(),
+        options: fields.options(),
+        url: fields.long_url.unwrap_or_default(),
+        domain: fields.domain,
+        tags: fields.tags.unwrap_or_default(),
+        reuse: fields.find_if_exists.unwrap_or_default(),
+        ..LinkRequest::default()
+    };
+    Ok(HttpResponse::Ok()
+        .json(shape(&links.create(caller, wanted, None).await?.link, links.site())))
+}
+
+pub(super) async fn edit(
+    links: &Links,
+    caller: &Caller,
+    request: &HttpRequest,
+    payload: web::Payload,
+) -> Result {
+    let fields = Fields::read(request, payload).await?;
+    let only_for_new = [
+        ("customSlug", fields.custom_slug.is_some()),
+        ("domain", fields.domain.is_some()),
+        ("shortCodeLength", fields.short_code_length.is_some()),
+    ];
+    if let Some((field, _)) = only_for_new.iter().find(|(_, is_given)| *is_given) {
+        return Err(unsupported(field, "a short URL cannot change").into());
+    }
+    let changes = Changes {
+        title: fields.title(),
+        options: fields.options(),
+        url: fields.long_url,
+        tags: fields.tags,
+        ..Changes::default()
+    };
+    Ok(HttpResponse::Ok()
+        .json(shape(&links.edit(caller, &address(request)?, None, &changes).await?, links.site())))
+}

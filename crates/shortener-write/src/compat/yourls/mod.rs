@@ -1,0 +1,61 @@
+//! YOURLS's `/yourls-api.php`.
+
+mod actions;
+mod reply;
+
+use actix_web::{HttpRequest, HttpResponse, web};
+use manage::{Caller, Reason};
+
+use super::parameters::Parameters;
+use crate::{Result, Service};
+use reply::{Format, Reply};
+
+pub(super) fn routes(config: &mut web::ServiceConfig) {
+    config.service(web::resource("/yourls-api.php").get(answer).post(answer));
+}
+
+async fn answer(
+    service: web::Data<Service>,
+    request: HttpRequest,
+    payload: web::Payload,
+) -> HttpResponse {
+    let mut format = Format::Xml;
+    let outcome = async {
+        let mut parameters = Parameters::read(&request, payload).await?;
+        if let Some(name) = parameters.take("format") {
+            format = name.parse().map_err(|cause| Reason::InvalidField.at("format", cause))?;
+        }
+        let caller = caller(&service, &request, &mut parameters).await?;
+        actions::run(&service.links, &caller, parameters).await
+    };
+    outcome.await.unwrap_or_else(Reply::failure).send(format)
+}
+
+/// The key is the signature, or the password of a client that knows of no signature.
+async fn caller(
+    service: &Service,
+    request: &HttpRequest,
+    parameters: &mut Parameters,
+) -> Result<Caller> {
+    let refuse = |detail| Err(Reason::Unauthenticated.because(detail).into());
+    if parameters.take("timestamp").is_some() {
+        return refuse(
+            "Time-limited signatures are not supported. Send the API key itself as the signature",
+        );
+    }
+    let (name, password) = (parameters.take("username"), parameters.take("password"));
+    match (parameters.take("signature"), name.zip(password)) {
+        (Some(key), _) => service.gate.holder_of(&key).await,
+        (None, Some((name, key))) => match service.gate.holder_of(&key).await {
+            Ok(Caller::Member(member)) if name.parse().as_ref() == Ok(&member.user.name) => {
+                Ok(Caller::Member(member))
+            }
+            Err(problem) if problem.status != 401 => Err(problem),
+            _ => {
+                refuse("Invalid username or password. The password must be an API key of that user")
+            }
+        },
+        (None, None) if service.gate.allows_anonymous() => service.gate.anonymous(request),
+        (None, None) => refuse("Please log in"),
+    }
+}

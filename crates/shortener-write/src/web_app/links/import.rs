@@ -1,0 +1,138 @@
+//! Importing a file. No node keeps it between the preview and the import, so it is sent for each.
+
+use actix_web::web::{self, Bytes};
+use askama::Template;
+use manage::{Fate, FileOptions, ImportRequest, Reason, RowOutcome, write_csv};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use shortener_core::{Digest, Link};
+use thousands::Separable;
+
+use crate::exchange::{self, ImportReport};
+use crate::web_app::complaint::in_words;
+use crate::web_app::paths::given;
+use crate::web_app::{Complaint, Viewer};
+use crate::{Result, input};
+
+/// Rows of each kind on the page.
+const SHOWN: usize = 10;
+const SHOWN_FAILURES: usize = 100;
+
+#[derive(Default, Debug)]
+struct Form {
+    owner: String,
+    tag: String,
+    format: String,
+    encoding: String,
+    date_order: String,
+    tz: String,
+    /// With commas between.
+    column: String,
+}
+
+#[derive(Template)]
+#[template(path = "links/import.html")]
+struct Page<'a> {
+    viewer: &'a Viewer,
+    form: &'a Form,
+    complaint: &'a Complaint,
+    outcome: Option<Outcome>,
+}
+
+struct Outcome {
+    report: ImportReport,
+    /// The first new links, each with whether its code is its own.
+    sample: Vec<(Link, bool)>,
+    /// In a preview, what the button that imports sends back.
+    seal: Option<String>,
+}
+
+pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
+    viewer.caller()?;
+    Ok(viewer.show(&Page {
+        viewer: &viewer,
+        form: &Form::default(),
+        complaint: &Complaint::default(),
+        outcome: None,
+    }))
+}
+
+pub(in crate::web_app) async fn receive(viewer: Viewer, payload: web::Payload) -> Result {
+    viewer.caller()?;
+    let mut form = Form::default();
+    let (outcome, complaint) = match import(&viewer, payload, &mut form).await {
+        Ok(outcome) => (Some(outcome), Complaint::default()),
+        Err(problem) => (None, Complaint::of(problem)),
+    };
+    Ok(complaint.mark(viewer.show(&Page {
+        viewer: &viewer,
+        form: &form,
+        complaint: &complaint,
+        outcome,
+    })))
+}
+
+async fn import(viewer: &Viewer, payload: web::Payload, form: &mut Form) -> Result<Outcome> {
+    let _turn = viewer.service.gate.import_turn()?;
+    let parts = input::upload(&viewer.request, payload).await?;
+    let part = |wanted| {
+        parts
+            .iter()
+            .find(|(name, _)| name == wanted)
+            .map_or(Bytes::new(), |(_, bytes)| bytes.clone())
+    };
+    let [owner, tag, format, encoding, date_order, tz, column, sent_seal] =
+        ["owner", "tag", "format", "encoding", "date_order", "tz", "column", "seal"]
+            .map(|name| String::from_utf8_lossy(&part(name)).into_owned());
+    *form = Form { owner, tag, format, encoding, date_order, tz, column };
+    let file = part("file");
+    if file.is_empty() {
+        return Err(Reason::InvalidField.because("Choose a file that has links in it.").into());
+    }
+
+    // Only the file and the options that were previewed are imported. Any others get a preview of their own.
+    let seal = hex::encode(Digest::of(format!("{:?}{form:?}", Digest::of(&file))).0);
+    let (request, mut sample) = (form.request(sent_seal != seal), Vec::new());
+    let watch = |outcome: &RowOutcome| match &outcome.fate {
+        Fate::Created(link) if sample.len() < SHOWN => {
+            sample.push((link.clone(), outcome.code.is_some()));
+        }
+        _ => {}
+    };
+    let report =
+        exchange::import(&viewer.service.links, &viewer.caller()?, file, &request, watch).await?;
+    Ok(Outcome { report, sample, seal: request.is_dry_run.then_some(seal) })
+}
+
+impl Form {
+    fn request(&self, is_dry_run: bool) -> ImportRequest {
+        let file = FileOptions {
+            format: given(&self.format),
+            encoding: given(&self.encoding),
+            date_order: given(&self.date_order),
+            zone: given(&self.tz),
+            columns: self.column.split(',').filter_map(given).collect(),
+        };
+        ImportRequest { file, owner: given(&self.owner), tag: given(&self.tag), is_dry_run }
+    }
+
+    fn says_how_to_read(&self) -> bool {
+        [&self.format, &self.encoding, &self.date_order, &self.tz, &self.column]
+            .iter()
+            .any(|value| !value.is_empty())
+    }
+}
+
+impl Outcome {
+    /// A `data:` URL of each URL that had no code, with its short link.
+    fn new_links_file(&self) -> String {
+        let mut file = b"url,short_url\n".to_vec();
+        write_csv(
+            self.report
+                .links
+                .iter()
+                .map(|link| [link.url.clone(), link.short_url.clone().unwrap_or_default()]),
+            &mut file,
+        );
+        format!("data:text/csv,{}", percent_encode(&file, NON_ALPHANUMERIC))
+    }
+}

@@ -1,0 +1,175 @@
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, anyhow, ensure};
+use manage::{Caller, FileOptions, ImportRequest, LinkSettings, Links, write_csv};
+use runtime::AddressSettings;
+use shortener_write::ImportReport;
+use store::DatabaseSettings;
+
+use crate::output::{Output, progress_bar};
+
+#[derive(Debug, clap::Args)]
+pub struct Import {
+    /// An export of this or another shortener, a table or a list of URLs. `-` is standard input
+    file: PathBuf,
+    /// Report what would be done, and store nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Who gets all the links
+    #[arg(long, value_name = "USER")]
+    owner: Option<String>,
+    /// A tag to add to each link
+    #[arg(long)]
+    tag: Option<String>,
+    /// csv, json or list, if the file leaves a doubt
+    #[arg(long)]
+    format: Option<String>,
+    /// Such as windows-1252, for a file that is not UTF-8 and has no byte-order mark
+    #[arg(long)]
+    encoding: Option<String>,
+    /// dmy or mdy, for dates such as 03/04/2024
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<String>,
+    /// The zone of times that have no offset, such as Europe/Madrid, if not UTC
+    #[arg(long, value_name = "ZONE")]
+    tz: Option<String>,
+    /// What a heading means, such as Ziel=url or Notes=ignore. May be repeated
+    #[arg(long, value_name = "HEADING=FIELD")]
+    column: Vec<String>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    address: AddressSettings,
+    #[command(flatten)]
+    pub database: DatabaseSettings,
+    #[command(flatten)]
+    links: LinkSettings,
+}
+
+impl Import {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let file = self.open().with_context(|| format!("cannot read {}", self.file.display()))?;
+        let links =
+            Links::new(super::open(&self.database).await?, None, &self.links, self.address.site())?;
+        let Self { dry_run, owner, tag, format, encoding, date_order, tz, column, output, .. } =
+            self;
+        let options = FileOptions { format, encoding, date_order, zone: tz, columns: column };
+        let (operator, request) =
+            (Caller::operator(), ImportRequest { file: options, owner, tag, is_dry_run: dry_run });
+        let import = links
+            .open_import(&operator, file, &request)
+            .await
+            .map_err(|error| anyhow!(with_flags(&error.to_string())))?;
+
+        let mut printer = Printer::start(output.is_json(), import.lacks_codes() && !dry_run)?;
+        let (bar, mut report, mut written) =
+            (progress_bar(Some(import.last_row())), ImportReport::default(), Ok(()));
+        let summary = import.run(|outcome| {
+            bar.set_position(outcome.row);
+            report.add(outcome, links.site(), dry_run);
+            if written.is_ok() && !(report.links.is_empty() && report.failed.is_empty()) {
+                written = printer.take(&mut report, &bar);
+            }
+        });
+        let summary = summary.await.context("the import broke off; run it again to finish it")?;
+        bar.finish_and_clear();
+        let failed = summary.failed;
+        report.close(summary);
+        written
+            .and_then(|()| printer.finish(&report, failed, dry_run))
+            .context("cannot print the report")?;
+        ensure!(failed == 0, "not every row could be imported");
+        Ok(())
+    }
+
+    /// The file is read twice, which a pipe cannot be.
+    fn open(&self) -> io::Result<File> {
+        let mut source: Box<dyn io::Read> = match self.file.to_str() {
+            Some("-") => Box::new(io::stdin()),
+            _ if self.file.is_file() => return File::open(&self.file),
+            _ => Box::new(File::open(&self.file)?),
+        };
+        let mut copy = tempfile::tempfile()?;
+        io::copy(&mut source, &mut copy).map(|_| copy)
+    }
+}
+
+/// Prints new short links as they come, so that a million take no memory.
+struct Printer {
+    out: BufWriter<io::Stdout>,
+    is_json: bool,
+    /// Whether standard output is a table of new short links, and must have nothing else.
+    is_table: bool,
+    has_printed_a_link: bool,
+}
+
+impl Printer {
+    fn start(is_json: bool, makes_codes: bool) -> io::Result<Self> {
+        let (mut out, is_table) = (BufWriter::new(io::stdout()), makes_codes && !is_json);
+        out.write_all(if is_json {
+            b"{\"links\":["
+        } else if is_table {
+            b"url,short_url\n"
+        } else {
+            b""
+        })?;
+        Ok(Self { out, is_json, is_table, has_printed_a_link: false })
+    }
+
+    fn take(&mut self, report: &mut ImportReport, bar: &indicatif::ProgressBar) -> io::Result<()> {
+        for link in report.links.drain(..) {
+            let mut text = Vec::new();
+            if self.is_json {
+                text.extend(self.has_printed_a_link.then_some(b','));
+                serde_json::to_writer(&mut text, &link)?;
+            } else if let Some(short_url) = link.short_url {
+                write_csv([[link.url, short_url]], &mut text);
+            }
+            self.has_printed_a_link = true;
+            self.out.write_all(&text)?;
+        }
+        if !self.is_json {
+            for failure in report.failed.drain(..) {
+                let code = failure
+                    .code
+                    .map(|code| format!(" ({})", code.escape_debug()))
+                    .unwrap_or_default();
+                bar.suspend(|| {
+                    eprintln!("Row {}{code}: {}", failure.row, with_flags(&failure.detail));
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, report: &ImportReport, failed: u64, is_dry_run: bool) -> io::Result<()> {
+        let ImportReport { created, unchanged, notes, .. } = report;
+        if self.is_json {
+            let rest = serde_json::json!({ "created": created, "unchanged": unchanged, "failed": report.failed, "notes": notes });
+            writeln!(self.out, "],{}", &rest.to_string()[1..])?;
+            return self.out.flush();
+        }
+        for note in notes {
+            eprintln!("Note: {}", with_flags(note));
+        }
+        let caveat = if is_dry_run { " This was a dry run: nothing was stored." } else { "" };
+        let counts = format!("{created} created, {unchanged} unchanged, {failed} failed.{caveat}");
+        if self.is_table {
+            eprintln!("{counts}");
+        } else {
+            writeln!(self.out, "{counts}")?;
+        }
+        self.out.flush()
+    }
+}
+
+/// Names options as this command does, and keeps a file's control characters from the terminal.
+fn with_flags(sentence: &str) -> String {
+    let options = ["column", "date_order", "encoding", "format", "tz", "tag", "owner"];
+    let as_flag = |text: String, name: &&str| {
+        text.replace(&format!("`{name}`"), &format!("--{}", name.replace('_', "-")))
+    };
+    options.iter().fold(sentence.replace(char::is_control, " "), as_flag)
+}

@@ -1,0 +1,200 @@
+//! Copies a whole SQLite database into an empty PostgreSQL one, in one transaction.
+//!
+//! The two have the same tables and columns, so this names next to none of them, and a table that is added
+//! later is copied too.
+
+mod rows;
+
+use std::path::Path;
+use std::pin::pin;
+
+use futures_util::TryStreamExt;
+use rusqlite::{Connection, OpenFlags};
+use tokio_postgres::binary_copy::{BinaryCopyInWriter, BinaryCopyOutStream};
+use tokio_postgres::types::Type;
+use tokio_postgres::{GenericClient, Transaction};
+
+use crate::postgres::connect;
+use crate::{DatabaseUrl, PostgresUrl, StoreError};
+use rows::{Checksum, from_postgres, from_sqlite};
+
+/// In the order of their making, which puts each after those that it refers to.
+const TABLES: &str =
+    "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'
+                      AND name NOT IN ('refinery_schema_history', 'link_edits') ORDER BY rowid";
+
+/// Triggers fill it, so it is only compared.
+const DERIVED: &str = "link_tags";
+
+const ROWS_BETWEEN_REPORTS: u64 = 10_000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum CopyError {
+    #[error("the target is not empty: it has rows in {0}; make a new database for the copy")]
+    NotEmpty(String),
+    #[error("the copy of {0} differs from its source, so nothing was kept")]
+    Differs(String),
+    #[error("cannot read the source: {0}")]
+    Source(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Target(#[from] StoreError),
+}
+
+impl From<tokio_postgres::Error> for CopyError {
+    fn from(error: tokio_postgres::Error) -> Self {
+        Self::Target(error.into())
+    }
+}
+
+#[derive(Debug)]
+pub struct Copied {
+    /// With the number of rows in each.
+    pub tables: Vec<(String, u64)>,
+    /// Whether the source was written to after the moment that the copy shows.
+    pub is_behind: bool,
+}
+
+/// `progress` is told the table, and how many of its rows have been sent.
+pub async fn copy(
+    source: &Path,
+    target: &PostgresUrl,
+    progress: impl Fn(&str, u64),
+) -> Result<Copied, CopyError> {
+    let source = Connection::open_with_flags(source, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let version = || source.pragma_query_value(None, "data_version", |row| row.get::<_, i64>(0));
+    let (snapshot, first_version) = (source.unchecked_transaction()?, version()?);
+    let names: Vec<String> =
+        snapshot.prepare(TABLES)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+
+    let (mut client, _task) = connect(&target.writable()).await?;
+    client
+        .batch_execute("SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0")
+        .await?;
+    // Also before migrating, which must not be done to a database that is then refused.
+    check_empty(&client, &names).await?;
+    crate::migrate(&DatabaseUrl::Postgres(target.clone())).await?;
+    let open = client.transaction().await?;
+    open.batch_execute(&format!("LOCK {} IN EXCLUSIVE MODE", names.join(", "))).await?;
+    check_empty(&open, &names).await?;
+    open.batch_execute("DELETE FROM users").await?;
+
+    let mut tables = Vec::new();
+    for name in names {
+        let table = Table::of(&open, &name).await?;
+        let sent = table.send(&snapshot, &open, &progress).await?;
+        if table.checksum(&open).await? != sent {
+            return Err(CopyError::Differs(name));
+        }
+        table.finish(&open).await?;
+        tables.push((name, sent.rows));
+    }
+    open.commit().await?;
+    drop(snapshot);
+    Ok(Copied { tables, is_behind: version()? != first_version })
+}
+
+/// A migration makes the user `admin`, and a first start gives them only an invitation.
+async fn check_empty(target: &impl GenericClient, tables: &[String]) -> Result<(), CopyError> {
+    for table in tables {
+        let exists = target.query_one("SELECT to_regclass($1) IS NOT NULL", &[table]).await?.get(0);
+        let condition = if table == "users" { "id <> 1 OR password IS NOT NULL" } else { "true" };
+        if exists
+            && target
+                .query_opt(&format!("SELECT FROM {table} WHERE {condition} LIMIT 1"), &[])
+                .await?
+                .is_some()
+        {
+            return Err(CopyError::NotEmpty(table.clone()));
+        }
+    }
+    Ok(())
+}
+
+struct Table<'a> {
+    name: &'a str,
+    columns: Vec<String>,
+    types: Vec<Type>,
+}
+
+impl<'a> Table<'a> {
+    async fn of(target: &Transaction<'_>, name: &'a str) -> Result<Self, CopyError> {
+        let statement = target.prepare(&format!("SELECT * FROM {name}")).await?;
+        let (columns, types) = statement
+            .columns()
+            .iter()
+            .map(|column| (column.name().to_owned(), column.type_().clone()))
+            .unzip();
+        Ok(Self { name, columns, types })
+    }
+
+    async fn send(
+        &self,
+        source: &Connection,
+        target: &Transaction<'_>,
+        progress: impl Fn(&str, u64),
+    ) -> Result<Checksum, CopyError> {
+        let Self { name, columns, types } = self;
+        // The source may be from a later release, and have more.
+        if source.prepare(&format!("SELECT * FROM {name}"))?.column_count() != columns.len() {
+            return Err(CopyError::Differs((*name).to_owned()));
+        }
+        let mut writer = if *name == DERIVED {
+            None
+        } else {
+            let sink = target.copy_in(&format!("COPY {name} FROM STDIN BINARY")).await?;
+            Some(Box::pin(BinaryCopyInWriter::new(sink, types)))
+        };
+        let mut select = source.prepare(&format!("SELECT {} FROM {name}", columns.join(", ")))?;
+        let (mut rows, mut checksum) = (select.query([])?, Checksum::default());
+        while let Some(row) = rows.next()? {
+            let values = from_sqlite(row, types)?;
+            checksum.add(&values);
+            if let Some(writer) = &mut writer {
+                writer
+                    .as_mut()
+                    .write_raw(
+                        values.iter().map(|value| {
+                            value.as_ref() as &(dyn tokio_postgres::types::ToSql + Sync)
+                        }),
+                    )
+                    .await?;
+            }
+            if checksum.rows.is_multiple_of(ROWS_BETWEEN_REPORTS) {
+                progress(name, checksum.rows);
+            }
+        }
+        if let Some(writer) = &mut writer {
+            writer.as_mut().finish().await?;
+        }
+        Ok(checksum)
+    }
+
+    async fn checksum(&self, target: &Transaction<'_>) -> Result<Checksum, CopyError> {
+        let stream = target
+            .copy_out(&format!("COPY (SELECT * FROM {}) TO STDOUT BINARY", self.name))
+            .await?;
+        let (mut rows, mut checksum) =
+            (pin!(BinaryCopyOutStream::new(stream, &self.types)), Checksum::default());
+        while let Some(row) = rows.try_next().await? {
+            checksum.add(&from_postgres(&row, &self.types)?);
+        }
+        Ok(checksum)
+    }
+
+    /// New rows must get ids after those that came along.
+    async fn finish(&self, target: &Transaction<'_>) -> Result<(), CopyError> {
+        let name = self.name;
+        if self
+            .columns
+            .iter()
+            .zip(&self.types)
+            .any(|(column, kind)| column == "id" && *kind == Type::INT8)
+        {
+            let sql = format!(
+                "SELECT setval(pg_get_serial_sequence('{name}', 'id'), max(id)) FROM {name}"
+            );
+            target.batch_execute(&sql).await?;
+        }
+        Ok(target.batch_execute(&format!("ANALYZE {name}")).await?)
+    }
+}
