@@ -20,6 +20,14 @@ impl Accounts {
         Ok(self.new_invitation(id, IfPasswordIsSet::RemoveIt).await?.ok_or_else(suspended)?)
     }
 
+    /// The same for one who has no password yet. If they have set one meanwhile, it stays.
+    pub async fn invite_newcomer(&self, caller: &Caller, name: &str) -> Result<Token> {
+        caller.admin_with_scope(Scope::Write)?;
+        let User { id, name, .. } = self.named(name).await?;
+        let too_late = || Reason::Forbidden.because(format!("By now, {name} has a password or is suspended."));
+        Ok(self.new_invitation(id, IfPasswordIsSet::DoNothing).await?.ok_or_else(too_late)?)
+    }
+
     /// Invites the user `admin`, unless they have a password.
     pub async fn invite_first_admin(&self) -> Result<Option<Token>> {
         self.new_invitation(UserId::ADMIN, IfPasswordIsSet::DoNothing).await

@@ -70,14 +70,12 @@ impl Accounts {
             Some(name) => self.sign_ins.password(&name).await?,
             None => None,
         };
-        let check = move || {
-            let Some((epoch, hash)) = stored else {
-                // So that the time taken does not tell which names exist.
-                return Password::default().hash([0; 16]).ok().and(None);
-            };
-            hash.admits(&guess).then_some(epoch)
+        let Some((epoch, hash)) = stored else {
+            // So that the time taken does not tell which names exist.
+            self.hasher.pretend().await;
+            return Ok(None);
         };
-        Ok(self.hasher.run(check).await?)
+        Ok(self.hasher.run(move || hash.admits(&guess).then_some(epoch)).await?)
     }
 }
 

@@ -149,4 +149,6 @@ async function fill(stage) {
   await stage.visit(LONG_ALIAS);
   await stage.counted("odd", referrers.length);
   await stage.counted(LONG_ALIAS, 1);
+  const counted = (await stage.api("GET", "/urls/odd/stats")).referrers;
+  assert.equal(counted.find(({ value }) => value === null)?.clicks, 1, "a referrer with markup in its host counts as unknown");
 }

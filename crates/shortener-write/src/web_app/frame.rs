@@ -10,7 +10,7 @@ use manage::Reason;
 use shortener_core::Site;
 
 use super::paths::with_query;
-use super::{Complaint, Viewer};
+use super::{Complaint, Notice, Viewer};
 use crate::{Problem, Service};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
@@ -66,12 +66,7 @@ fn is_ours(request: &HttpRequest, site: &Site) -> bool {
 
 fn explain(viewer: &Viewer, problem: Problem) -> HttpResponse {
     let title = match problem.status {
-        401 => {
-            let next =
-                Some(viewer.here()).filter(|here| here != "/" && viewer.request.method().is_safe());
-            let sign_in = with_query("/sign-in", &[("next", &next.unwrap_or_default())]);
-            return viewer.redirect(&sign_in).finish();
-        }
+        401 => return lead_to_sign_in(viewer),
         403 => "That is not allowed",
         404 => "Nothing here",
         429 => "A little slower, please",
@@ -80,4 +75,13 @@ fn explain(viewer: &Viewer, problem: Problem) -> HttpResponse {
     };
     let complaint = Complaint::of(problem);
     complaint.mark(viewer.show(&Page { viewer, title, complaint: &complaint }))
+}
+
+fn lead_to_sign_in(viewer: &Viewer) -> HttpResponse {
+    // These two are the paths that show no page.
+    let is_page = |here: &String| !here.ends_with("/revoke") && !here.ends_with("/lift");
+    let is_read = viewer.request.method().is_safe();
+    let next = Some(viewer.here()).filter(|here| here != "/" && (is_read || is_page(here)));
+    let sign_in = with_query("/sign-in", &[("next", &next.unwrap_or_default())]);
+    if is_read { viewer.redirect(&sign_in) } else { viewer.done(Notice::NotSaved, &sign_in) }.finish()
 }

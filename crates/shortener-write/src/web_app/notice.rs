@@ -12,6 +12,7 @@ named_enum! {
         Welcome = "welcome",
         PasswordChanged = "password_changed",
         SignedOut = "signed_out",
+        NotSaved = "not_saved",
         Revoked = "revoked",
         TakenDown = "taken_down",
         Lifted = "lifted",
@@ -20,6 +21,10 @@ named_enum! {
 }
 
 impl Notice {
+    pub fn is_good(self) -> bool {
+        self != Self::NotSaved
+    }
+
     pub fn text(self) -> &'static str {
         match self {
             Self::Saved => "Saved.",
@@ -32,6 +37,7 @@ impl Notice {
                 "Your password is changed, and your other browsers are signed out."
             }
             Self::SignedOut => "You are signed out.",
+            Self::NotSaved => "Your sign-in had ended, so that was not done. Sign in and try again.",
             Self::Revoked => "The key is revoked.",
             Self::TakenDown => "The links are blocked.",
             Self::Lifted => "The takedown is lifted.",

@@ -136,6 +136,9 @@ async fn an_anonymous_viewer_may_give_a_url_alone_and_not_too_often(arrangement:
     let stranger = Browser::stranger(&service);
 
     stranger.post("/_/", &[("url", URL), ("alias", "mine")]).await.expect(401);
+    let lapsed = stranger.post("/_/", &[("url", URL), ("zone", "UTC")]).await;
+    assert_eq!(lapsed.redirect(), (303, Some("/_/sign-in")));
+    assert!(lapsed.mentions("not_saved"));
     let made = stranger.post("/_/", &[("url", URL)]).await.expect(200);
     let limited = stranger.post("/_/", &[("url", "example.com/typed")]).await.expect(429);
 

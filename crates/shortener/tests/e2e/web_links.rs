@@ -130,6 +130,7 @@ async fn an_edit_of_a_link_that_has_changed_asks_first(arrangement: Arrangement)
         asked.text.contains(r#"value="Mine""#)
             && asked.text.contains(&format!(r#"name="stamp" value="{version}""#))
     );
+    assert!(asked.text.contains("differs from this form in: the title, the owner."));
     assert_eq!(link(&service, "a").await["title"], "Theirs");
     save(version).await.expect(303);
     let saved = link(&service, "a").await;
@@ -177,7 +178,14 @@ async fn one_change_reaches_each_ticked_link_and_names_those_it_could_not(
         change(&[("action", "disable")]).await.expect(403).text.contains("1 link was not changed")
     );
     assert_eq!(codes(&service.admin, "status=disabled").await, ["b/c"]);
+    change(&[("action", "enable")]).await.expect(403);
     assert_eq!(codes(&service.admin, "status=blocked").await, ["a"]);
+    change(&[("action", "unblock")]).await.expect(303);
+    assert_eq!(link(&service, "a").await["status"], "active");
+
+    service.admin.patch("/urls/a", json!({ "tags": ["x,y", "x"] })).await.expect(200);
+    change(&[("action", "save"), ("remove_tags", "x,y")]).await.expect(303);
+    assert_eq!(link(&service, "a").await["tags"], json!(["x"]));
 }
 
 async fn a_period_that_cannot_be_had_is_named_on_the_page(arrangement: Arrangement) {

@@ -123,9 +123,12 @@ async fn a_new_password_ends_the_other_sign_ins(arrangement: Arrangement) {
 async fn a_reset_a_suspension_and_a_deletion_each_end_a_sign_in(arrangement: Arrangement) {
     let service = arrangement.start().await;
     let (stranger, admin) = (Browser::stranger(&service), Browser::of(&service, "admin").await);
-    for (action, status) in [("invite", 200), ("suspend", 303), ("delete", 303)] {
+    for (action, status) in [("reset", 200), ("suspend", 303), ("delete", 303)] {
         service.admin.post("/api/users", json!({ "name": action })).await.expect(201);
         let member = Browser::of(&service, action).await;
+        // From a page that was shown before they had a password.
+        admin.post(&format!("/_/people/{action}"), &[("action", "invite")]).await.expect(403);
+        assert!(member.is_signed_in().await);
 
         admin.post(&format!("/_/people/{action}"), &[("action", action)]).await.expect(status);
 

@@ -4,7 +4,7 @@ use actix_web::{HttpResponse, web};
 use askama::Template;
 use manage::{Caller, INVITATION_DAYS, Progress, UserChanges};
 use serde::Deserialize;
-use shortener_core::{User, UserId};
+use shortener_core::{Token, User, UserId};
 
 use super::ROLES;
 use crate::Result;
@@ -33,6 +33,7 @@ struct InvitationPage<'a> {
 enum Action {
     SetRole,
     Invite,
+    Reset,
     Suspend,
     Resume,
     Delete,
@@ -75,8 +76,12 @@ pub(in crate::web_app) async fn change(
 }
 
 pub(super) async fn invite(viewer: &Viewer, caller: &Caller, user: User) -> Result {
-    let token = viewer.service.accounts.invite(caller, user.name.as_str()).await?;
-    Ok(viewer.show(&InvitationPage { viewer, user, url: invitation_url(viewer.site(), &token) }))
+    let token = viewer.service.accounts.invite_newcomer(caller, user.name.as_str()).await?;
+    Ok(show_invitation(viewer, user, &token))
+}
+
+fn show_invitation(viewer: &Viewer, user: User, token: &Token) -> HttpResponse {
+    viewer.show(&InvitationPage { viewer, user, url: invitation_url(viewer.site(), token) })
 }
 
 impl Form {
@@ -87,6 +92,7 @@ impl Form {
             Action::Suspend => UserChanges { role: None, is_suspended: Some(true) },
             Action::Resume => UserChanges { role: None, is_suspended: Some(false) },
             Action::Invite => return invite(viewer, caller, user.clone()).await,
+            Action::Reset => return Ok(show_invitation(viewer, user.clone(), &accounts.invite(caller, name).await?)),
             Action::Delete => {
                 let notice = match accounts
                     .delete_user(caller, name, given(&self.transfer_to).as_deref())

@@ -24,6 +24,8 @@ enum Action {
     Enable,
     Disable,
     Block,
+    /// Apart from `Enable`, so that ticking a whole page frees no blocked link.
+    Unblock,
     Delete,
 }
 
@@ -77,7 +79,7 @@ pub(in crate::web_app) async fn change(viewer: Viewer, payload: web::Payload) ->
     let notice = match form.action {
         Action::Edit => return ask(Complaint::default()),
         Action::Save => Notice::Saved,
-        Action::Enable => Notice::Enabled,
+        Action::Enable | Action::Unblock => Notice::Enabled,
         Action::Disable => Notice::Disabled,
         Action::Block => Notice::Blocked,
         Action::Delete => Notice::Deleted,
@@ -117,12 +119,11 @@ impl Form {
             |status: Status| Changes { status: Some(status.to_string()), ..Changes::default() };
         let changes = match self.action {
             Action::Delete => return Ok(links.delete(caller, &address, None).await?),
-            Action::Enable => status(Status::Active),
-            Action::Disable if link.status == Status::Blocked => {
-                return Err(Reason::Forbidden
-                    .because("This link is blocked, which disabling it would undo.")
-                    .into());
+            Action::Enable | Action::Disable if link.status == Status::Blocked => {
+                let detail = "This link is blocked. An admin can unblock it on its own page.";
+                return Err(Reason::Forbidden.because(detail).into());
             }
+            Action::Enable | Action::Unblock => status(Status::Active),
             Action::Disable => status(Status::Disabled),
             Action::Block => status(Status::Blocked),
             Action::Edit | Action::Save => self.changes(&link.tags)?,
@@ -132,7 +133,10 @@ impl Form {
 
     fn changes(&self, tags: &Tags) -> Result<Changes, Refusal> {
         let mut tags = tags.clone();
-        for tag in split_tags(&self.remove_tags).flat_map(|tag| Tags::parse_one(&tag)) {
+        // A tag from the API may hold a comma.
+        let whole = given(&self.remove_tags).filter(|text| tags.to_strings().contains(text));
+        let names = whole.map_or_else(|| split_tags(&self.remove_tags).collect(), |tag| vec![tag]);
+        for tag in names.iter().flat_map(|name| Tags::parse_one(name)) {
             tags.replace(&tag, None);
         }
         let tags = tags.to_strings().into_iter().chain(split_tags(&self.tags)).collect();

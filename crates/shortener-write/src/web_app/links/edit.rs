@@ -53,8 +53,11 @@ async fn apply(
 ) -> Result<Link> {
     let before = LinkForm::of(link, &form.zone);
     if form.stamp != before.stamp {
-        let detail = "This link was changed while you were editing it. Save again to put all that is in \
-                      this form in its place, or cancel to see how it is now.";
+        let detail = format!(
+            "This link was changed while you were editing it, and now differs from this form in: {}. \
+             Save again to put the form’s in their place, or cancel to see how it is now.",
+            form.differences_from(&before)
+        );
         return Err(Reason::VersionMismatch.because(detail).into());
     }
     let changes = form.changes_since(&before)?;

@@ -116,6 +116,26 @@ impl LinkForm {
         })
     }
 
+    /// In words, for a message.
+    pub fn differences_from(&self, other: &Self) -> String {
+        let differs = |field: fn(&Self) -> &String| field(self).trim() != field(other);
+        let fields = [
+            ("`url`", differs(|form| &form.url)),
+            ("`title`", differs(|form| &form.title)),
+            ("the tags", self.all_tags() != other.kept_tag),
+            ("`external_id`", differs(|form| &form.external_id)),
+            ("`owner`", differs(|form| &form.owner)),
+            ("`redirect_status`", differs(|form| &form.redirect_status)),
+            ("`starts_at`", differs(|form| &form.starts_at)),
+            ("`expires_at`", differs(|form| &form.expires_at)),
+            ("`max_visits`", differs(|form| &form.max_visits)),
+            ("passing the query on", self.forward_query != other.forward_query),
+            ("the rules", self.rules() != other.rules()),
+        ];
+        let names: Vec<_> = fields.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect();
+        if names.is_empty() { "nothing that it shows".to_owned() } else { names.join(", ") }
+    }
+
     /// Whether anything is filled in besides the URL.
     pub fn has_options(&self) -> bool {
         let plain = LinkRequest { url: self.url.clone(), ..LinkRequest::default() };

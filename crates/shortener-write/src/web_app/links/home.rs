@@ -47,6 +47,10 @@ pub(in crate::web_app) async fn shorten(viewer: Viewer, payload: web::Payload) -
         viewer.caller()?;
     }
     let form: LinkForm = viewer.form(payload).await?;
+    // Only a member's form has a zone. If their sign-in has ended, the link must not become nobody's.
+    if !form.zone.is_empty() {
+        viewer.caller()?;
+    }
     Ok(match create(&viewer, &form).await {
         Ok(made) => {
             page(&viewer, &LinkForm::blank(viewer.zone_name()), &Complaint::default(), Some(made))

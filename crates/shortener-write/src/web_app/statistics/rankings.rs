@@ -66,3 +66,29 @@ fn proper_name(value: &str) -> &str {
         other => other,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use askama::Template;
+
+    use super::*;
+
+    #[derive(Template)]
+    #[template(
+        source = r#"{% import "statistics/ranking_rows.html" as ranking %}{{ ranking::table("Referrers", referrers) }}"#,
+        ext = "html"
+    )]
+    struct Table {
+        referrers: Vec<Row>,
+    }
+
+    /// Only a host is kept of a referrer, so no visit can bring markup this far.
+    #[test]
+    fn markup_in_a_name_is_shown_as_text() {
+        let row = Row { name: "<i>".to_owned(), clicks: "1".to_owned(), share: Percent::of(1, 1), is_country: false };
+
+        let html = Table { referrers: vec![row] }.render().unwrap();
+
+        assert!(html.contains("&#60;i&#62;") && !html.contains("<i>"), "{html}");
+    }
+}
