@@ -28,7 +28,8 @@ impl Hasher {
         hash: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, StoreError> {
         let turn = timeout(WAIT, self.turn.clone().acquire_owned()).await;
-        let (turn, start) = (turn.ok().and_then(Result::ok).ok_or(StoreError::Overloaded)?, Instant::now());
+        let (turn, start) =
+            (turn.ok().and_then(Result::ok).ok_or(StoreError::Overloaded)?, Instant::now());
         // The turn goes with the work, which runs on if the client hangs up.
         let outcome = spawn_blocking(move || (hash(), drop(turn)).0).await;
         *self.last_time.lock() = start.elapsed();

@@ -103,7 +103,7 @@ pub(crate) async fn loose_fields(
     } else if body.trim_ascii_start().starts_with(b"{") {
         all.extend(json::<BTreeMap<String, Value>>(&body)?.into_iter().map(|(name, value)| {
             match value {
-                Value::Null => (name, String::new()),
+                Value::Null | Value::Bool(false) => (name, String::new()),
                 Value::String(text) => (name, text),
                 other => (name, other.to_string()),
             }

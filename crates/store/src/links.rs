@@ -38,7 +38,7 @@ pub trait LinkReader: Debug + Send + Sync {
     /// an alias.
     async fn twin(&self, link: &Link) -> Result<Option<Link>>;
 
-    /// For each of these, a link in any state that differs from it only by its code and its past.
+    /// For each of these, a link that differs from it only by its code and its past.
     async fn lookalikes(&self, links: &[&Link]) -> Result<Vec<Option<LinkKey>>>;
 
     /// It stops counting at a million.

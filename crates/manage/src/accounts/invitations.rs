@@ -24,7 +24,8 @@ impl Accounts {
     pub async fn invite_newcomer(&self, caller: &Caller, name: &str) -> Result<Token> {
         caller.admin_with_scope(Scope::Write)?;
         let User { id, name, .. } = self.named(name).await?;
-        let too_late = || Reason::Forbidden.because(format!("By now, {name} has a password or is suspended."));
+        let too_late =
+            || Reason::Forbidden.because(format!("By now, {name} has a password or is suspended."));
         Ok(self.new_invitation(id, IfPasswordIsSet::DoNothing).await?.ok_or_else(too_late)?)
     }
 

@@ -19,6 +19,7 @@ pub(super) struct Dialect {
     pub layout: Layout,
     /// The most cells that a row may have.
     pub width: usize,
+    pub is_guessed_list: bool,
 }
 
 pub(super) fn find(head: &str, reading: &Reading) -> Result<Dialect, Refusal> {
@@ -30,7 +31,7 @@ pub(super) fn find(head: &str, reading: &Reading) -> Result<Dialect, Refusal> {
         if let Some(dialect) = with_headings(&lines, reading) {
             return dialect.layout.check().map(|()| dialect);
         }
-        check_is_list(&lines, reading)?;
+        check_is_list(&lines)?;
     }
     // No URL has a tab, so its commas stay its own.
     let layout = Layout::new(vec![Field::Url.to_string()], &Columns::default());
@@ -41,6 +42,7 @@ pub(super) fn find(head: &str, reading: &Reading) -> Result<Dialect, Refusal> {
         skipped: if skipped == lines.len() { 0 } else { skipped },
         layout,
         width: 1,
+        is_guessed_list: reading.format != Some(Format::List),
     })
 }
 
@@ -56,6 +58,7 @@ fn with_headings(lines: &[&str], reading: &Reading) -> Option<Dialect> {
             skipped: at + 1,
             width: width().max(layout.headings.len()),
             layout,
+            is_guessed_list: false,
         })
     };
     let candidates = lines
@@ -72,32 +75,29 @@ fn with_headings(lines: &[&str], reading: &Reading) -> Option<Dialect> {
 }
 
 /// A table whose headings are unknown or missing would otherwise pass for URLs with commas in them.
-fn check_is_list(lines: &[&str], reading: &Reading) -> Result<(), Refusal> {
+fn check_is_list(lines: &[&str]) -> Result<(), Refusal> {
     for separator in SEPARATORS {
-        let is_split = |line: &&str| cells(line, separator).len() > 1;
         let rows: Vec<_> = lines.iter().copied().filter(|line| has_url(line, separator)).collect();
         let first_row =
             lines.iter().position(|line| has_url(line, separator)).unwrap_or(lines.len());
         let headings = lines[..first_row].iter().copied().rfind(|line| {
             cells(line, separator).iter().filter(|cell| !cell.is_empty()).count() > 1
         });
-        let is_table = rows.iter().all(is_split)
-            && (!rows.is_empty()
-                || headings.is_some() && lines.iter().all(|line| !has_url(line, b'\t')));
+        let split_count = rows.iter().filter(|line| cells(line, separator).len() > 1).count();
+        let is_table = 2 * split_count > rows.len()
+            || rows.is_empty()
+                && headings.is_some()
+                && lines.iter().all(|line| !has_url(line, b'\t'));
         if is_table {
             let shown = cells(headings.or(rows.first().copied()).unwrap_or_default(), separator);
             let way_out = " If the file has no headings, add some; if each line is one URL, set `format` to list.";
             return Err(no_destination(&shown, way_out));
         }
     }
-    let first = lines.iter().find(|line| !line.trim().is_empty());
-    match first.filter(|_| !reading.columns.is_empty()) {
-        Some(line) => Err(no_destination(&[(*line).to_owned()], "")),
-        None => Ok(()),
-    }
+    Ok(())
 }
 
-fn has_url(line: &str, separator: u8) -> bool {
+pub(super) fn has_url(line: &str, separator: u8) -> bool {
     cells(line, separator)
         .iter()
         .any(|cell| Destination::parse(cell).is_ok_and(|url| url.as_str().contains("://")))

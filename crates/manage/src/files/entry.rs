@@ -26,6 +26,8 @@ pub(crate) struct Entry {
     pub last_clicked_at: Option<Timestamp>,
     pub clicks: u64,
     pub visits: u32,
+    /// Of its row in the file.
+    pub bytes: usize,
 }
 
 #[derive(Debug)]
@@ -119,6 +121,7 @@ impl Row<'_> {
             // Here it is a version, which another shortener's would only mimic.
             updated_at: if is_ours { self.time(Field::UpdatedAt)? } else { None },
             last_clicked_at: self.time(Field::LastClickedAt)?,
+            bytes: self.cells.bytes(),
             clicks: clicks.cast_unsigned(),
             visits: i32::try_from(visits.max(0)).unwrap_or(i32::MAX).cast_unsigned(),
         })
@@ -177,6 +180,7 @@ impl Row<'_> {
             |field| if self.value(field).is_some() { Status::Active } else { Status::Disabled };
         let status = match word.as_str() {
             _ if self.flag(Field::Banned)? == Some(true) => Status::Blocked,
+            _ if self.flag(Field::Enabled)? == Some(false) => Status::Disabled,
             "active" | "enabled" | "live" | "hidden" | "archived" => Status::Active,
             "scheduled" => closed_by(Field::StartsAt),
             "expired" => closed_by(Field::ExpiresAt),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use shortener_core::named_enum;
 
-use super::unsettled;
+use super::{malformed, unsettled};
 use crate::Refusal;
 
 named_enum! {
@@ -20,6 +20,7 @@ named_enum! {
         ExternalId = "external_id",
         Owner = "owner",
         Status = "status",
+        Enabled = "enabled",
         Banned = "banned",
         Clicks = "clicks",
         CreatedAt = "created_at",
@@ -58,10 +59,11 @@ const HEADINGS: &[(Field, &str)] = &[
     (Field::ExternalId, "externalid"),
     (Field::Owner, "owner"),
     (Field::Status, "status"),
+    (Field::Enabled, "enabled active isactive isenabled"),
     (Field::Banned, "banned"),
     (
         Field::Clicks,
-        "clicks totalclicks visitssummarynonbots visits visitscount visitcount hits engagements totalengagements",
+        "clicks totalclicks clickstotal visitssummarynonbots visits visitscount visitcount hits engagements totalengagements",
     ),
     (Field::CreatedAt, "createdat created datecreated createddate creationdate timestamp date"),
     (Field::UpdatedAt, "updatedat"),
@@ -104,8 +106,13 @@ impl Columns {
         texts.iter().map(one).collect::<Result<_, _>>().map(Self)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// Forgets those that are among these headings.
+    pub fn strike_out(&mut self, headings: &[String]) {
+        self.0.retain(|(named, _)| headings.iter().all(|heading| plain(heading) != *named));
+    }
+
+    pub fn first(&self) -> Option<&str> {
+        self.0.first().map(|(named, _)| named.as_str())
     }
 
     /// With its rank among the headings of that field. The user's word ranks first.
@@ -125,12 +132,13 @@ impl Columns {
 }
 
 fn plain(heading: &str) -> String {
-    // A remark such as "(UTC)" or "(optional)" is no part of the name.
+    // Any other remark, such as "(PST)" or "(last week)", changes what the column means.
     let name = heading
-        .split_once('(')
-        .filter(|(name, _)| !name.is_empty())
-        .map_or(heading, |(name, _)| name);
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+        .to_lowercase()
+        .replace("(utc)", "")
+        .replace("(optional)", "")
+        .replace("(required)", "");
+    name.chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 #[derive(Debug, Default)]
@@ -144,8 +152,11 @@ pub(super) struct Layout {
 }
 
 impl Layout {
+    const MOST_COLUMNS: usize = 500;
+
     pub fn new(headings: Vec<String>, columns: &Columns) -> Self {
-        let names: Vec<_> = headings.iter().map(|heading| plain(heading)).collect();
+        let names: Vec<_> =
+            headings.iter().take(Self::MOST_COLUMNS).map(|heading| plain(heading)).collect();
         let (mut known, mut unknown) = (Vec::new(), Vec::new());
         for (place, name) in names.iter().enumerate() {
             match columns.meaning(name, &names) {
@@ -184,6 +195,12 @@ impl Layout {
     }
 
     pub fn check(&self) -> Result<(), Refusal> {
+        if self.headings.len() > Self::MOST_COLUMNS {
+            return Err(malformed(format!(
+                "The file has more than {} columns.",
+                Self::MOST_COLUMNS
+            )));
+        }
         for (field, what) in [(Field::Url, "destination"), (Field::Code, "code")] {
             if let [one, two, ..] =
                 self.places_of(field).map(|at| &self.headings[at]).collect::<Vec<_>>()[..]
@@ -232,15 +249,22 @@ impl<'a> Cells<'a> {
     }
 
     /// The headings of what this row has to say, and nobody reads.
-    pub fn passed_over(&self) -> impl Iterator<Item = &'a str> {
-        let says_something = |&&place: &&usize| {
-            self.filled(place).is_some_and(|text| !matches!(text, "false" | "0"))
+    pub fn passed_over(self) -> impl Iterator<Item = &'a str> {
+        let is_outranked = move |&&(field, place): &&(Field, usize)| {
+            field != Field::Ignore && self.filled(place) != self.get(field)
         };
-        self.layout
+        let outranked = self.layout.places.iter().filter(is_outranked).map(|(_, place)| place);
+        let unread = self
+            .layout
             .unknown
             .iter()
-            .filter(says_something)
-            .map(|&place| self.layout.headings[place].as_str())
+            .chain(outranked)
+            .filter(move |&&place| self.filled(place).is_some());
+        unread.map(move |&place| self.layout.headings[place].as_str())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.values.iter().map(|value| value.len()).sum()
     }
 
     fn filled(&self, place: usize) -> Option<&'a str> {

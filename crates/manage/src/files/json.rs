@@ -1,14 +1,14 @@
 //! Reads the links in JSON: a list of them, one on each line, or pages as an API gave them.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::fmt;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use super::headings::{Cells, Layout};
+use super::headings::{Cells, Field, Layout};
+use super::meter::{LONGEST_ROW, Meter};
 use super::text::{Text, not_utf8};
 use super::{Reading, Visit, malformed, unreadable};
 use crate::Refusal;
@@ -28,8 +28,8 @@ pub(super) fn read(
     reading: &Reading,
     visit: &mut Visit<'_>,
 ) -> Result<(), Refusal> {
-    let line = Cell::new(1);
-    let mut walk = Walk { line: &line, reading, visit, layout: Layout::default(), stopped: None };
+    let meter = Meter::default();
+    let mut walk = Walk { meter: &meter, reading, visit, layout: Layout::default(), stopped: None };
     let first = head.trim_start().lines().next().unwrap_or_default();
     if first.starts_with('{') && serde_json::from_str::<IgnoredAny>(first).is_ok() {
         walk.lines(text)
@@ -39,7 +39,7 @@ pub(super) fn read(
 }
 
 struct Walk<'a, 'v> {
-    line: &'a Cell<u64>,
+    meter: &'a Meter,
     reading: &'a Reading,
     visit: &'a mut Visit<'v>,
     /// That of the last row, which the next one usually shares.
@@ -53,8 +53,11 @@ impl Walk<'_, '_> {
     fn lines(&mut self, text: Text<'_>) -> Result<(), Refusal> {
         for (line, bytes) in (1..).zip(BufReader::new(text).split(b'\n')) {
             let text = String::from_utf8(bytes.map_err(unreadable)?).map_err(|_| not_utf8(line))?;
-            self.line.set(line);
-            if let Err(error) = self.all(&mut serde_json::Deserializer::from_str(&text)) {
+            self.meter.start_line(line);
+            if text.len() > LONGEST_ROW {
+                // It may be a whole page of links.
+                self.documents(text.as_bytes())?;
+            } else if let Err(error) = self.all(&mut serde_json::Deserializer::from_str(&text)) {
                 self.stopped.take().map_or(Ok(()), Err)?;
                 let cause = error.to_string().replace(" line 1", "");
                 (self.visit)(line, Err(malformed(format!("The line is not JSON: {cause}."))))?;
@@ -64,13 +67,14 @@ impl Walk<'_, '_> {
     }
 
     fn documents(&mut self, text: impl Read) -> Result<(), Refusal> {
-        let counted = LineCounter { text, line: self.line };
+        let counted = self.meter.on(text);
         self.all(&mut serde_json::Deserializer::from_reader(counted)).map_err(|error| {
             match self.stopped.take() {
                 Some(refusal) => refusal,
                 None if error.to_string().starts_with("invalid unicode") => {
-                    not_utf8(self.line.get())
+                    not_utf8(self.meter.line())
                 }
+                None if error.is_io() => unreadable(error.into()),
                 None => malformed(format!("The file is not JSON: {error}.")),
             }
         })
@@ -86,7 +90,13 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
+    fn has_destination(&self, fields: &[(String, Value)]) -> bool {
+        let names = fields.iter().map(|(name, _)| name.clone()).collect();
+        Layout::new(names, &self.reading.columns).has(Field::Url)
+    }
+
     fn row<E: de::Error>(&mut self, line: u64, fields: Vec<(String, Value)>) -> Result<(), E> {
+        self.meter.start_row();
         let (mut headings, mut values) = (Vec::new(), Vec::new());
         for (name, value) in fields {
             if let Value::Object(inner) = value {
@@ -143,7 +153,7 @@ impl<'de> Visitor<'de> for &mut Walk<'_, '_> {
     }
 
     fn visit_str<E: de::Error>(self, url: &str) -> Result<(), E> {
-        self.row(self.line.get(), vec![("url".to_owned(), url.into())])
+        self.row(self.meter.line(), vec![("url".to_owned(), url.into())])
     }
 
     fn visit_unit<E>(self) -> Result<(), E> {
@@ -156,30 +166,16 @@ impl<'de> Visitor<'de> for &mut Walk<'_, '_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
-        let (line, mut fields, mut is_wrapper) = (self.line.get(), Vec::new(), false);
+        let (line, mut fields, mut is_wrapper) = (self.meter.line(), Vec::new(), false);
         while let Some(name) = object.next_key::<String>()? {
-            if holds_links(&name) {
+            if holds_links(&name) && (is_wrapper || !self.has_destination(&fields)) {
                 is_wrapper = true;
                 object.next_value_seed(&mut *self)?;
             } else {
                 fields.push((name, object.next_value()?));
             }
         }
-        if is_wrapper || fields.is_empty() { Ok(()) } else { self.row(line, fields) }
-    }
-}
-
-/// serde_json asks for one byte at a time, so this is the line that it has come to.
-struct LineCounter<'a, R> {
-    text: R,
-    line: &'a Cell<u64>,
-}
-
-impl<R: Read> Read for LineCounter<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.text.read(buffer)?;
-        let line_ends = buffer[..count].iter().map(|&byte| u64::from(byte == b'\n'));
-        self.line.set(self.line.get() + line_ends.sum::<u64>());
-        Ok(count)
+        let is_row = if is_wrapper { self.has_destination(&fields) } else { !fields.is_empty() };
+        if is_row { self.row(line, fields) } else { Ok(()) }
     }
 }

@@ -9,6 +9,7 @@ mod export;
 mod formulas;
 mod headings;
 mod json;
+mod meter;
 mod notes;
 mod options;
 mod short_links;

@@ -6,6 +6,9 @@ use super::headings::{Cells, Field};
 use super::values;
 use crate::{Reason, Refusal};
 
+/// In one row. Each gets a copy of it.
+const MOST_CUSTOM: usize = 10;
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct ShortLink {
     pub host: Option<String>,
@@ -33,7 +36,13 @@ pub(super) fn of(cells: Cells<'_>, base_path: &str) -> Result<Vec<ShortLink>, Re
     usual.host = domain.map(|domain| bare_host(domain).to_owned()).or(usual.host);
 
     let mut links = vec![usual.clone()];
-    for text in cells.get(Field::CustomUrl).map(values::list).unwrap_or_default() {
+    let customs = cells.get(Field::CustomUrl).map(values::list).unwrap_or_default();
+    if customs.len() > MOST_CUSTOM {
+        return Err(
+            Reason::InvalidField.at("custom_url", format!("has more than {MOST_CUSTOM} links"))
+        );
+    }
+    for text in customs {
         let ShortLink { host, code } = split(&text, base_path);
         let custom = ShortLink { host: host.or_else(|| usual.host.clone()), code };
         links.retain(|link| link.code.is_some() && *link != custom);

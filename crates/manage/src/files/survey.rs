@@ -30,16 +30,23 @@ pub(crate) struct Survey {
 impl Survey {
     /// Also settles the order of dates, where the file does.
     pub fn of(file: &mut (impl Read + Seek), reading: &mut Reading) -> Result<Self, Refusal> {
-        let mut survey = Self::default();
+        let (mut survey, mut unmatched) = (Self::default(), reading.columns.clone());
         read_rows(file, reading, &mut |row, cells| {
             survey.last_row = row;
             if let Ok(cells) = cells {
+                unmatched.strike_out(&cells.layout.headings);
                 survey.add(row, cells);
             }
             Ok(())
         })?;
         if let (Some(headings), false) = (&survey.first_headings, survey.has_destinations) {
             return Err(no_destination(headings, ""));
+        }
+        if let (Some(name), true) = (unmatched.first(), survey.has_destinations) {
+            return Err(unsettled(
+                "column",
+                format!("`column` names \"{name:.40}\", but the file has no such heading."),
+            ));
         }
         if reading.date_order.is_none() {
             reading.date_order = survey.date_order()?;
@@ -87,6 +94,12 @@ impl Survey {
                 .map(|order| times::parse(text, order, &TimeZone::UTC))
             {
                 [one, other] if one == other => continue,
+                // Dots go with the day first, unless another date shows otherwise.
+                [Some(_), Some(_)]
+                    if text.trim_start_matches(char::is_numeric).starts_with('.') =>
+                {
+                    continue;
+                }
                 [Some(_), Some(_)] => &mut self.either_way,
                 [Some(_), None] => &mut self.day_first,
                 [None, _] => &mut self.month_first,

@@ -5,8 +5,9 @@ use std::io::{BufRead, BufReader, Read};
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
-use super::dialect::Dialect;
+use super::dialect::{Dialect, has_url};
 use super::headings::Cells;
+use super::meter::Meter;
 use super::text::{Text, not_utf8};
 use super::{Visit, formulas, malformed, unreadable};
 use crate::Refusal;
@@ -21,15 +22,22 @@ pub(super) fn read(
     visit: &mut Visit<'_>,
 ) -> Result<(), Refusal> {
     let mut text = BufReader::new(text);
-    for _ in 0..dialect.skipped {
-        text.skip_until(b'\n').map_err(unreadable)?;
+    for line in 1..=dialect.skipped as u64 {
+        let mut above = Vec::new();
+        text.read_until(b'\n', &mut above).map_err(unreadable)?;
+        if is_a_row(&String::from_utf8_lossy(&above), dialect) {
+            visit(line, Err(malformed("The line has a URL, but stands above the headings.")))?;
+        }
     }
-    let (mut reader, mut record) = (reader(text, dialect.separator), ByteRecord::new());
+    let meter = Meter::default();
+    let (mut reader, mut record) = (reader(meter.on(text), dialect.separator), ByteRecord::new());
+    meter.start_line(dialect.skipped as u64 + 1);
     while reader.read_byte_record(&mut record).map_err(|error| unreadable(error.into()))? {
+        meter.start_row();
         // Counted back from its end, as a record's own position is before any empty lines.
         let next_line = dialect.skipped as u64 + reader.position().line();
         let line = next_line - record.as_slice().split(|&byte| byte == b'\n').count() as u64;
-        if reader.get_ref().get_ref().is_exhausted {
+        if reader.get_ref().text.get_ref().is_exhausted {
             return Err(malformed(format!("Line {} has a quote that is never closed.", line + 1)));
         }
         let cell = |bytes| str::from_utf8(bytes).map(|text| Cow::from(formulas::unguard(text)));
@@ -38,12 +46,32 @@ pub(super) fn read(
         let is_blank = values.iter().all(|value| value.trim().is_empty());
         // Files that were joined repeat their headings.
         if !is_blank && !values.iter().map(|value| value.trim()).eq(&dialect.layout.headings) {
-            visit(
-                line,
-                check_width(&values, dialect)
-                    .map(|()| Cells { layout: &dialect.layout, values: &values }),
-            )?;
+            let checked =
+                check_lines(&values, dialect).and_then(|()| check_width(&values, dialect));
+            visit(line, checked.map(|()| Cells { layout: &dialect.layout, values: &values }))?;
         }
+    }
+    Ok(())
+}
+
+fn is_a_row(line: &str, dialect: &Dialect) -> bool {
+    line.contains("://") && has_url(line, dialect.separator)
+}
+
+/// One stray quote and a later one make a single cell of all the rows between them.
+fn check_lines(values: &[Cow<'_, str>], dialect: &Dialect) -> Result<(), Refusal> {
+    let mut later_lines = values.iter().flat_map(|value| value.lines().skip(1));
+    if later_lines
+        .any(|line| line.contains(char::from(dialect.separator)) && is_a_row(line, dialect))
+    {
+        return Err(malformed(
+            "A quote that opens here takes in the rows below it. Close it, or write it as \"\".",
+        ));
+    }
+    if dialect.is_guessed_list && values[0].trim().contains(' ') {
+        return Err(malformed(
+            "The line has a space, so it may be more than a URL. Add headings, or set `format` to list.",
+        ));
     }
     Ok(())
 }

@@ -237,3 +237,60 @@ fn pages_of_an_api_are_read_one_after_the_other() {
         assert_eq!(codes.collect::<Vec<_>>(), ["a", "b"]);
     }
 }
+
+#[test]
+fn no_link_is_lost_or_joined_to_other_text_in_silence() {
+    let failed = |file: &str| {
+        rows(file)
+            .iter()
+            .filter(|(_, entry)| entry.is_err())
+            .map(|(line, _)| *line)
+            .collect::<Vec<_>>()
+    };
+
+    assert_eq!(failed("https://a.example/\nURLs\nhttps://b.example/"), [1]);
+    assert_eq!(
+        failed(
+            "url,title\nhttps://a.example/,\"Big\nhttps://b.example/,Two\nhttps://c.example/,27\""
+        ),
+        [2]
+    );
+    assert_eq!(failed("https://a.example/\nhttps://b.example/b Spring menu"), [2]);
+    assert!(
+        refusal("https://a.example/,menu\nhttps://b.example/,lunch\nhttps://c.example/")
+            .detail
+            .contains("`format`")
+    );
+    assert_eq!(
+        urls(
+            r#"[{"url": "a.example", "links": {"self": "/a"}}, {"data": null, "url": "b.example"}]"#
+        ),
+        ["a.example", "b.example"]
+    );
+}
+
+#[test]
+fn a_heading_is_not_taken_for_more_than_it_says() {
+    let file = "url,Clicks (last week),Clicks (total),Expires (PST),Enabled,Created (UTC)\na.example,3,900,2030-01-01,false,3.4.2024";
+    let (rows, remarks) = read_with(file, &FileOptions::default()).unwrap();
+
+    let entry = rows[0].1.as_ref().unwrap();
+    assert_eq!((entry.clicks, entry.status.as_str()), (900, "disabled"));
+    assert_eq!(entry.created_at.unwrap().to_string(), "2024-04-03T00:00:00Z");
+    assert!(remarks[0].contains(r#""Clicks (last week)", "Expires (PST)"."#), "{remarks:?}");
+    let mistyped = FileOptions { columns: vec!["Titel=title".into()], ..FileOptions::default() };
+    assert!(read_with(file, &mistyped).unwrap_err().detail.contains("no such heading"));
+}
+
+#[test]
+fn a_row_past_its_bounds_is_refused_before_it_is_held() {
+    let long = "0,".repeat(meter::LONGEST_ROW);
+    for file in [
+        format!("url\n{long}"),
+        format!(r#"{{"items": [{long}0]}}"#),
+        format!("{{}}\n{{\"items\": [{long}0]}}"),
+    ] {
+        assert!(refusal(file).detail.contains("over 2 MiB"));
+    }
+    assert!(rows(format!("url,custom link\na.example,{}", "a|".repeat(11)))[0].1.is_err());
+}

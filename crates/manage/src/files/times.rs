@@ -45,11 +45,12 @@ pub(super) fn may_depend_on_order(text: &str) -> bool {
     text.starts_with('0') || text.bytes().take(4).any(|byte| !byte.is_ascii_digit())
 }
 
-/// Smaller numbers could be a spreadsheet's count of days, which starts in 1900 or in 1904.
+/// Smaller numbers could be a spreadsheet's count of days, which starts in 1900 or in 1904, and those
+/// of 12 digits a date and time run together.
 fn since_1970(text: &str) -> Option<Timestamp> {
     match text.strip_suffix(".0").unwrap_or(text).parse().ok()? {
         seconds @ 100_000_000..100_000_000_000 => Timestamp::from_second(seconds).ok(),
-        millis @ 100_000_000_000..100_000_000_000_000 => Timestamp::from_millisecond(millis).ok(),
+        millis @ 1_000_000_000_000..100_000_000_000_000 => Timestamp::from_millisecond(millis).ok(),
         _ => None,
     }
 }
@@ -100,12 +101,10 @@ fn date(text: &str, order: DateOrder) -> Option<Date> {
             return None;
         }
     }
-    // Nobody who writes dots puts the month first.
-    let is_day_first = order == DateOrder::DayFirst || text.contains('.');
     let (year, month, day) = match (named_month, numbers.as_slice()) {
         (Some(month), &[year @ 1_000..=9_999, day] | &[day, year])
         | (None, &[year @ 1_000..=9_999, month, day]) => (year, month, day),
-        (None, &[day, month, year]) if is_day_first => (year, month, day),
+        (None, &[day, month, year]) if order == DateOrder::DayFirst => (year, month, day),
         (None, &[month, day, year]) => (year, month, day),
         _ => return None,
     };
@@ -135,7 +134,7 @@ mod tests {
             "2023-04-01 19:05:00 UTC",
             "2023-04-01 19:05:00 +0000 UTC",
             "2023/4/1 21:05:00",
-            "1.4.2023 21:05",
+            "4.1.2023 21:05",
             "4/1/2023 9:05 PM",
             "4/1/23, 9:05:00\u{202f}p.m.",
             "1 April 2023 at 21:05",
@@ -155,6 +154,7 @@ mod tests {
         for text in [
             "45017",
             "45017.5",
+            "202403091011",
             "2023",
             "April 2023",
             "4/1",
@@ -175,7 +175,7 @@ mod tests {
             let time = Timestamp::from_second(minutes * 60).unwrap();
             for (format, order) in [
                 ("%d/%m/%Y %H:%M", DateOrder::DayFirst), ("%-m/%-d/%y %-I:%M %p", DateOrder::MonthFirst),
-                ("%A, %B %-d, %Y %H:%M:%S", DateOrder::DayFirst), ("%d.%m.%Y %H:%M", DateOrder::MonthFirst),
+                ("%A, %B %-d, %Y %H:%M:%S", DateOrder::DayFirst), ("%d.%m.%Y %H:%M", DateOrder::DayFirst),
             ] {
                 let text = TimeZone::UTC.to_datetime(time).strftime(format).to_string();
                 prop_assert_eq!(parse(&text, order, &TimeZone::UTC), Some(time), "{}", text);

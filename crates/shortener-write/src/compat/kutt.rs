@@ -73,7 +73,7 @@ async fn create(service: &Service, caller: &Caller, mut parameters: Parameters) 
         title: parameters.take("description"),
         reuse: parameters.is_on("reuse")?,
         options: expiry(&mut parameters)?,
-        password: parameters.take("password").map(Password::from),
+        password: password(&mut parameters)?.filter(|password| !password.is_empty()),
         ..LinkRequest::default()
     };
     parameters.finish()?;
@@ -97,7 +97,7 @@ async fn edit(
         url: parameters.take("target"),
         title: parameters.take("description"),
         options: expiry(&mut parameters)?,
-        password: parameters.take_even_if_empty("password").map(Password::from),
+        password: password(&mut parameters)?,
         ..Changes::default()
     };
     parameters.finish()?;
@@ -119,6 +119,15 @@ async fn list(service: &Service, caller: &Caller, mut parameters: Parameters) ->
     let data: Vec<_> = links.iter().map(|link| shape(link, service.links.site())).collect();
     Ok(HttpResponse::Ok()
         .json(json!({ "total": total, "limit": limit, "skip": skip, "data": data })))
+}
+
+/// A reply has `true` in its place, which a client may send back.
+fn password(parameters: &mut Parameters) -> Result<Option<Password>, Refusal> {
+    match parameters.take_even_if_empty("password") {
+        Some(text) if text == "true" => Err(Reason::InvalidField
+            .at("password", "must be the password itself; leave it out to keep it")),
+        text => Ok(text.map(Password::from)),
+    }
 }
 
 fn expiry(parameters: &mut Parameters) -> Result<OptionRequest, Refusal> {

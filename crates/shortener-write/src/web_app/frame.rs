@@ -83,5 +83,6 @@ fn lead_to_sign_in(viewer: &Viewer) -> HttpResponse {
     let is_read = viewer.request.method().is_safe();
     let next = Some(viewer.here()).filter(|here| here != "/" && (is_read || is_page(here)));
     let sign_in = with_query("/sign-in", &[("next", &next.unwrap_or_default())]);
-    if is_read { viewer.redirect(&sign_in) } else { viewer.done(Notice::NotSaved, &sign_in) }.finish()
+    if is_read { viewer.redirect(&sign_in) } else { viewer.done(Notice::NotSaved, &sign_in) }
+        .finish()
 }

@@ -37,7 +37,9 @@ impl Notice {
                 "Your password is changed, and your other browsers are signed out."
             }
             Self::SignedOut => "You are signed out.",
-            Self::NotSaved => "Your sign-in had ended, so that was not done. Sign in and try again.",
+            Self::NotSaved => {
+                "Your sign-in had ended, so that was not done. Sign in and try again."
+            }
             Self::Revoked => "The key is revoked.",
             Self::TakenDown => "The links are blocked.",
             Self::Lifted => "The takedown is lifted.",

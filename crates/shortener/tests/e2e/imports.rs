@@ -115,6 +115,12 @@ async fn rows_with_no_code_get_one_each_and_the_same_one_again(arrangement: Arra
     assert_eq!(service.visitor.get(short(0)).await.redirect(), (301, Some(URL)));
     let second = import(&service.admin, "", file.clone()).await;
     assert_eq!((counts(&second), &second["links"]), (json!([0, 3, []]), &first["links"]));
+    service
+        .admin
+        .patch(&format!("/urls{}", short(0)), json!({ "status": "disabled" }))
+        .await
+        .expect(200);
+    assert_eq!(counts(&import(&service.admin, "", URL).await), json!([1, 0, []]));
     service.user("other", "member").await;
     assert_eq!(counts(&import(&service.admin, "owner=other", file).await), json!([2, 1, []]));
 }
@@ -151,7 +157,7 @@ async fn a_member_imports_only_for_themselves_and_past_no_guard(arrangement: Arr
     let dear_hash =
         format!("$argon2id$v=19$m=4000000,t=2,p=1${}${}", "A".repeat(22), "A".repeat(43));
     let rows = [
-        json!({ "code": "mine", "url": URL, "owner": "admin", "is_alias": true }),
+        json!({ "code": "mine", "url": URL, "owner": "admin", "is_alias": true, "created": "9000-01-01" }),
         json!({ "code": "promo", "url": URL }),
         json!({ "code": "Promo", "url": URL, "is_alias": false }),
         json!({ "code": "a", "url": "https://bad.example/" }),
@@ -167,7 +173,8 @@ async fn a_member_imports_only_for_themselves_and_past_no_guard(arrangement: Arr
         errors,
         ["alias_taken", "alias_taken", "blocked_url", "blocked_url", "invalid_field"]
     );
-    assert_eq!(codes(&member, "").await, ["mine"]);
+    create(&member, "later", json!({})).await.expect(201);
+    assert_eq!(codes(&member, "").await, ["later", "mine"]);
     assert!(report["notes"][0].as_str().unwrap().starts_with("Links become yours"));
     member.post_raw("/api/import?owner=admin", "text/plain", URL).await.expect(403);
     service.stranger.post_raw("/api/import", "text/plain", URL).await.expect(401);

@@ -39,9 +39,17 @@ async fn a_link_is_made_listed_edited_and_deleted(arrangement: Arrangement) {
 async fn refusals_are_in_kutts_words(arrangement: Arrangement) {
     let service = arrangement.start().await;
     let client = service.stranger.with_header("x-api-key", ADMIN_KEY);
-    let id = client.post(PATH, json!({ "target": URL, "customurl": "a" })).await.string("id");
+    let made =
+        client.post(PATH, json!({ "target": URL, "customurl": "a", "password": false })).await;
+    let id = made.string("id");
+    assert_eq!(made.json["password"], false);
 
     for (reply, status, words) in [
+        (
+            client.patch(&format!("{PATH}/{id}"), json!({ "password": true })).await,
+            400,
+            "`password` must be",
+        ),
         (service.stranger.post(PATH, json!({ "target": URL })).await, 401, "Unauthorized."),
         (
             client.post(PATH, json!({ "target": URL, "customurl": "a" })).await,

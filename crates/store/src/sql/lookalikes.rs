@@ -2,7 +2,7 @@
 
 use shortener_core::{Code, Link, LinkKey};
 
-use super::links::{owner_id, tags};
+use super::links::{owner_id, status_number, tags};
 use super::values::Row;
 use super::{Engine, Query, options};
 use crate::Result;
@@ -34,6 +34,7 @@ fn query<E: Engine>(links: &[&Link]) -> Query {
             (query.bind(link.title.as_ref().map(ToString::to_string)), "TEXT"),
             (query.bind(link.external_id.as_ref().map(ToString::to_string)), "TEXT"),
             (query.bind(options::json(link)), "TEXT"),
+            (query.bind(status_number(link.status)), "SMALLINT"),
             (query.bind(tags(link)), E::LIST_TYPE),
         ];
         format!(
@@ -49,11 +50,12 @@ fn query<E: Engine>(links: &[&Link]) -> Query {
               WHERE l.url_hash = w.url_hash AND l.url = w.url AND l.domain = w.domain AND l.external_id {external_id}
                 AND CAST(l.user_id AS INTEGER) IS NOT DISTINCT FROM w.user_id AND l.title IS NOT DISTINCT FROM w.title
                 AND l.options IS NOT DISTINCT FROM w.options AND l.tags IS NOT DISTINCT FROM w.tags
+                AND l.status = w.status
               LIMIT 1)"
         )
     };
     let sql = format!(
-        "WITH w (place, url_hash, url, user_id, domain, title, external_id, options, tags) AS (VALUES {rows})
+        "WITH w (place, url_hash, url, user_id, domain, title, external_id, options, status, tags) AS (VALUES {rows})
          SELECT CASE WHEN w.external_id IS NULL THEN {} ELSE {} END AS code FROM w ORDER BY place",
         among("IS NULL"),
         among("= w.external_id"),

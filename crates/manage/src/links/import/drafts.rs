@@ -22,7 +22,7 @@ impl Import<'_> {
             let link = match entry {
                 Ok(entry) => {
                     let owner = self.owners.of(row, &entry).await?;
-                    self.draft(entry, owner, &screen)
+                    self.draft(row, entry, owner, &screen)
                 }
                 Err(refusal) => Err(refusal),
             };
@@ -40,6 +40,7 @@ impl Import<'_> {
 
     fn draft(
         &self,
+        row: u64,
         mut entry: Entry,
         owner: Option<Owner>,
         screen: &Screen<'_>,
@@ -48,6 +49,9 @@ impl Import<'_> {
         let options = Options { password: entry.password, ..Options::default() };
         let link = self.links.draft(&entry.request, owner, options, screen)?.link;
         let now = link.created_at;
+        if entry.created_at.take_if(|time| *time > now).is_some() {
+            self.notes.add(row, "Links that were made in the future count as made now");
+        }
         Ok(Link {
             is_alias: link.is_alias && entry.is_alias.unwrap_or(true),
             status: match entry.status {

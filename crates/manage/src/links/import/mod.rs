@@ -24,7 +24,7 @@ use settle::Settler;
 
 /// A commit rewrites index pages all over, so larger ones are cheaper. Other writers wait for each.
 const BATCH_ROWS: usize = 4_000;
-const BATCH_URL_BYTES: usize = 2 << 20;
+const BATCH_BYTES: usize = 2 << 20;
 
 #[derive(Debug, Default)]
 pub struct ImportRequest {
@@ -115,9 +115,9 @@ fn send_batches(
 ) {
     let (mut batch, mut bytes) = (Vec::new(), 0);
     let read = interpreter.read(&mut file, |row, entry| {
-        bytes += entry.as_ref().map_or(0, |entry| entry.request.url.len());
+        bytes += entry.as_ref().map_or(0, |entry| entry.bytes);
         batch.push((row, entry));
-        if batch.len() < BATCH_ROWS && bytes < BATCH_URL_BYTES {
+        if batch.len() < BATCH_ROWS && bytes < BATCH_BYTES {
             return Ok(());
         }
         bytes = 0;

@@ -198,6 +198,7 @@ fn likeness(hasher: &RandomState, link: &Link) -> u64 {
         &link.url,
         &link.key.domain,
         link.owner_id(),
+        link.status.as_str(),
         &link.title,
         &link.external_id,
         link.tags.to_strings(),

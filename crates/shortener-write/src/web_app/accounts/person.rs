@@ -92,7 +92,13 @@ impl Form {
             Action::Suspend => UserChanges { role: None, is_suspended: Some(true) },
             Action::Resume => UserChanges { role: None, is_suspended: Some(false) },
             Action::Invite => return invite(viewer, caller, user.clone()).await,
-            Action::Reset => return Ok(show_invitation(viewer, user.clone(), &accounts.invite(caller, name).await?)),
+            Action::Reset => {
+                return Ok(show_invitation(
+                    viewer,
+                    user.clone(),
+                    &accounts.invite(caller, name).await?,
+                ));
+            }
             Action::Delete => {
                 let notice = match accounts
                     .delete_user(caller, name, given(&self.transfer_to).as_deref())

@@ -132,7 +132,8 @@ impl LinkForm {
             ("passing the query on", self.forward_query != other.forward_query),
             ("the rules", self.rules() != other.rules()),
         ];
-        let names: Vec<_> = fields.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect();
+        let names: Vec<_> =
+            fields.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect();
         if names.is_empty() { "nothing that it shows".to_owned() } else { names.join(", ") }
     }
 

@@ -85,7 +85,12 @@ mod tests {
     /// Only a host is kept of a referrer, so no visit can bring markup this far.
     #[test]
     fn markup_in_a_name_is_shown_as_text() {
-        let row = Row { name: "<i>".to_owned(), clicks: "1".to_owned(), share: Percent::of(1, 1), is_country: false };
+        let row = Row {
+            name: "<i>".to_owned(),
+            clicks: "1".to_owned(),
+            share: Percent::of(1, 1),
+            is_country: false,
+        };
 
         let html = Table { referrers: vec![row] }.render().unwrap();
 
