@@ -79,11 +79,10 @@ async fn a_stranger_is_sent_to_sign_in_and_back_to_no_other_site(arrangement: Ar
         "takedowns",
         "takedowns/1/lift",
     ] {
-        assert_eq!(
-            stranger.post(&format!("/_/{form}"), &[]).await.redirect(),
-            (303, Some("/_/sign-in")),
-            "{form}"
-        );
+        let is_page = !form.is_empty() && !form.contains("/1/");
+        let next = if is_page { format!("?next=%2F{}", encoded(form)) } else { String::new() };
+        let detour = stranger.post(&format!("/_/{form}"), &[]).await;
+        assert_eq!(detour.redirect(), (303, Some(&*format!("/_/sign-in{next}"))), "{form}");
     }
     for next in ["https://example.com/", "/../a", "/%2E%2e/a", "/\\..\\a", "/\r\nx: y"] {
         assert_eq!(
