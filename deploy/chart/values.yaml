@@ -84,7 +84,8 @@ migrationJob: true
 ingress:
   enabled: false
   className: ""
-  # "ingress-nginx" adds the annotations and the path type that it needs.
+  # "ingress-nginx" adds the annotations and the path type that it needs. "traefik" ranks the
+  # routes, which it needs when baseUrl has a path.
   controller: other
   annotations: {}
   # A Secret with the certificate.

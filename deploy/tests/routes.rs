@@ -159,7 +159,8 @@ async fn traefik_routes_a_base_path_on_every_domain_and_leaves_the_rest_of_the_h
 async fn behind_traefik(name: &str, base_url: &str) -> (impl Sized + use<>, Client) {
     let (reader, writer) = start_tiers(base_url).await;
     let values = format!("ingress.enabled=true,baseUrl={base_url},domains={{{name}.example}}");
-    let manifests = run(&mut helm(&["template", name], "least", &[&values]));
+    let manifests =
+        run(&mut helm(&["template", name], "least", &[&values, "ingress.controller=traefik"]));
     let release = Release(ApiServer::shared().dry_run(&manifests).unwrap());
     // No pod runs, so each Service is a name for a process here.
     let service = |tier, node: &Node| {
@@ -168,8 +169,9 @@ async fn behind_traefik(name: &str, base_url: &str) -> (impl Sized + use<>, Clie
         let metadata = json!({ "name": format!("{name}-shortener-{tier}") });
         json!({ "apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec })
     };
-    let ingress = release.get("Ingress", &format!("{name}-shortener-routes")).clone();
-    ApiServer::shared().create(&[service("redirect", &reader), service("write", &writer), ingress]);
+    let mut objects = vec![service("redirect", &reader), service("write", &writer)];
+    objects.extend(release.0.into_iter().filter(|object| object["kind"] == "Ingress"));
+    ApiServer::shared().create(&objects);
 
     let (mut traefik, address) = (Process::default(), format!("127.0.0.1:{}", free_port()));
     let (server, token, root) = ApiServer::shared().access();

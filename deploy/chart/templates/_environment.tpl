@@ -63,6 +63,9 @@
     {{- fail (printf "%s cannot be given in settings; values.yaml has a place of its own for it" .) }}
   {{- end }}
 {{- end }}
+{{- if not $.Values.domains }}
+  {{- $_ := unset $managed "domains" }}
+{{- end }}
 {{- range $flag, $value := merge $managed $chosen }}
 - name: SHORTENER_{{ $flag | upper | replace "-" "_" }}
   value: {{ include "shortener.text" $value | quote }}

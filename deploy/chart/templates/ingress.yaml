@@ -11,16 +11,25 @@
 {{- $write := printf $backend (include "shortener.name" (list $ "write")) }}
 {{- $redirect := printf $backend (include "shortener.name" (list $ "redirect")) }}
 {{- $base := include "shortener.basePath" $ }}
+{{- $tiersByIngress := dict "routes" (list "write" "redirect") }}
+{{- /* Traefik ranks rules by the length of their text, which puts the prefix /s/ above the exact
+       path /s/urls. A priority overrides that, but only for a whole Ingress. */}}
+{{- if and $base (eq .Values.ingress.controller "traefik") }}
+  {{- $tiersByIngress = dict "routes" (list "redirect") "write-routes" (list "write") }}
+{{- end }}
+{{- range $name, $tiers := $tiersByIngress }}
+{{- $own := eq $name "write-routes" | ternary (dict "traefik.ingress.kubernetes.io/router.priority" "1000") dict }}
+---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
-  {{- include "shortener.metadata" (list $ "routes") | nindent 2 }}
-  annotations: {{ mergeOverwrite $annotations .Values.ingress.annotations | toJson }}
+  {{- include "shortener.metadata" (list $ $name) | nindent 2 }}
+  annotations: {{ mergeOverwrite (deepCopy $annotations) $.Values.ingress.annotations $own | toJson }}
 spec:
-  {{- with .Values.ingress.className }}
+  {{- with $.Values.ingress.className }}
   ingressClassName: {{ quote . }}
   {{- end }}
-  {{- with .Values.ingress.tlsSecret }}
+  {{- with $.Values.ingress.tlsSecret }}
   tls:
     - secretName: {{ quote . }}
       hosts: {{ include "shortener.hosts" $ }}
@@ -30,6 +39,7 @@ spec:
     - host: {{ quote . }}
       http:
         paths:
+          {{- if has "write" $tiers }}
           {{- range include "shortener.writeSegments" $ | fromYamlArray }}
           {{- if and $isNginx (contains "." .) }}
           {{- /* It refuses a dot in any other type of path. */}}
@@ -40,6 +50,8 @@ spec:
           - {path: {{ $base }}/{{ . }}/, pathType: Prefix, backend: {{ $write }}}
           {{- end }}
           {{- end }}
+          {{- end }}
+          {{- if has "redirect" $tiers }}
           {{- if $base }}
           {{- /* The rest of the host is someone else's. */}}
           - {path: {{ $base }}, pathType: Exact, backend: {{ $redirect }}}
@@ -48,5 +60,7 @@ spec:
           {{- /* With no path, since Traefik would rank the prefix / above the exact path /urls. */}}
           - {pathType: ImplementationSpecific, backend: {{ $redirect }}}
           {{- end }}
+          {{- end }}
     {{- end }}
+{{- end }}
 {{- end }}
