@@ -15,6 +15,7 @@ use serde::de::{Deserialize, DeserializeOwned, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
+use utoipa::IntoParams;
 
 use crate::{Problem, Result};
 
@@ -24,18 +25,24 @@ const MIB: usize = 1 << 20;
 #[derive(Debug, serde::Deserialize)]
 pub(crate) struct NoParameters {}
 
-#[derive(Debug, serde::Deserialize, utoipa::IntoParams)]
+const NOT_A_PARAMETER: &str = "is not a parameter of this route";
+
+#[derive(Debug, serde::Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct PageQuery {
     #[param(minimum = 1, maximum = 1000, default = 50)]
     limit: Option<i64>,
-    /// The `next_cursor` of the page before.
+    /// The `next_cursor` of the page before, with the same filters and order.
     cursor: Option<String>,
 }
 
 impl PageQuery {
     pub fn of(request: &HttpRequest) -> Result<Paging> {
-        query(request).map(|Self { limit, cursor }| Paging { limit, cursor })
+        query(request).map(Self::paging)
+    }
+
+    pub fn paging(self) -> Paging {
+        Paging { limit: self.limit, cursor: self.cursor }
     }
 }
 
@@ -147,7 +154,20 @@ fn wrong_type(right: &str) -> Problem {
 }
 
 pub(crate) fn query<T: DeserializeOwned>(request: &HttpRequest) -> Result<T> {
-    Ok(pairs(request.query_string().as_bytes(), "is not a parameter of this route")?)
+    Ok(pairs(request.query_string().as_bytes(), NOT_A_PARAMETER)?)
+}
+
+/// A query that two types share. serde's `flatten` would let unknown parameters pass.
+pub(crate) fn shared_query<T: DeserializeOwned + IntoParams, Rest: DeserializeOwned>(
+    request: &HttpRequest,
+) -> Result<(T, Rest)> {
+    let parameters = T::into_params(|| None);
+    let (own, rest): (Vec<_>, Vec<_>) = request.query_string().split('&').partition(|pair| {
+        let name = pair.split_once('=').map_or(*pair, |(name, _)| name);
+        parameters.iter().any(|known| percent_decode(name.as_bytes()).eq(known.name.bytes()))
+    });
+    let rest = pairs(rest.join("&").as_bytes(), NOT_A_PARAMETER)?;
+    Ok((pairs(own.join("&").as_bytes(), NOT_A_PARAMETER)?, rest))
 }
 
 async fn bytes(

@@ -3,6 +3,7 @@
 mod api;
 mod compat;
 mod exchange;
+mod filters;
 mod gate;
 mod input;
 mod observe;
@@ -22,6 +23,7 @@ use store::{DatabaseUrl, LagSettings, Stores};
 
 pub use api::{KeyReply, LinkReply, UserReply};
 pub use exchange::ImportReport;
+pub use filters::Filters;
 use gate::Gate;
 use problem::Problem;
 pub use settings::WriteSettings;

@@ -1,11 +1,12 @@
 //! `/api/import` and `/api/export`.
 
 use actix_web::{HttpRequest, HttpResponse, web};
-use manage::{Export, FileOptions, ImportRequest, ListRequest};
+use manage::{Export, FileOptions, ImportRequest};
 use serde::Deserialize;
 use shortener_core::Scope;
 use utoipa::IntoParams;
 
+use crate::Filters;
 use crate::exchange::{self, ImportReport};
 use crate::{Result, Service, input};
 
@@ -65,16 +66,6 @@ struct ExportQuery {
     /// `csv` or `jsonl`.
     #[param(default = "csv")]
     format: Option<String>,
-    q: Option<String>,
-    url: Option<String>,
-    external_id: Option<String>,
-    tag: Option<String>,
-    domain: Option<String>,
-    status: Option<String>,
-    owner: Option<String>,
-    #[param(default = "oldest")]
-    sort: Option<String>,
-    clicked_since: Option<String>,
 }
 
 /// Export links
@@ -82,34 +73,11 @@ struct ExportQuery {
 /// All that `GET /urls` would list with these filters, with every field, the hashes of passwords included.
 #[utoipa::path(
     get, path = "/api/export", tag = "Import and export", operation_id = "export_links",
-    params(ExportQuery),
+    params(ExportQuery, Filters),
     responses((status = 200, description = "The file", content(("text/csv"), ("application/x-ndjson")))),
 )]
 pub(super) async fn export(service: web::Data<Service>, request: HttpRequest) -> Result {
     let caller = service.gate.caller(&request).await?;
-    let ExportQuery {
-        format,
-        q,
-        url,
-        external_id,
-        tag,
-        domain,
-        status,
-        owner,
-        sort,
-        clicked_since,
-    } = input::query(&request)?;
-    let list = ListRequest {
-        search: q,
-        url,
-        external_id,
-        tag,
-        domain,
-        status,
-        owner,
-        sort,
-        clicked_since,
-        ..ListRequest::default()
-    };
-    exchange::download(service, Export::new(caller, format.as_deref(), list)?).await
+    let (ExportQuery { format }, filters): (_, Filters) = input::shared_query(&request)?;
+    exchange::download(service, Export::new(caller, format.as_deref(), filters.into())?).await
 }

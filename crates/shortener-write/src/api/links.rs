@@ -3,12 +3,14 @@
 use actix_web::http::header::{ETag, EntityTag};
 use actix_web::{HttpRequest, HttpResponse, HttpResponseBuilder, web};
 use jiff::Timestamp;
-use manage::{LinkAddress, ListRequest, Paging};
+use manage::{LinkAddress, ListRequest};
 use serde::{Deserialize, Serialize};
 use shortener_core::{Link, RedirectStatus, Site, Standing};
 use utoipa::{IntoParams, ToSchema};
 
 use super::rules::Rule;
+use crate::Filters;
+use crate::input::PageQuery;
 use crate::{Result, Service, input};
 
 /// A link.
@@ -102,54 +104,18 @@ pub(super) struct LinkPage {
     next_cursor: Option<String>,
 }
 
-#[derive(Debug, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct ListQuery {
-    /// Links on a page.
-    #[param(minimum = 1, maximum = 1000, default = 50)]
-    limit: Option<i64>,
-    /// The `next_cursor` of the page before, with the same filters and order.
-    cursor: Option<String>,
-    /// Part of the code, destination or title, in any letter case.
-    q: Option<String>,
-    /// The whole destination.
-    url: Option<String>,
-    external_id: Option<String>,
-    tag: Option<String>,
-    domain: Option<String>,
-    /// `active`, `scheduled`, `expired`, `used_up`, `disabled` or `blocked`.
-    status: Option<String>,
-    /// A user's name. Only editors and admins may name another.
-    owner: Option<String>,
-    /// `newest`, which is the default, `oldest` or `clicks`.
-    sort: Option<String>,
-    /// An RFC 3339 time. Lists the links that have had a click counted since then, in that order.
-    clicked_since: Option<String>,
-}
-
 /// List links
 ///
 /// A member sees their own; editors and admins see all. The filters combine.
 #[utoipa::path(
     get, path = "/urls", tag = "Links", operation_id = "list_links",
-    params(ListQuery),
+    params(PageQuery, Filters),
     responses((status = 200, description = "A page of links", body = LinkPage)),
 )]
 pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> Result {
     let caller = service.gate.caller(&request).await?;
-    let query: ListQuery = input::query(&request)?;
-    let wanted = ListRequest {
-        paging: Paging { limit: query.limit, cursor: query.cursor },
-        search: query.q,
-        url: query.url,
-        external_id: query.external_id,
-        tag: query.tag,
-        domain: query.domain,
-        status: query.status,
-        owner: query.owner,
-        sort: query.sort,
-        clicked_since: query.clicked_since,
-    };
+    let (page, filters): (PageQuery, Filters) = input::shared_query(&request)?;
+    let wanted = ListRequest { paging: page.paging(), ..filters.into() };
     let page = service.links.list(&caller, &wanted).await?;
     let (links, next_cursor) = page.into_parts(|link| LinkReply::new(link, service.links.site()));
     Ok(HttpResponse::Ok().json(LinkPage { links, next_cursor }))

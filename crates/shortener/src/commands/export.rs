@@ -1,8 +1,9 @@
 use std::io::{self, Write};
 
 use anyhow::Context;
-use manage::{Caller, LinkSettings, Links, ListRequest};
+use manage::{Caller, LinkSettings, Links};
 use runtime::AddressSettings;
+use shortener_write::Filters;
 use store::DatabaseSettings;
 
 #[derive(Debug, clap::Args)]
@@ -13,33 +14,8 @@ pub struct Export {
     /// The same as --format jsonl
     #[arg(long, conflicts_with = "format")]
     json: bool,
-    /// Only links with this in their code, destination or title
-    #[arg(short, long, value_name = "TEXT")]
-    q: Option<String>,
-    /// Only those with this destination
-    #[arg(long)]
-    url: Option<String>,
-    /// Only those with this reference
-    #[arg(long)]
-    external_id: Option<String>,
-    /// Only those with this tag
-    #[arg(long)]
-    tag: Option<String>,
-    /// Only those on this domain
-    #[arg(long)]
-    domain: Option<String>,
-    /// Only those that are active, scheduled, expired, used_up, disabled or blocked
-    #[arg(long)]
-    status: Option<String>,
-    /// Only this user's
-    #[arg(long, value_name = "USER")]
-    owner: Option<String>,
-    /// Only those that have had a click counted since then
-    #[arg(long, value_name = "TIME")]
-    clicked_since: Option<String>,
-    /// newest or clicks, if not oldest first
-    #[arg(long)]
-    sort: Option<String>,
+    #[command(flatten)]
+    filters: Filters,
     #[command(flatten)]
     address: AddressSettings,
     #[command(flatten)]
@@ -53,22 +29,9 @@ impl Export {
         super::require_existing(&self.database)?;
         let links =
             Links::new(super::open(&self.database).await?, None, &self.links, self.address.site())?;
-        let Self { q, url, external_id, tag, domain, status, owner, clicked_since, sort, .. } =
-            self;
-        let list = ListRequest {
-            search: q,
-            url,
-            external_id,
-            tag,
-            domain,
-            status,
-            owner,
-            sort,
-            clicked_since,
-            ..ListRequest::default()
-        };
         let format = if self.json { "jsonl" } else { &self.format };
-        let mut export = manage::Export::new(Caller::operator(), Some(format), list)?;
+        let mut export =
+            manage::Export::new(Caller::operator(), Some(format), self.filters.into())?;
         while let Some(part) = export.next(&links).await? {
             match io::stdout().write_all(&part) {
                 // A reader such as `head` has seen enough.
