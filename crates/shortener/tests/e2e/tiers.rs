@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use testkit::{Node, Postgres, Redis, eventually, wait_until};
 
-use crate::service::{Arrangement, URL, lookups};
+use crate::service::{Arrangement, URL, codes, lookups};
 
 const DAY: i64 = 24 * 60 * 60;
 
@@ -116,15 +116,24 @@ async fn a_database_that_is_down_gives_503_and_never_404() {
 #[tokio::test]
 async fn a_node_makes_do_with_the_connections_that_the_server_allows() {
     let service = Arrangement::Split.start().await;
-    let links = vec![serde_json::json!({ "url": URL }); 200];
+    let links = vec![serde_json::json!({ "url": URL }); 40];
     service.admin.post("/shorten/batch", serde_json::json!({ "links": links })).await.expect(200);
     let grant = "CREATE ROLE scarce LOGIN CONNECTION LIMIT 2; GRANT SELECT ON links TO scarce";
     service.database().query(grant);
-    let reader = Node::reader(&service.database().url_as("scarce")).start().await;
-
-    for codes in crate::service::codes(&service.admin, "limit=200").await.chunks(20) {
+    let every_visit_asks = ["--memory-cache", "0", "--workers", "4", "--clicks", "off"];
+    let reader = Node::reader(&service.database().url_as("scarce")).args(&every_visit_asks);
+    let (reader, codes) = (reader.start().await, codes(&service.admin, "limit=40").await);
+    let visit_all = async || {
         let visit = async |code| reader.public.get(&format!("/{code}")).await.status;
-        assert_eq!(join_all(codes.iter().map(visit)).await, [301; 20]);
-    }
-    assert!(reader.process.log().contains("too many connections"));
+        assert_eq!(join_all(codes.iter().map(visit)).await, [301; 40]);
+    };
+
+    // Lookups that come together share a connection, so a round may need no third.
+    eventually("a connection is refused", async || {
+        visit_all().await;
+        reader.process.log().contains("too many connections")
+    })
+    .await;
+
+    visit_all().await;
 }
