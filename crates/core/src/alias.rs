@@ -1,5 +1,6 @@
 //! Which codes a person may choose.
 
+use compact_str::CompactString;
 use icu_properties::CodePointSetData;
 use icu_properties::props::{EmojiModifier, ExtendedPictographic};
 use unicode_normalization::UnicodeNormalization;
@@ -34,16 +35,19 @@ impl Code {
     pub fn alias(text: &str) -> Result<Self, InvalidAlias> {
         let alias = normalise(text);
         check(&alias)?;
-        Ok(Self(alias.into()))
+        Ok(Self(alias))
     }
 }
 
 /// Gives one spelling to text that looks the same: keyboards differ in whether they compose
 /// accents, and in whether they mark an emoji as one.
-pub(crate) fn normalise(text: &str) -> String {
+pub(crate) fn normalise(text: &str) -> CompactString {
     const EMOJI_SELECTOR: char = '\u{fe0f}';
+    if text.is_ascii() {
+        return trim(text).into();
+    }
     let composed: String = text.chars().filter(|&c| c != EMOJI_SELECTOR).nfc().collect();
-    trim(&composed).to_owned()
+    trim(&composed).into()
 }
 
 pub(crate) fn trim(text: &str) -> &str {

@@ -1,6 +1,5 @@
 //! Which codes a visited path may mean. Links get retyped from posters and cut out of sentences.
 
-use compact_str::CompactString;
 use percent_encoding::percent_decode_str;
 
 use crate::code::Code;
@@ -24,11 +23,8 @@ impl Candidate {
 /// The codes to try for a percent-encoded path, best first. All but the first are worked out only
 /// when asked for, so that a hit pays for none of them.
 pub fn candidates(path: &str) -> impl Iterator<Item = Candidate> {
-    let typed = match percent_decode_str(path).decode_utf8() {
-        Ok(text) if text.is_ascii() => alias::trim(&text).into(),
-        Ok(text) => alias::normalise(&text).into(),
-        Err(_) => CompactString::default(),
-    };
+    let typed = percent_decode_str(path).decode_utf8().map(|text| alias::normalise(&text));
+    let typed = typed.unwrap_or_default();
     let exact = candidate(&typed, false);
     exact.into_iter().chain([typed].into_iter().flat_map(|typed| corrections(&typed)))
 }

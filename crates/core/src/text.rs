@@ -27,6 +27,9 @@ fn category(character: char) -> GeneralCategory {
 /// Folds case for searching. Going by way of upper case makes `ß` meet `SS`, and going character
 /// by character keeps a final sigma from depending on where the search term ends.
 pub(crate) fn fold_case(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
     let lower = text.chars().flat_map(char::to_lowercase);
     lower.flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
 }
