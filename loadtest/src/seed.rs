@@ -24,7 +24,9 @@ pub async fn into_store(url: &str, catalogue: &Catalogue) -> anyhow::Result<Vec<
     let (stores, start) = (Stores::open(&url, &Registry::new())?, Instant::now());
     let insert = |first: usize| {
         let numbers = first..catalogue.count.min(first + BATCH);
-        stores.link_writer.insert_free(numbers.map(|number| catalogue.link(number)).collect())
+        stores
+            .link_writer
+            .insert_free(numbers.map(|number| catalogue.link(number).into()).collect())
     };
     let batches = stream::iter((0..catalogue.count).step_by(BATCH))
         .map(insert)

@@ -20,16 +20,16 @@ CREATE TABLE click_totals (
     user_id         BIGINT,
     clicks          BIGINT NOT NULL,
     last_clicked_at TIMESTAMPTZ,
-    -- When a click was last folded in. Each fold has a later one than all before it.
+    -- When a click was last folded in. Each fold has a later one than all before it. Null if all were imported.
     counted_at      TIMESTAMPTZ,
     -- The way back to the link, which has no index by id.
     shorten_url     TEXT COLLATE "C" NOT NULL,
     domain          TEXT COLLATE "C" NOT NULL
 );
 CREATE INDEX click_totals_by_clicks ON click_totals (clicks, link_id);
-CREATE INDEX click_totals_by_count_time ON click_totals (counted_at, link_id);
+CREATE INDEX click_totals_by_count_time ON click_totals (counted_at, link_id) WHERE counted_at IS NOT NULL;
 CREATE INDEX click_totals_by_owner_and_clicks ON click_totals (user_id, clicks, link_id);
-CREATE INDEX click_totals_by_owner_and_count_time ON click_totals (user_id, counted_at, link_id);
+CREATE INDEX click_totals_by_owner_and_count_time ON click_totals (user_id, counted_at, link_id) WHERE counted_at IS NOT NULL;
 
 -- It makes a row with no clicks if there is none, since a batch that is on its way names the old owner.
 CREATE FUNCTION hand_over_clicks() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -20,9 +20,9 @@ CREATE TABLE click_totals (
     domain          TEXT NOT NULL
 ) STRICT;
 CREATE INDEX click_totals_by_clicks ON click_totals (clicks);
-CREATE INDEX click_totals_by_count_time ON click_totals (counted_at);
+CREATE INDEX click_totals_by_count_time ON click_totals (counted_at) WHERE counted_at IS NOT NULL;
 CREATE INDEX click_totals_by_owner_and_clicks ON click_totals (user_id, clicks);
-CREATE INDEX click_totals_by_owner_and_count_time ON click_totals (user_id, counted_at);
+CREATE INDEX click_totals_by_owner_and_count_time ON click_totals (user_id, counted_at) WHERE counted_at IS NOT NULL;
 
 CREATE TRIGGER hand_over_clicks AFTER UPDATE ON links WHEN OLD.id = NEW.id AND OLD.user_id IS NOT NEW.user_id
 BEGIN

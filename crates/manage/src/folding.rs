@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use prometheus::{Gauge, IntCounter, Registry};
 use shortener_core::clicks::Day;
 use store::{BatchFolder, ClickStore, StoreError, Stores};
@@ -19,6 +20,11 @@ const TICK: Duration = Duration::from_millis(500);
 /// the database and the CPU to requests, and what gathers meanwhile is cheaper to fold together.
 const LONG_WAIT: Duration = Duration::from_secs(15);
 
+/// A fold rewrites much the same rows for five seconds of clicks as for one. So the more rows the last
+/// fold wrote, the longer batches gather for the next.
+const GATHERING_PER_ROW: Duration = Duration::from_micros(2_500);
+const LONGEST_GATHERING: Duration = Duration::from_secs(5);
+
 /// Twice as long as a redirect node goes on repeating a batch.
 const MEMORY_OF_BATCHES: Duration = Duration::from_hours(48);
 
@@ -27,6 +33,7 @@ pub struct Folder {
     batches: Arc<dyn BatchFolder>,
     clicks: Arc<dyn ClickStore>,
     retention: Duration,
+    gathering: Mutex<Duration>,
     backlog: Gauge,
     unreadable: IntCounter,
 }
@@ -44,7 +51,8 @@ impl Folder {
         registry.register(Box::new(backlog.clone()))?;
         registry.register(Box::new(unreadable.clone()))?;
         let (batches, clicks) = (stores.batches.clone(), stores.clicks.clone());
-        Ok(Self { batches, clicks, retention: settings.click_retention, backlog, unreadable })
+        let (retention, gathering) = (settings.click_retention, Mutex::default());
+        Ok(Self { batches, clicks, retention, gathering, backlog, unreadable })
     }
 
     /// Runs for ever.
@@ -59,11 +67,14 @@ impl Folder {
         let oldest = self.clicks.oldest_waiting().await?;
         let waited = oldest.map_or(0.0, |sent| Timestamp::now().duration_since(sent).as_secs_f64());
         self.backlog.set(waited.max(0.0));
-        if oldest.is_none() {
+        // A batch from the future, by its node's clock, is not left to wait for that time.
+        if oldest.is_none() || (0.0..self.gathering.lock().as_secs_f64()).contains(&waited) {
             return Ok(false);
         }
         let start = Instant::now();
         let folded = self.batches.fold().await?;
+        let rows = u32::try_from(folded.rows).unwrap_or(u32::MAX);
+        *self.gathering.lock() = LONGEST_GATHERING.min(GATHERING_PER_ROW * rows);
         if folded.unreadable > 0 {
             tracing::error!(rows = folded.unreadable, "passed over clicks that cannot be read");
             self.unreadable.inc_by(folded.unreadable as u64);

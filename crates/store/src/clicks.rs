@@ -40,6 +40,8 @@ pub trait BatchFolder: Debug + Send + Sync {
 
 #[derive(Debug, Default)]
 pub struct Folded {
+    /// The hours and totals that were written.
+    pub rows: usize,
     pub batches: usize,
     /// Batches that were given up, and stored hours that got none of their new clicks.
     pub unreadable: usize,

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use grouping::{Groups, Limits};
 use shortener_core::{Link, LinkId};
 
-use crate::sql::ROWS_IN_ONE_STATEMENT;
+use crate::sql::bulk::ROWS_IN_ONE_STATEMENT;
 use crate::{Claim, Insertion, LinkWriter, NewLink, Result, StoreError};
 
 const GROUPS: Limits =
@@ -16,7 +16,7 @@ const GROUPS: Limits =
 #[derive(Debug)]
 pub(crate) struct GroupedWriter {
     engine: Arc<dyn LinkWriter>,
-    singles: Groups<Link, Option<LinkId>, StoreError>,
+    singles: Groups<Arc<Link>, Option<LinkId>, StoreError>,
 }
 
 impl GroupedWriter {
@@ -38,14 +38,14 @@ impl LinkWriter for GroupedWriter {
         if !is_plain || claim.is_some() {
             return self.engine.insert(links, claim).await;
         }
-        let link = links.remove(0).link;
+        let link = Arc::new(links.remove(0).link);
         Ok(match self.singles.run(link.clone()).await? {
-            Some(id) => Insertion::Done(vec![Link { id, ..link }]),
-            None => Insertion::CodesTaken([link.key].into()),
+            Some(id) => Insertion::Done(vec![Link { id, ..Arc::unwrap_or_clone(link) }]),
+            None => Insertion::CodesTaken([link.key.clone()].into()),
         })
     }
 
-    async fn insert_free(&self, links: Vec<Link>) -> Result<Vec<Option<LinkId>>> {
+    async fn insert_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>> {
         self.engine.insert_free(links).await
     }
 

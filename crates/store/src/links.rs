@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -44,6 +45,9 @@ pub trait LinkReader: Debug + Send + Sync {
     /// It stops counting at a million.
     async fn count(&self, filter: &LinkFilter) -> Result<u64>;
 
+    /// The rows that have these codes.
+    async fn holders(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<Occupant>>;
+
     /// The rows whose code, or whose loosest spelling, is one of these.
     async fn occupants(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<Occupant>>;
 }
@@ -54,8 +58,8 @@ pub trait LinkWriter: Debug + Send + Sync {
     async fn insert(&self, links: Vec<NewLink>, claim: Option<Claim>) -> Result<Insertion>;
 
     /// Commits those of the links whose codes are free, with their clicks and visits, and gives the id
-    /// of each that was. Of two with one key, the first is taken.
-    async fn insert_free(&self, links: Vec<Link>) -> Result<Vec<Option<LinkId>>>;
+    /// of each that was. Of two with one key, the first is taken. After a failure, some may be there.
+    async fn insert_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>>;
 
     /// Returns once all that could be read before the call is as durable as a commit. A row can be
     /// visible on a primary before a standby has it, if its writer gave up waiting for one.

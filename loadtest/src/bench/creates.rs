@@ -69,7 +69,7 @@ impl Creates {
         let connection = bare.open()?;
         // As the product has them.
         connection.execute_batch(
-            "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 16000; PRAGMA cache_size = -8192",
+            "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 16000; PRAGMA cache_size = 2000",
         )?;
         let mut insert = connection.prepare(&format!("{INSERT} (?, ?, ?, ?, 1, '', 0, 0)"))?;
         let mut numbers = catalogue.count..;

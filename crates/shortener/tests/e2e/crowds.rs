@@ -59,7 +59,7 @@ async fn copy_to(service: &Service, codes: &[String]) -> Vec<bool> {
     let model = stores.links.link(&key("model")).await.unwrap().unwrap();
     let copy = |(place, code): (usize, &String)| {
         let title = place.to_string().parse().ok();
-        Link { key: key(code), title, is_alias: place < 150, ..model.clone() }
+        Link { key: key(code), title, is_alias: place < 150, ..model.clone() }.into()
     };
     let ids = stores.link_writer.insert_free(codes.iter().enumerate().map(copy).collect()).await;
     ids.unwrap().iter().map(Option::is_some).collect()

@@ -64,6 +64,8 @@ impl BatchFolder for Postgres {
 }
 
 impl Transaction for deadpool_postgres::Transaction<'_> {
+    type Engine = Postgres;
+
     async fn run<T>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         fetch_in(self, &query, decode).await
     }

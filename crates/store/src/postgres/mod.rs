@@ -1,5 +1,6 @@
 //! PostgreSQL.
 
+mod arrays;
 mod changes;
 mod clicks;
 mod connect;
@@ -24,6 +25,7 @@ use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Statement};
 
 use crate::Result;
+use crate::sql::bulk::{self, Cells, ROWS_IN_ONE_STATEMENT, Table};
 use crate::sql::values::Row;
 use crate::sql::{Decode, Engine, Query};
 pub(crate) use clicks::Batches;
@@ -115,6 +117,15 @@ impl Engine for Postgres {
 
     fn items(list: &str) -> String {
         format!("SELECT unnest({list}::text[]) AS value")
+    }
+
+    /// For a few rows the server would plan the arrays' statement anew each time.
+    fn inserts<const N: usize>(table: &Table<N>, rows: Vec<Cells<N>>, end: &str) -> Vec<Query> {
+        if rows.len() <= ROWS_IN_ONE_STATEMENT {
+            bulk::with_values(&format!("INSERT {}", table.target()), rows, end)
+        } else {
+            vec![arrays::insert(table, rows, end)]
+        }
     }
 }
 

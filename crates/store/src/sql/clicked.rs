@@ -55,6 +55,8 @@ pub(super) async fn since(
     let mut query = totals(engine, filter).await?;
     let Cursor { time, id, .. } = page.after.unwrap_or(Cursor::new(since, 0));
     let (time, id) = (query.bind(Time(time)), query.bind(id));
+    // Saying so lets the indexes be used.
+    query.and_sql("c.counted_at IS NOT NULL");
     query.and_sql(&format!("(c.counted_at, c.link_id) > ({time}, {id})"));
     let by_fold =
         |row: &Row<'_>| Ok((Cursor::new(row.time("counted_at")?, row.get("id")?), link(row)?));

@@ -53,7 +53,7 @@ fn update<E: Engine>(link: &Link) -> Query {
         .with(link.search_text())
         .with(link.taken_down.map(|mark| mark.by.0))
         .with(link.taken_down.map(|mark| status_number(mark.was)));
-    options::bind(&mut query, link);
+    query.params.extend(options::cells(link));
     query
 }
 

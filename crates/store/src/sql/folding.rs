@@ -1,11 +1,12 @@
 //! The steps of a fold. The caller holds a transaction open, in which nobody else is folding.
 
 use jiff::{SignedDuration, Timestamp};
-use shortener_core::clicks::{FORMAT, Fold, pack};
+use shortener_core::clicks::{FORMAT, Fold, Hour, pack};
 
+use super::bulk::{Cells, Table, in_bulk};
 use super::clicks::{hour, number, subject};
 use super::values::{Row, Time};
-use super::{Query, Transaction, in_bulk};
+use super::{Engine, Query, Transaction};
 use crate::{Folded, Result};
 
 /// A fold takes batches until it has this many, or this many bytes, or this many rows to write.
@@ -14,6 +15,23 @@ const ENOUGH_BYTES: i32 = 4 << 20;
 const ENOUGH_ROWS: usize = 16_000;
 /// Small batches are read together, up to about this size.
 const BYTES_AT_ONCE: i32 = 128 << 10;
+
+const HOURS: Table<4> = Table {
+    name: "click_hours",
+    columns: [("day", "integer"), ("subject", "bigint"), ("hour", "integer"), ("clicks", "bytea")],
+};
+const TOTALS: Table<7> = Table {
+    name: "click_totals AS t",
+    columns: [
+        ("link_id", "bigint"),
+        ("user_id", "bigint"),
+        ("clicks", "bigint"),
+        ("last_clicked_at", "timestamptz"),
+        ("counted_at", "timestamptz"),
+        ("shorten_url", "text"),
+        ("domain", "text"),
+    ],
+};
 
 pub(crate) async fn fold(open: &impl Transaction) -> Result<Folded> {
     let (mut fold, mut folded, mut bytes) = (Fold::default(), Folded::default(), 0);
@@ -35,7 +53,7 @@ pub(crate) async fn fold(open: &impl Transaction) -> Result<Folded> {
     }
     folded.unreadable += add_hours(open, &mut fold).await?;
     add_totals(open, &fold).await?;
-    Ok(folded)
+    Ok(Folded { rows: fold.hours.len() + fold.totals.len(), ..folded })
 }
 
 /// Their ids and sizes. A batch in a later format is left for the release that wrote it.
@@ -65,7 +83,7 @@ async fn take_batches(open: &impl Transaction, ids: &[Vec<u8>]) -> Result<Vec<Ve
 }
 
 /// Returns how many stored hours could not be read. Those are left as they are.
-async fn add_hours(open: &impl Transaction, fold: &mut Fold) -> Result<usize> {
+async fn add_hours<T: Transaction>(open: &T, fold: &mut Fold) -> Result<usize> {
     // In the order of the index, so that neighbours are read and written together.
     let mut keys: Vec<_> = fold.hours.keys().copied().collect();
     keys.sort_unstable_by_key(|&(subject, hour)| (hour.day(), number(subject), hour));
@@ -96,62 +114,44 @@ async fn add_hours(open: &impl Transaction, fold: &mut Fold) -> Result<usize> {
     keys.retain(|key| fold.hours.contains_key(key));
     fold.thin_breakdowns();
 
-    let write = in_bulk(
-        &keys,
-        |query, key @ &(subject, hour)| {
-            let (day, hour) = (query.bind(hour.day().0), query.bind(hour.0));
-            let (subject, clicks) =
-                (query.bind(number(subject)), query.bind(pack(&fold.hours[key])));
-            format!("({day}, {subject}, {hour}, {clicks})")
-        },
-        |rows| {
-            format!(
-                "INSERT INTO click_hours (day, subject, hour, clicks) VALUES {rows}
-                 ON CONFLICT (day, subject, hour) DO UPDATE SET clicks = excluded.clicks"
-            )
-        },
-    );
+    let row = |key @ (subject, hour): (_, Hour)| -> Cells<4> {
+        let clicks = pack(&fold.hours[&key]);
+        [Box::new(hour.day().0), Box::new(number(subject)), Box::new(hour.0), Box::new(clicks)]
+    };
+    let replace = "ON CONFLICT (day, subject, hour) DO UPDATE SET clicks = excluded.clicks";
+    let write = T::Engine::inserts(&HOURS, keys.into_iter().map(row).collect(), replace);
     open.run_all(write, nothing).await?;
     Ok(unreadable)
 }
 
-async fn add_totals(open: &impl Transaction, fold: &Fold) -> Result<()> {
+async fn add_totals<T: Transaction>(open: &T, fold: &Fold) -> Result<()> {
     let counted_at = stamp(open).await?;
     let mut totals: Vec<_> = fold.totals.iter().collect();
     totals.sort_unstable_by_key(|(id, _)| **id);
-    let write = in_bulk(
-        &totals,
-        |query, (id, total)| {
-            let values = [
-                query.bind(id.0),
-                query.bind(total.owner.map(|owner| owner.0)),
-                query.bind(total.people.cast_signed()),
-                // A poller may go on from this time, so a fast clock must not carry it past the stamp.
-                query.bind(Time(total.last_click.min(counted_at))),
-                query.bind(Time(counted_at)),
-                query.bind(total.key.code.to_string()),
-                query.bind(total.key.domain.as_str().to_owned()),
-            ];
-            format!("({})", values.join(", "))
-        },
-        |rows| {
-            format!(
-                "INSERT INTO click_totals AS t
-                     (link_id, user_id, clicks, last_clicked_at, counted_at, shorten_url, domain)
-                 VALUES {rows}
-                 ON CONFLICT (link_id) DO UPDATE
-                 SET clicks = t.clicks + excluded.clicks, counted_at = excluded.counted_at,
-                     last_clicked_at = CASE WHEN t.last_clicked_at > excluded.last_clicked_at
-                                       THEN t.last_clicked_at ELSE excluded.last_clicked_at END"
-            )
-        },
-    );
+    let rows = totals.into_iter().map(|(id, total)| -> Cells<7> {
+        [
+            Box::new(id.0),
+            Box::new(total.owner.map(|owner| owner.0)),
+            Box::new(total.people.cast_signed()),
+            // A poller may go on from this time, so a fast clock must not carry it past the stamp.
+            Box::new(Time(total.last_click.min(counted_at))),
+            Box::new(Time(counted_at)),
+            Box::new(total.key.code.as_str().to_owned()),
+            Box::new(total.key.domain.as_str().to_owned()),
+        ]
+    });
+    let add = "ON CONFLICT (link_id) DO UPDATE
+               SET clicks = t.clicks + excluded.clicks, counted_at = excluded.counted_at,
+                   last_clicked_at = CASE WHEN t.last_clicked_at > excluded.last_clicked_at
+                                     THEN t.last_clicked_at ELSE excluded.last_clicked_at END";
+    let write = T::Engine::inserts(&TOTALS, rows.collect(), add);
     open.run_all(write, nothing).await.map(drop)
 }
 
 /// Later than every stamp before it, whatever the nodes' clocks say.
 async fn stamp(open: &impl Transaction) -> Result<Timestamp> {
-    let query = Query::new("SELECT max(counted_at) AS last FROM click_totals");
+    let query =
+        Query::new("SELECT max(counted_at) AS last FROM click_totals WHERE counted_at IS NOT NULL");
     let last = open.run(query, |row| row.optional_time("last")).await?[0];
     Ok(Timestamp::now().max(last.unwrap_or(Timestamp::UNIX_EPOCH) + SignedDuration::from_micros(1)))
 }

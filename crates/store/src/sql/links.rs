@@ -110,17 +110,28 @@ impl<E: Engine> LinkReader for E {
         Ok(self.scan(query, |row| row.get::<i64>("links")).await?[0].cast_unsigned())
     }
 
-    async fn occupants(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<Occupant>> {
-        let codes_sql = E::items("$2");
-        let select = "SELECT shorten_url, url, is_alias, user_id, status, updated_at FROM links";
-        let query = Query::new(format!(
-            "{select} WHERE domain = $1 AND shorten_url IN ({codes_sql}) UNION
-             {select} WHERE domain = $1 AND loosest IN ({codes_sql}) AND loosest IS NOT NULL"
-        ))
-        .with(domain.as_str().to_owned())
-        .with(List(codes.iter().map(ToString::to_string).collect()));
-        self.scan(query, occupant).await
+    async fn holders(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<Occupant>> {
+        self.scan(among_codes(occupants_by::<E>("shorten_url"), domain, codes), occupant).await
     }
+
+    async fn occupants(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<Occupant>> {
+        let [exact, loose] = ["shorten_url", "loosest"].map(occupants_by::<E>);
+        let sql = format!("{exact} UNION {loose} AND loosest IS NOT NULL");
+        self.scan(among_codes(sql, domain, codes), occupant).await
+    }
+}
+
+fn occupants_by<E: Engine>(column: &str) -> String {
+    format!(
+        "SELECT shorten_url, url, is_alias, user_id, status, updated_at FROM links
+         WHERE domain = $1 AND {column} IN ({})",
+        E::items("$2")
+    )
+}
+
+fn among_codes(sql: String, domain: &Domain, codes: &[Code]) -> Query {
+    let codes = List(codes.iter().map(ToString::to_string).collect());
+    Query::new(sql).with(domain.as_str().to_owned()).with(codes)
 }
 
 /// Binds a link's code to `$1` and its domain to `$2`.

@@ -1,6 +1,7 @@
 //! The statements that PostgreSQL and SQLite share, and the little that it takes to share them.
 
 mod accounts;
+pub(crate) mod bulk;
 mod clicked;
 pub(crate) mod clicks;
 mod edits;
@@ -26,6 +27,7 @@ use std::fmt::{Debug, Write};
 use async_trait::async_trait;
 
 use crate::{Cursor, PageRequest, Result};
+use bulk::{Cells, Table};
 use values::{Param, Row, Time};
 
 pub(crate) type Decode<T> = fn(&Row<'_>) -> Result<T>;
@@ -66,10 +68,16 @@ pub(crate) trait Engine: Debug + Send + Sync + 'static {
 
     /// SQL for a table, with the one column `value`, of the items of a list.
     fn items(list: &str) -> String;
+
+    /// Statements that insert the rows in order. Each ends in `end`. If one fails, its transaction must be
+    /// given up.
+    fn inserts<const N: usize>(table: &Table<N>, rows: Vec<Cells<N>>, end: &str) -> Vec<Query>;
 }
 
 /// An open transaction, for shared work that takes several statements.
 pub(crate) trait Transaction {
+    type Engine: Engine;
+
     async fn run<T>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;
 
     async fn run_all<T>(&self, queries: Vec<Query>, decode: Decode<T>) -> Result<Vec<T>> {
@@ -79,30 +87,6 @@ pub(crate) trait Transaction {
         }
         Ok(rows)
     }
-}
-
-/// Up to this many rows always make a single statement.
-pub(crate) const ROWS_IN_ONE_STATEMENT: usize = 16;
-
-/// Makes statements that take all the rows between them. `bind` gives the SQL for one row, and
-/// `statement` gets that of several with commas between.
-///
-/// Each number of rows is a statement of its own to prepare and keep, so few are used.
-fn in_bulk<R>(
-    mut rows: &[R],
-    bind: impl Fn(&mut Query, &R) -> String,
-    statement: impl Fn(&str) -> String,
-) -> Vec<Query> {
-    let mut queries = Vec::new();
-    while !rows.is_empty() {
-        let size = if rows.len() >= 128 { 128 } else { rows.len().min(ROWS_IN_ONE_STATEMENT) };
-        let (chunk, rest) = rows.split_at(size);
-        let mut query = Query::new("");
-        let bound: Vec<_> = chunk.iter().map(|row| bind(&mut query, row)).collect();
-        queries.push(Query { sql: statement(&bound.join(", ")), ..query });
-        rows = rest;
-    }
-    queries
 }
 
 /// The order of a list by the time of creation.
@@ -143,6 +127,17 @@ impl Query {
     pub fn bind(&mut self, value: impl Param) -> String {
         self.params.push(Box::new(value));
         format!("${}", self.params.len())
+    }
+
+    /// The same for several, with commas between.
+    fn bind_all<const N: usize>(&mut self, values: Cells<N>) -> String {
+        let mut placeholders = String::with_capacity(N * 7);
+        for value in values {
+            self.params.push(value);
+            write!(placeholders, "${}, ", self.params.len()).expect("a String takes any text");
+        }
+        placeholders.truncate(placeholders.len() - 2);
+        placeholders
     }
 
     /// Adds a condition, in which each `?` stands for the value.

@@ -4,22 +4,22 @@ use jiff::Timestamp;
 use shortener_core::{Link, Options, Standing, Status};
 
 use super::Query;
+use super::bulk::Cells;
 use super::links::status_number;
 use super::values::{Row, Time};
 use crate::{Result, StoreError};
 
 pub(super) const COLUMNS: &str = "options, starts_at, expires_at, max_visits";
 
-/// The placeholders for [`COLUMNS`], with commas between.
-pub(super) fn bind(query: &mut Query, link: &Link) -> String {
+/// The values of [`COLUMNS`].
+pub(super) fn cells(link: &Link) -> Cells<4> {
     let Options { starts_at, expires_at, max_visits, .. } = link.options;
-    let placeholders = [
-        query.bind(json(link)),
-        query.bind(starts_at.map(Time)),
-        query.bind(expires_at.map(Time)),
-        query.bind(max_visits.map(|limit| limit.get().cast_signed())),
-    ];
-    placeholders.join(", ")
+    [
+        Box::new(json(link)),
+        Box::new(starts_at.map(Time)),
+        Box::new(expires_at.map(Time)),
+        Box::new(max_visits.map(|limit| limit.get().cast_signed())),
+    ]
 }
 
 pub(super) fn json(link: &Link) -> Option<String> {

@@ -46,21 +46,43 @@ pub(crate) struct Time(pub Timestamp);
 #[derive(Debug)]
 pub(crate) struct List(pub Vec<String>);
 
-/// PostgreSQL has a type for each of the two, so there they are only wrappers.
-macro_rules! transparent_to_postgres {
-    ($wrapper:ident($inner:ty)) => {
-        impl pg::ToSql for $wrapper {
-            fn to_sql(&self, kind: &pg::Type, out: &mut BytesMut) -> PgResult<pg::IsNull> {
-                pg::ToSql::to_sql(&self.0, kind, out)
-            }
+impl List {
+    fn json(&self) -> String {
+        serde_json::Value::from(self.0.as_slice()).to_string()
+    }
+}
 
-            fn accepts(kind: &pg::Type) -> bool {
-                <$inner as pg::ToSql>::accepts(kind)
-            }
+impl pg::ToSql for Time {
+    fn to_sql(&self, kind: &pg::Type, out: &mut BytesMut) -> PgResult<pg::IsNull> {
+        self.0.to_sql(kind, out)
+    }
 
-            pg::to_sql_checked!();
+    fn accepts(kind: &pg::Type) -> bool {
+        <Timestamp as pg::ToSql>::accepts(kind)
+    }
+
+    pg::to_sql_checked!();
+}
+
+/// Where `TEXT` is wanted, it goes as JSON.
+impl pg::ToSql for List {
+    fn to_sql(&self, kind: &pg::Type, out: &mut BytesMut) -> PgResult<pg::IsNull> {
+        match *kind {
+            pg::Type::TEXT => pg::ToSql::to_sql(&self.json(), kind, out),
+            _ => self.0.to_sql(kind, out),
         }
+    }
 
+    fn accepts(kind: &pg::Type) -> bool {
+        matches!(*kind, pg::Type::TEXT | pg::Type::TEXT_ARRAY)
+    }
+
+    pg::to_sql_checked!();
+}
+
+/// PostgreSQL has a type for each of the two, so they are read as what they wrap.
+macro_rules! read_as {
+    ($wrapper:ident($inner:ty)) => {
         impl pg::FromSql<'_> for $wrapper {
             fn from_sql(kind: &pg::Type, raw: &[u8]) -> PgResult<Self> {
                 <$inner as pg::FromSql>::from_sql(kind, raw).map(Self)
@@ -73,8 +95,8 @@ macro_rules! transparent_to_postgres {
     };
 }
 
-transparent_to_postgres!(Time(Timestamp));
-transparent_to_postgres!(List(Vec<String>));
+read_as!(Time(Timestamp));
+read_as!(List(Vec<String>));
 
 impl lite::ToSql for Time {
     fn to_sql(&self) -> rusqlite::Result<lite::ToSqlOutput<'_>> {
@@ -90,7 +112,7 @@ impl lite::FromSql for Time {
 
 impl lite::ToSql for List {
     fn to_sql(&self) -> rusqlite::Result<lite::ToSqlOutput<'_>> {
-        Ok(serde_json::Value::from(self.0.as_slice()).to_string().into())
+        Ok(self.json().into())
     }
 }
 

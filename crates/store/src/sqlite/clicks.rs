@@ -2,9 +2,8 @@ use std::path::Path;
 
 use async_trait::async_trait;
 use futures_util::FutureExt;
-use rusqlite::Savepoint;
 
-use super::writer::Writer;
+use super::writer::{Size, Step, Writer};
 use super::{Sqlite, fetch, open_for_writing};
 use crate::sql::visits::Primary;
 use crate::sql::{Decode, Query, Transaction, clicks, folding};
@@ -38,20 +37,22 @@ impl Primary for Counts {
 #[async_trait]
 impl BatchFolder for Sqlite {
     async fn fold(&self) -> Result<Folded> {
-        let fold = |step: Savepoint<'_>| {
+        let fold = |step: Step<'_>| {
             let folded = folding::fold(&step).now_or_never().expect("no statement awaits")?;
             step.commit()?;
             Ok(folded)
         };
-        self.writer.run(fold).await
+        self.writer.run(Size::Large, fold).await
     }
 
     async fn await_fold(&self) -> Result<()> {
-        self.writer.run(|_| Ok(())).await
+        self.writer.run(Size::Small, |_| Ok(())).await
     }
 }
 
-impl Transaction for Savepoint<'_> {
+impl Transaction for Step<'_> {
+    type Engine = Sqlite;
+
     async fn run<T>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         fetch(self, &query, decode)
     }

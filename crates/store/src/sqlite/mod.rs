@@ -2,44 +2,51 @@
 
 mod backup;
 mod clicks;
+mod pages;
 mod readers;
 mod targets;
 mod writer;
 
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use prometheus::Registry;
-use rusqlite::{Connection, ErrorCode, Savepoint, ToSql, params_from_iter};
+use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
 use shortener_core::{Link, LinkId};
 use tokio::time::{Instant, sleep};
 
+use crate::sql::bulk::{self, Cells, Table};
+use crate::sql::insert::{self, Stamps};
 use crate::sql::values::Row;
-use crate::sql::{Decode, Engine, Query, insert, receipts};
+use crate::sql::{Decode, Engine, Query, receipts};
 use crate::{Claim, Insertion, LinkWriter, NewLink, Result, StoreError};
 pub use backup::back_up;
 pub(crate) use clicks::Counts;
 pub(crate) use embedded::migrations::runner;
 use readers::Readers;
 pub(crate) use targets::Targets;
-use writer::Writer;
+use writer::{Size, Step, Writer};
 
 mod embedded {
     refinery::embed_migrations!("../../migrations/sqlite");
 }
 
-/// Creates change index pages all over. With a log of up to 64 MB, a page that is changed many times
-/// is copied into the main file once.
 const FOR_WRITING: &str = "
     PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
-    PRAGMA wal_autocheckpoint = 16000; PRAGMA cache_size = -8192; PRAGMA temp_store = MEMORY";
+    PRAGMA temp_store = MEMORY";
 
 /// How long to wait for another process, such as a command, to finish its write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
-/// And for it to finish migrating.
+/// SQLite's own pauses grow to 100 ms, and would miss the gaps between an import's batches.
+const BUSY_PAUSE: Duration = Duration::from_millis(2);
+/// How long to wait for another process to finish migrating.
 const MIGRATION_WAIT: Duration = Duration::from_secs(30);
+
+const ROWS_AT_ONCE: usize = 1_024;
 
 #[derive(Debug)]
 pub(crate) struct Sqlite {
@@ -80,16 +87,22 @@ impl Engine for Sqlite {
         queries: Vec<Query>,
         decode: Decode<T>,
     ) -> Result<Vec<T>> {
-        let in_one_step = move |step: Savepoint<'_>| {
+        let size = Size::of(queries.len());
+        let in_one_step = move |step: Step<'_>| {
             let rows = fetch_all(&step, &queries, decode)?;
             step.commit()?;
             Ok(rows)
         };
-        self.writer.run(in_one_step).await
+        self.writer.run(size, in_one_step).await
     }
 
     fn items(list: &str) -> String {
         format!("SELECT value FROM json_each({list})")
+    }
+
+    /// `OR FAIL` spares SQLite the copies of pages by which it would undo a single statement.
+    fn inserts<const N: usize>(table: &Table<N>, rows: Vec<Cells<N>>, end: &str) -> Vec<Query> {
+        bulk::with_values(&format!("INSERT OR FAIL {}", table.target()), rows, end)
     }
 }
 
@@ -98,7 +111,7 @@ impl LinkWriter for Sqlite {
     async fn insert(&self, links: Vec<NewLink>, claim: Option<Claim>) -> Result<Insertion> {
         let statements = insert::statements::<Self>(&links);
         self.writer
-            .run(move |step| {
+            .run(Size::of(links.len()), move |step| {
                 let insertion =
                     insert::outcome(links, fetch_all(&step, &statements, insert::written)?);
                 let Insertion::Done(stored) = &insertion else { return Ok(insertion) };
@@ -113,15 +126,20 @@ impl LinkWriter for Sqlite {
             .await
     }
 
-    async fn insert_free(&self, links: Vec<Link>) -> Result<Vec<Option<LinkId>>> {
-        let statements = insert::free_statements(&links);
-        let in_one_step = move |step: Savepoint<'_>| {
-            let ids = insert::ids(&links, fetch_all(&step, &statements, insert::written)?);
-            fetch_all(&step, &insert::count_statements(&links, &ids), |_| Ok(()))?;
+    async fn insert_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>> {
+        let size = Size::of(links.len());
+        let in_one_step = move |step: Step<'_>| {
+            let mut stamps = Stamps::with_capacity(links.len());
+            // In parts, so that the statements of a large batch are never all in memory.
+            for part in insert::distinct(&links).chunks(ROWS_AT_ONCE) {
+                let statements = insert::free_statements::<Self>(part);
+                stamps.extend(fetch_all(&step, &statements, insert::written)?);
+                fetch_all(&step, &insert::count_statements::<Self>(part, &stamps), |_| Ok(()))?;
+            }
             step.commit()?;
-            Ok(ids)
+            Ok(insert::ids(&links, stamps))
         };
-        self.writer.run(in_one_step).await
+        self.writer.run(size, in_one_step).await
     }
 
     /// Readers see a commit only once it is on the disk.
@@ -148,12 +166,19 @@ fn fetch_all<T>(connection: &Connection, queries: &[Query], decode: Decode<T>) -
 fn open_for_writing(path: &Path) -> Result<Connection> {
     let open = || {
         let connection = Connection::open(path)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.busy_handler(Some(wait_for_the_lock))?;
         connection.set_prepared_statement_cache_capacity(128);
         connection.execute_batch(FOR_WRITING)?;
+        pages::set_up(&connection)?;
         Ok(connection)
     };
     open().map_err(|error: rusqlite::Error| cannot_open(path, &error))
+}
+
+/// Says whether to try again.
+fn wait_for_the_lock(attempts: i32) -> bool {
+    thread::sleep(BUSY_PAUSE);
+    BUSY_PAUSE * attempts.unsigned_abs() < BUSY_TIMEOUT
 }
 
 fn cannot_open(path: &Path, error: &dyn std::error::Error) -> StoreError {

@@ -2,14 +2,16 @@
 //! many requests share the cost of one flush to the disk.
 
 use std::iter;
+use std::ops::Deref;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
 use std::time::Duration;
 
-use rusqlite::{Connection, Savepoint, TransactionBehavior};
+use rusqlite::{Connection, Savepoint, Transaction, TransactionBehavior};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
+use super::pages;
 use crate::sql::{Decode, Query};
 use crate::{Result, StoreError};
 
@@ -17,13 +19,53 @@ const QUEUE: usize = 1_024;
 const LARGEST_GROUP: usize = 128;
 const DEADLINE: Duration = Duration::from_secs(5);
 
-/// Does its work in a savepoint, and returns what to do once the fate of the group is known.
-type Job = Box<dyn FnOnce(Result<Savepoint<'_>>) -> Reply + Send>;
+/// A job's part of a transaction. Unless it is committed, its work is undone.
+pub(super) enum Step<'a> {
+    Whole(Transaction<'a>),
+    Shared(Savepoint<'a>),
+}
+
+impl Step<'_> {
+    pub fn commit(self) -> Result<()> {
+        match self {
+            Self::Whole(transaction) => Ok(transaction.commit()?),
+            Self::Shared(savepoint) => Ok(savepoint.commit()?),
+        }
+    }
+}
+
+impl Deref for Step<'_> {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        match self {
+            Self::Whole(transaction) => transaction,
+            Self::Shared(savepoint) => savepoint,
+        }
+    }
+}
+
+/// A savepoint keeps a copy in memory of each page that is changed, so large work gets a transaction
+/// of its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Size {
+    Small,
+    Large,
+}
+
+impl Size {
+    pub fn of(rows: usize) -> Self {
+        if rows > 100 { Self::Large } else { Self::Small }
+    }
+}
+
+/// Does its work, and returns what to do once the fate of the group is known.
+type Job = Box<dyn FnOnce(Result<Step<'_>>) -> Reply + Send>;
 type Reply = Box<dyn FnOnce(Result<()>)>;
 
 #[derive(Debug)]
 pub(super) struct Writer {
-    jobs: SyncSender<Job>,
+    jobs: SyncSender<(Size, Job)>,
 }
 
 impl Writer {
@@ -36,10 +78,11 @@ impl Writer {
         Ok(Self { jobs })
     }
 
-    /// Returns once the work is on the disk. Work that does not commit its savepoint is undone.
+    /// Returns once the work is on the disk.
     pub async fn run<T: Send + 'static>(
         &self,
-        work: impl FnOnce(Savepoint<'_>) -> Result<T> + Send + 'static,
+        size: Size,
+        work: impl FnOnce(Step<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
         let job: Job = Box::new(move |step| {
@@ -48,7 +91,7 @@ impl Writer {
                 drop(reply.send(outcome.and_then(|value| committed.map(|()| value))));
             })
         });
-        self.jobs.try_send(job).map_err(|_| StoreError::Overloaded)?;
+        self.jobs.try_send((size, job)).map_err(|_| StoreError::Overloaded)?;
         match timeout(DEADLINE, answer).await {
             Ok(Ok(outcome)) => outcome,
             _ => Err(StoreError::Unavailable(format!("no commit within {DEADLINE:?}"))),
@@ -60,36 +103,66 @@ impl Writer {
         query: Query,
         decode: Decode<T>,
     ) -> Result<Vec<T>> {
-        let one_statement = move |step: Savepoint<'_>| {
+        let one_statement = move |step: Step<'_>| {
             let rows = super::fetch(&step, &query, decode)?;
             step.commit()?;
             Ok(rows)
         };
-        self.run(one_statement).await
+        self.run(Size::Small, one_statement).await
     }
 }
 
-fn serve(mut connection: Connection, queue: &Receiver<Job>) {
+fn serve(mut connection: Connection, queue: &Receiver<(Size, Job)>) {
     while let Ok(first) = queue.recv() {
-        let group = iter::once(first).chain(queue.try_iter()).take(LARGEST_GROUP);
-        let mut transaction = connection
-            .transaction_with_behavior(TransactionBehavior::Immediate)
-            .map_err(StoreError::from);
-        let replies: Vec<Reply> = group
-            .map(|job| match &mut transaction {
-                // After an error such as a full disk, SQLite has ended the transaction itself.
-                Ok(open) if open.is_autocommit() => job(Err(rolled_back())),
-                Ok(open) => job(open.savepoint().map_err(StoreError::from)),
-                Err(error) => job(Err(error.clone())),
-            })
-            .collect();
-        let committed = transaction.and_then(|open| Ok(open.commit()?));
-        for reply in replies {
-            reply(committed.clone());
+        let waiting = iter::once(first).chain(queue.try_iter()).take(LARGEST_GROUP);
+        let (mut small, mut large) = (Vec::new(), Vec::new());
+        for (size, job) in waiting {
+            if size == Size::Small { &mut small } else { &mut large }.push(job);
+        }
+        for job in large {
+            let before = pages::before_large_work(&connection);
+            commit_alone(&mut connection, job);
+            if let Err(error) = before.and(pages::after_large_work(&connection)) {
+                tracing::warn!(%error, "cannot tidy up after a large write");
+            }
+        }
+        match small.len() {
+            0 => {}
+            1 => commit_alone(&mut connection, small.remove(0)),
+            _ => commit_together(&mut connection, small),
         }
     }
+}
+
+fn commit_alone(connection: &mut Connection, job: Job) {
+    let reply = job(begin(connection).map(Step::Whole));
+    reply(Ok(()));
+}
+
+fn commit_together(connection: &mut Connection, jobs: Vec<Job>) {
+    let mut transaction = begin(connection);
+    let replies: Vec<Reply> = jobs
+        .into_iter()
+        .map(|job| match &mut transaction {
+            // After an error such as a full disk, SQLite has ended the transaction itself.
+            Ok(open) if open.is_autocommit() => job(Err(rolled_back())),
+            Ok(open) => job(open.savepoint().map(Step::Shared).map_err(StoreError::from)),
+            Err(error) => job(Err(error.clone())),
+        })
+        .collect();
+    let committed = transaction.and_then(|open| Ok(open.commit()?));
+    for reply in replies {
+        reply(committed.clone());
+    }
+}
+
+fn begin(connection: &mut Connection) -> Result<Transaction<'_>> {
+    Ok(connection.transaction_with_behavior(TransactionBehavior::Immediate)?)
 }
 
 fn rolled_back() -> StoreError {
     StoreError::Unavailable("an earlier write failed; is the disk full?".to_owned())
 }
+
+#[cfg(test)]
+mod tests;

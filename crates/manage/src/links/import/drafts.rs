@@ -3,7 +3,8 @@
 use shortener_core::{Link, Options, Owner, Role, Status};
 use tokio::task::yield_now;
 
-use super::{Fate, Import, RowOutcome};
+use super::pace::Pace;
+use super::{BATCH_BYTES, Fate, Import, PART_ROWS, Part, RowOutcome};
 use crate::files::Entry;
 use crate::links::screen::Screen;
 use crate::{Refusal, Result};
@@ -12,30 +13,47 @@ use crate::{Refusal, Result};
 const ROWS_BETWEEN_YIELDS: usize = 100;
 
 impl Import<'_> {
-    /// Each that is not refused stands as created, until the store says otherwise.
-    pub(super) async fn next_drafts(&mut self) -> Result<Option<Vec<RowOutcome>>> {
-        let Some(batch) = self.batches.recv().await.transpose()? else { return Ok(None) };
+    /// The next batch, which is empty at the end of the file. Each row that is not refused stands as
+    /// created, until the store says otherwise.
+    pub(super) async fn next_drafts(&mut self, pace: Pace) -> Result<Vec<RowOutcome>> {
         self.owners.check_importer().await?;
-        let (screen, mut drafts) = (self.links.screen().await?, Vec::with_capacity(batch.len()));
-        for (row, entry) in batch {
+        let screen = self.links.screen().await?;
+        let (mut drafts, mut bytes) = (Vec::with_capacity(pace.rows() + PART_ROWS), 0);
+        while drafts.len() < pace.rows()
+            && bytes < BATCH_BYTES
+            && let Some(part) = self.parts.recv().await.transpose()?
+        {
+            bytes += part.bytes;
+            self.draft_part(part, &screen, &mut drafts).await?;
+        }
+        Ok(drafts)
+    }
+
+    async fn draft_part(
+        &mut self,
+        part: Part,
+        screen: &Screen<'_>,
+        drafts: &mut Vec<RowOutcome>,
+    ) -> Result<()> {
+        for (row, entry) in part.entries {
             let code = entry.as_ref().ok().and_then(|entry| entry.request.alias.clone());
             let link = match entry {
                 Ok(entry) => {
                     let owner = self.owners.of(row, &entry).await?;
-                    self.draft(row, entry, owner, &screen)
+                    self.draft(row, entry, owner, screen)
                 }
                 Err(refusal) => Err(refusal),
             };
             drafts.push(RowOutcome {
                 row,
                 code,
-                fate: link.map_or_else(Fate::Failed, Fate::Created),
+                fate: link.map_or_else(Fate::Failed, |link| Fate::Created(link.into())),
             });
             if drafts.len().is_multiple_of(ROWS_BETWEEN_YIELDS) {
                 yield_now().await;
             }
         }
-        Ok(Some(drafts))
+        Ok(())
     }
 
     fn draft(

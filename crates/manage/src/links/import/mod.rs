@@ -5,10 +5,13 @@
 
 mod drafts;
 mod owners;
+mod pace;
 mod settle;
 
 use std::io::{Read, Seek};
 use std::mem;
+use std::sync::Arc;
+use std::time::Instant;
 
 use shortener_core::{Link, Scope, Tag, Tags};
 use store::StoreError;
@@ -20,11 +23,13 @@ use crate::error::optional;
 use crate::files::{Entry, FileOptions, Interpreter, Notes, Survey};
 use crate::{Caller, Member, Reason, Refusal, Result};
 use owners::Owners;
+use pace::Pace;
 use settle::Settler;
 
-/// A commit rewrites index pages all over, so larger ones are cheaper. Other writers wait for each.
-const BATCH_ROWS: usize = 4_000;
-const BATCH_BYTES: usize = 2 << 20;
+/// The file's rows come from its thread in parts, several of which make a batch.
+const PART_ROWS: usize = 500;
+const PART_BYTES: usize = 256 << 10;
+const BATCH_BYTES: usize = 3 << 20;
 
 #[derive(Debug, Default)]
 pub struct ImportRequest {
@@ -47,9 +52,9 @@ pub struct RowOutcome {
 
 #[derive(Debug)]
 pub enum Fate {
-    Created(Link),
+    Created(Arc<Link>),
     /// The link of the row, with the code that it has here.
-    Unchanged(Link),
+    Unchanged(Arc<Link>),
     Failed(Refusal),
 }
 
@@ -61,7 +66,11 @@ pub struct ImportSummary {
     pub notes: Vec<String>,
 }
 
-type Batch = Vec<(u64, Result<Entry, Refusal>)>;
+#[derive(Debug, Default)]
+struct Part {
+    entries: Vec<(u64, Result<Entry, Refusal>)>,
+    bytes: usize,
+}
 
 /// A file that has been read through once, and found fit.
 #[derive(Debug)]
@@ -73,7 +82,7 @@ pub struct Import<'a> {
     is_dry_run: bool,
     survey: Survey,
     notes: Notes,
-    batches: mpsc::Receiver<Result<Batch, Refusal>>,
+    parts: mpsc::Receiver<Result<Part, Refusal>>,
 }
 
 impl Links {
@@ -93,8 +102,8 @@ impl Links {
         });
         let (survey, file, reading) = surveying.await.map_err(|_| StoreError::Overloaded)??;
         let interpreter = Interpreter { reading, site: self.site().clone(), notes: notes.clone() };
-        let (sender, batches) = mpsc::channel(1);
-        spawn_blocking(move || send_batches(&interpreter, file, &sender));
+        let (sender, parts) = mpsc::channel(2);
+        spawn_blocking(move || send_parts(&interpreter, file, &sender));
         Ok(Import {
             links: self,
             member,
@@ -103,28 +112,27 @@ impl Links {
             is_dry_run: request.is_dry_run,
             survey,
             notes,
-            batches,
+            parts,
         })
     }
 }
 
-fn send_batches(
+fn send_parts(
     interpreter: &Interpreter,
     mut file: impl Read + Seek,
-    sender: &mpsc::Sender<Result<Batch, Refusal>>,
+    sender: &mpsc::Sender<Result<Part, Refusal>>,
 ) {
-    let (mut batch, mut bytes) = (Vec::new(), 0);
+    let mut part = Part::default();
     let read = interpreter.read(&mut file, |row, entry| {
-        bytes += entry.as_ref().map_or(0, |entry| entry.bytes);
-        batch.push((row, entry));
-        if batch.len() < BATCH_ROWS && bytes < BATCH_BYTES {
+        part.bytes += entry.as_ref().map_or(0, |entry| entry.bytes);
+        part.entries.push((row, entry));
+        if part.entries.len() < PART_ROWS && part.bytes < PART_BYTES {
             return Ok(());
         }
-        bytes = 0;
         let abandoned = |_| Reason::MalformedRequest.because("The import was given up.");
-        sender.blocking_send(Ok(mem::take(&mut batch))).map_err(abandoned)
+        sender.blocking_send(Ok(mem::take(&mut part))).map_err(abandoned)
     });
-    drop(sender.blocking_send(read.map(|()| batch)));
+    drop(sender.blocking_send(read.map(|()| part)));
 }
 
 impl Import<'_> {
@@ -141,11 +149,13 @@ impl Import<'_> {
     pub async fn run(mut self, mut report: impl FnMut(RowOutcome)) -> Result<ImportSummary> {
         let mut settler =
             Settler::new(self.links, self.member, self.is_dry_run, self.survey.lacks_codes);
-        let (mut summary, mut ready) = (ImportSummary::default(), Some(Vec::new()));
-        while let Some(drafts) = ready {
-            let (outcomes, upcoming) =
-                tokio::try_join!(settler.settle(drafts), self.next_drafts())?;
-            ready = upcoming;
+        let (mut summary, mut pace) = (ImportSummary::default(), Pace::AT_FIRST);
+        let mut ready = self.next_drafts(pace).await?;
+        while !ready.is_empty() {
+            let (rows, start) = (ready.len(), Instant::now());
+            let storing = async { Ok((settler.settle(ready).await?, start.elapsed())) };
+            let ((outcomes, took), upcoming) = tokio::try_join!(storing, self.next_drafts(pace))?;
+            (ready, pace) = (upcoming, pace.after(rows, took));
             for outcome in outcomes {
                 *match outcome.fate {
                     Fate::Created(_) => &mut summary.created,

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::mem;
+use std::sync::Arc;
 
 use shortener_core::{Link, LinkKey, Role};
 use store::{Occupant, StoreError};
@@ -57,7 +58,11 @@ impl<'a> Settler<'a> {
     }
 
     async fn keep_clear_of_others(&self, fates: &mut [&mut Fate]) -> Result<()> {
-        let neighbourhoods = self.neighbourhoods(fates).await?;
+        let keys = fates.iter().filter_map(|fate| match fate {
+            Fate::Created(link) => Some(&link.key),
+            _ => None,
+        });
+        let neighbourhoods = Neighbourhood::read_all(&*self.links.stores.links, keys).await?;
         for fate in fates {
             if let Fate::Created(link) = fate
                 && neighbourhoods
@@ -74,12 +79,10 @@ impl<'a> Settler<'a> {
         if self.pretence.is_none() {
             fates = self.insert(fates).await?;
         }
-        let neighbourhoods = self.neighbourhoods(&fates).await?;
+        let holders = self.holders(&fates).await?;
         for fate in fates {
             let link = drafted(fate);
-            let holder = neighbourhoods
-                .get(&link.key.domain)
-                .and_then(|around| around.holder(&link.key.code));
+            let holder = holders.get(&link.key);
             match holder.map(|holder| self.compare(holder, link)).or_else(|| self.pretend(link)) {
                 Some(Ok(())) => mark_unchanged(fate, None),
                 Some(Err(refusal)) => *fate = Fate::Failed(refusal),
@@ -122,7 +125,7 @@ impl<'a> Settler<'a> {
             if fates.is_empty() {
                 return Ok(());
             }
-            let wanted: Vec<_> = fates.iter().map(|fate| drafted(fate)).collect();
+            let wanted: Vec<_> = fates.iter().map(|fate| drafted(fate).as_ref()).collect();
             let twins = self.links.stores.links.lookalikes(&wanted).await?;
             let (mut in_this_round, mut firsts, mut repeats) =
                 (HashSet::new(), Vec::new(), Vec::new());
@@ -142,7 +145,7 @@ impl<'a> Settler<'a> {
             fates = self.insert(firsts).await?;
             for fate in &mut fates {
                 if let Fate::Created(link) = fate {
-                    link.key.code = (self.links.draw_code)();
+                    Arc::make_mut(link).key.code = (self.links.draw_code)();
                 }
             }
             fates.extend(repeats);
@@ -164,15 +167,19 @@ impl<'a> Settler<'a> {
             .collect())
     }
 
-    async fn neighbourhoods(
-        &self,
-        fates: &[&mut Fate],
-    ) -> Result<HashMap<shortener_core::Domain, Neighbourhood>> {
-        let keys = fates.iter().filter_map(|fate| match fate {
-            Fate::Created(link) => Some(&link.key),
-            _ => None,
-        });
-        Neighbourhood::read_all(&*self.links.stores.links, keys).await
+    async fn holders(&self, fates: &[&mut Fate]) -> Result<HashMap<LinkKey, Occupant>> {
+        let mut wanted: HashMap<_, Vec<_>> = HashMap::new();
+        for LinkKey { domain, code } in fates.iter().map(|fate| &drafted(fate).key) {
+            wanted.entry(domain).or_default().push(code.clone());
+        }
+        let mut holders = HashMap::with_capacity(fates.len());
+        for (domain, codes) in wanted {
+            for holder in self.links.stores.links.holders(domain, &codes).await? {
+                let key = LinkKey { domain: domain.clone(), code: holder.code.clone() };
+                holders.insert(key, holder);
+            }
+        }
+        Ok(holders)
     }
 }
 
@@ -181,14 +188,17 @@ fn pending(mut fates: Vec<&mut Fate>) -> Vec<&mut Fate> {
     fates
 }
 
-fn drafted(fate: &Fate) -> &Link {
+fn drafted(fate: &Fate) -> &Arc<Link> {
     let Fate::Created(link) = fate else { unreachable!("only pending rows come here") };
     link
 }
 
 fn mark_unchanged(fate: &mut Fate, key: Option<LinkKey>) {
-    let link = drafted(fate).clone();
-    *fate = Fate::Unchanged(Link { key: key.unwrap_or(link.key), ..link });
+    let mut link = drafted(fate).clone();
+    if let Some(key) = key {
+        Arc::make_mut(&mut link).key = key;
+    }
+    *fate = Fate::Unchanged(link);
 }
 
 /// Of what `LinkReader::lookalikes` compares.

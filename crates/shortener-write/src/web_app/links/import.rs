@@ -94,7 +94,7 @@ async fn import(viewer: &Viewer, payload: web::Payload, form: &mut Form) -> Resu
     let (request, mut sample) = (form.request(sent_seal != seal), Vec::new());
     let watch = |outcome: &RowOutcome| match &outcome.fate {
         Fate::Created(link) if sample.len() < SHOWN => {
-            sample.push((link.clone(), outcome.code.is_some()));
+            sample.push((Link::clone(link), outcome.code.is_some()));
         }
         _ => {}
     };

@@ -1,0 +1,30 @@
+use futures_util::future::{join, join_all};
+
+use super::*;
+
+#[tokio::test]
+async fn work_is_kept_only_if_it_commits_whoever_shares_its_transaction() {
+    let connection = Connection::open_in_memory().unwrap();
+    connection.execute_batch("CREATE TABLE numbers (n)").unwrap();
+    let writer = Writer::start(connection).unwrap();
+    let insert = |(size, number): (Size, i32)| {
+        writer.run(size, move |step| {
+            step.execute("INSERT INTO numbers VALUES (?)", [number])?;
+            if number % 2 == 0 { step.commit() } else { Ok(()) }
+        })
+    };
+
+    insert((Size::Small, 1)).await.unwrap();
+    insert((Size::Small, 2)).await.unwrap();
+    // While this holds the thread, the others queue up as one group.
+    let (release, released) = mpsc::channel::<()>();
+    let hold = writer.run(Size::Large, move |_| Ok(released.recv().is_err()));
+    let group = [(Size::Small, 3), (Size::Small, 4), (Size::Large, 5), (Size::Large, 6)];
+    let queued = join(hold, join_all(group.map(insert)));
+    let ((_, outcomes), ()) = join(queued, async move { drop(release) }).await;
+
+    assert!(outcomes.iter().all(Result::is_ok), "{outcomes:?}");
+    let kept =
+        writer.fetch(Query::new("SELECT n FROM numbers ORDER BY n"), |row| row.get::<i32>("n"));
+    assert_eq!(kept.await.unwrap(), [2, 4, 6]);
+}
