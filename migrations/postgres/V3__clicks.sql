@@ -20,7 +20,7 @@ CREATE TABLE click_totals (
     user_id         BIGINT,
     clicks          BIGINT NOT NULL,
     last_clicked_at TIMESTAMPTZ,
-    -- When a click was last folded in. Each fold has a later one than all before it. Null if all were imported.
+    -- When a click was last folded in. Each fold has a later one than all before it. Null until the first.
     counted_at      TIMESTAMPTZ,
     -- The way back to the link, which has no index by id.
     shorten_url     TEXT COLLATE "C" NOT NULL,

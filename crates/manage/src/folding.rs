@@ -33,7 +33,7 @@ pub struct Folder {
     batches: Arc<dyn BatchFolder>,
     clicks: Arc<dyn ClickStore>,
     retention: Duration,
-    gathering: Mutex<Duration>,
+    gathering_until: Mutex<Instant>,
     backlog: Gauge,
     unreadable: IntCounter,
 }
@@ -51,8 +51,8 @@ impl Folder {
         registry.register(Box::new(backlog.clone()))?;
         registry.register(Box::new(unreadable.clone()))?;
         let (batches, clicks) = (stores.batches.clone(), stores.clicks.clone());
-        let (retention, gathering) = (settings.click_retention, Mutex::default());
-        Ok(Self { batches, clicks, retention, gathering, backlog, unreadable })
+        let (retention, gathering_until) = (settings.click_retention, Instant::now().into());
+        Ok(Self { batches, clicks, retention, gathering_until, backlog, unreadable })
     }
 
     /// Runs for ever.
@@ -67,14 +67,15 @@ impl Folder {
         let oldest = self.clicks.oldest_waiting().await?;
         let waited = oldest.map_or(0.0, |sent| Timestamp::now().duration_since(sent).as_secs_f64());
         self.backlog.set(waited.max(0.0));
-        // A batch from the future, by its node's clock, is not left to wait for that time.
-        if oldest.is_none() || (0.0..self.gathering.lock().as_secs_f64()).contains(&waited) {
+        let start = Instant::now();
+        let is_gathering =
+            start < *self.gathering_until.lock() && waited < LONGEST_GATHERING.as_secs_f64();
+        if oldest.is_none() || is_gathering {
             return Ok(false);
         }
-        let start = Instant::now();
         let folded = self.batches.fold().await?;
         let rows = u32::try_from(folded.rows).unwrap_or(u32::MAX);
-        *self.gathering.lock() = LONGEST_GATHERING.min(GATHERING_PER_ROW * rows);
+        *self.gathering_until.lock() = start + LONGEST_GATHERING.min(GATHERING_PER_ROW * rows);
         if folded.unreadable > 0 {
             tracing::error!(rows = folded.unreadable, "passed over clicks that cannot be read");
             self.unreadable.inc_by(folded.unreadable as u64);

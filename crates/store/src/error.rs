@@ -4,6 +4,7 @@ use std::error::Error;
 use std::iter;
 
 use shortener_core::clicks::Unpackable;
+use tokio_postgres::error::{DbError, SqlState};
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -12,8 +13,8 @@ pub enum StoreError {
     /// The outcome of a write is unknown.
     #[error("the database is unavailable: {0}")]
     Unavailable(String),
-    /// Trying again cannot help: the password, the database's name or the certificate is wrong.
-    #[error("could not connect to the database: {0}")]
+    /// Trying again cannot help: the password, the database's name, a privilege or the certificate is wrong.
+    #[error("cannot use the database: {0}")]
     Misconfigured(String),
     #[error("the database has more work waiting than it can take")]
     Overloaded,
@@ -37,13 +38,23 @@ impl StoreError {
 
 /// The drivers' errors say little more than "db error" until their sources are read.
 pub(crate) fn with_causes(error: &dyn Error) -> String {
-    let chain = iter::successors(Some(error), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    let causes = causes(error).map(ToString::to_string);
+    iter::once(error.to_string()).chain(causes).collect::<Vec<_>>().join(": ")
+}
+
+fn causes(error: &dyn Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    iter::successors(error.source(), |&cause| cause.source())
 }
 
 impl From<refinery::Error> for StoreError {
     fn from(error: refinery::Error) -> Self {
-        Self::unavailable(&error)
+        match causes(&error).find_map(|cause| cause.downcast_ref::<DbError>()) {
+            Some(refusal) if *refusal.code() == SqlState::INSUFFICIENT_PRIVILEGE => {
+                let cause = refusal.message();
+                Self::Misconfigured(format!("{cause}; the role that migrates it must own it"))
+            }
+            _ => Self::unavailable(&error),
+        }
     }
 }
 

@@ -90,7 +90,7 @@ impl Links {
         let is_alias = alias.is_some();
         let domain = self.domain(request.domain.as_deref())?.unwrap_or(Domain::DEFAULT);
         if !self.site().serves(&domain) {
-            return Err(invalid("domain")("is not one of this service's; /api/domains lists them"));
+            return Err(invalid("domain")("is not among the --domains, which /api/domains lists"));
         }
         request.options.apply(&mut options, screen)?;
         let key = LinkKey { domain, code: alias.unwrap_or_else(&self.draw_code) };

@@ -44,8 +44,7 @@ impl Screen<'_> {
     /// The one way from text to a destination that is stored.
     pub fn destination(&self, text: &str) -> Result<Destination, Refusal> {
         let url = self.rules.parse(text).map_err(|cause| Reason::InvalidUrl.at("url", cause))?;
-        let is_any_blocked = self.blocklist.count() + self.bans.count() > 0;
-        if is_any_blocked && HostName::of(&url).is_some_and(|host| self.blocks(&host)) {
+        if self.blocks_any() && HostName::of(&url).is_some_and(|host| self.blocks(&host)) {
             return Err(Reason::BlockedUrl.at("url", BLOCKED));
         }
         Ok(url)
@@ -53,7 +52,8 @@ impl Screen<'_> {
 
     /// For a link whose destinations were accepted some time ago.
     pub fn check_again(&self, link: &Link) -> Result<(), Refusal> {
-        if link.hosts().any(|host| self.blocklist.covers(&host)) || self.is_due_to_block(link) {
+        let is_listed = || link.hosts().any(|host| self.blocklist.covers(&host));
+        if self.blocks_any() && (is_listed() || self.is_due_to_block(link)) {
             return Err(Reason::BlockedUrl.because(format!("The link {BLOCKED}.")));
         }
         Ok(())
@@ -66,6 +66,11 @@ impl Screen<'_> {
 
     pub fn check_owner(&self, owner: Option<UserId>) -> Result<(), Refusal> {
         self.bans.check_owner(owner)
+    }
+
+    /// If not, no destination needs parsing for its host.
+    fn blocks_any(&self) -> bool {
+        self.blocklist.count() + self.bans.count() > 0
     }
 
     fn blocks(&self, host: &HostName) -> bool {

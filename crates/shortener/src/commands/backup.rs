@@ -21,6 +21,7 @@ impl Backup {
         let DatabaseUrl::Sqlite(database) = &self.database.database_url else {
             bail!("this command is for SQLite; back up PostgreSQL with pg_basebackup or pg_dump");
         };
+        super::require_existing(&self.database)?;
         let (from, to) = (database.display(), self.file.display());
         store::back_up(database, &self.file)
             .with_context(|| format!("cannot copy {from} to {to}"))?;

@@ -64,7 +64,7 @@ fn a_backup_that_cannot_be_made_says_why_and_changes_nothing() {
     for (words, cause) in [
         ("backup notes", "already exists"),
         ("backup missing/copy.db", "No such file"),
-        ("backup copy.db --database-url sqlite:missing.db", "unable to open"),
+        ("backup copy.db --database-url sqlite:missing.db", "there is no missing.db"),
         ("backup copy.db --database-url sqlite:notes", "not a database"),
         ("backup copy.db --database-url sqlite:empty.db", "no table of links"),
         ("backup copy.db --database-url postgres://localhost/links", "pg_basebackup"),

@@ -93,6 +93,17 @@ async fn a_target_with_anything_in_it_and_a_missing_source_are_refused() {
 }
 
 #[tokio::test]
+async fn a_role_that_cannot_make_tables_is_told_to_own_the_database() {
+    let (old, database) = (Arrangement::Single.start().await, Postgres::shared().new_database());
+    database.query("CREATE ROLE guest LOGIN");
+
+    let words = format!("copy --to {}", database.url_as("guest"));
+    let refusal = output_of(&mut old.command(&words)).unwrap_err().to_string();
+
+    assert!(refusal.contains("schema public; the role that migrates it must own it"), "{refusal}");
+}
+
+#[tokio::test]
 async fn a_copy_that_differs_from_its_source_is_not_kept() {
     let (old, database) = (Arrangement::Single.start().await, Postgres::shared().new_database());
     old.alias("a").await;

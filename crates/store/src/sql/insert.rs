@@ -68,8 +68,8 @@ pub(crate) fn distinct(links: &[Arc<Link>]) -> Vec<&Link> {
     ordered
 }
 
-/// Two batches that took the same codes in different orders would deadlock. This order also goes
-/// through the indexes of codes and of loosest spellings just once.
+/// Two batches that took the same codes in different orders would deadlock. This order also keeps
+/// neighbours together in the index of loosest spellings, and nearly so in that of codes.
 fn locking_order(link: &Link) -> Option<(String, &str)> {
     let code = link.key.code.as_str();
     link.is_alias.then(|| (code.to_ascii_lowercase(), code))

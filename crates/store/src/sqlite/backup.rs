@@ -12,7 +12,10 @@ use super::{BUSY_TIMEOUT, folder_of};
 /// `copy` appears whole or not at all, and never replaces a file.
 pub fn back_up(database: &Path, copy: &Path) -> io::Result<()> {
     if copy.exists() {
-        return Err(ErrorKind::AlreadyExists.into());
+        return Err(io::Error::new(
+            ErrorKind::AlreadyExists,
+            "that file already exists; choose a new name",
+        ));
     }
     let source = Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_WRITE)
         .map_err(io::Error::other)?;

@@ -45,8 +45,9 @@ impl BatchFolder for Sqlite {
         self.writer.run(Size::Large, fold).await
     }
 
+    /// Only a large job is sure to come after a fold that was queued before it.
     async fn await_fold(&self) -> Result<()> {
-        self.writer.run(Size::Small, |_| Ok(())).await
+        self.writer.run(Size::Large, |_| Ok(())).await
     }
 }
 

@@ -1,5 +1,6 @@
-//! The one thread that writes. It commits all the work that is waiting in one transaction, so that
-//! many requests share the cost of one flush to the disk.
+//! The one thread that writes. It commits all the small jobs that are waiting in one transaction, so
+//! that many requests share the cost of one flush to the disk. Large ones follow, in the order in which
+//! they came.
 
 use std::iter;
 use std::ops::Deref;
@@ -119,17 +120,17 @@ fn serve(mut connection: Connection, queue: &Receiver<(Size, Job)>) {
         for (size, job) in waiting {
             if size == Size::Small { &mut small } else { &mut large }.push(job);
         }
+        match small.len() {
+            0 => {}
+            1 => commit_alone(&mut connection, small.remove(0)),
+            _ => commit_together(&mut connection, small),
+        }
         for job in large {
             let before = pages::before_large_work(&connection);
             commit_alone(&mut connection, job);
             if let Err(error) = before.and(pages::after_large_work(&connection)) {
                 tracing::warn!(%error, "cannot tidy up after a large write");
             }
-        }
-        match small.len() {
-            0 => {}
-            1 => commit_alone(&mut connection, small.remove(0)),
-            _ => commit_together(&mut connection, small),
         }
     }
 }

@@ -4,29 +4,29 @@ use shortener_core::{Link, Options, Owner, Role, Status};
 use tokio::task::yield_now;
 
 use super::pace::Pace;
-use super::{BATCH_BYTES, Fate, Import, PART_ROWS, Part, RowOutcome};
+use super::{BATCH_BYTES, Fate, Import, Part, ROWS_BETWEEN_YIELDS, RowOutcome};
 use crate::files::Entry;
 use crate::links::screen::Screen;
 use crate::{Refusal, Result};
 
-/// The thread may be serving redirects too.
-const ROWS_BETWEEN_YIELDS: usize = 100;
-
 impl Import<'_> {
-    /// The next batch, which is empty at the end of the file. Each row that is not refused stands as
-    /// created, until the store says otherwise.
-    pub(super) async fn next_drafts(&mut self, pace: Pace) -> Result<Vec<RowOutcome>> {
+    /// Fills `drafts` up for a batch, unless the file ends. Each row that is not refused stands as created,
+    /// until the store says otherwise.
+    pub(super) async fn draft_more(
+        &mut self,
+        drafts: &mut Vec<RowOutcome>,
+        pace: Pace,
+    ) -> Result<()> {
         self.owners.check_importer().await?;
-        let screen = self.links.screen().await?;
-        let (mut drafts, mut bytes) = (Vec::with_capacity(pace.rows() + PART_ROWS), 0);
+        let (screen, mut bytes) = (self.links.screen().await?, 0);
         while drafts.len() < pace.rows()
             && bytes < BATCH_BYTES
             && let Some(part) = self.parts.recv().await.transpose()?
         {
             bytes += part.bytes;
-            self.draft_part(part, &screen, &mut drafts).await?;
+            self.draft_part(part, &screen, drafts).await?;
         }
-        Ok(drafts)
+        Ok(())
     }
 
     async fn draft_part(

@@ -31,6 +31,9 @@ const PART_ROWS: usize = 500;
 const PART_BYTES: usize = 256 << 10;
 const BATCH_BYTES: usize = 3 << 20;
 
+/// The thread may be serving redirects too.
+const ROWS_BETWEEN_YIELDS: usize = 100;
+
 #[derive(Debug, Default)]
 pub struct ImportRequest {
     pub file: FileOptions,
@@ -150,12 +153,16 @@ impl Import<'_> {
         let mut settler =
             Settler::new(self.links, self.member, self.is_dry_run, self.survey.lacks_codes);
         let (mut summary, mut pace) = (ImportSummary::default(), Pace::AT_FIRST);
-        let mut ready = self.next_drafts(pace).await?;
-        while !ready.is_empty() {
-            let (rows, start) = (ready.len(), Instant::now());
-            let storing = async { Ok((settler.settle(ready).await?, start.elapsed())) };
-            let ((outcomes, took), upcoming) = tokio::try_join!(storing, self.next_drafts(pace))?;
-            (ready, pace) = (upcoming, pace.after(rows, took));
+        let mut drafts = Vec::new();
+        self.draft_more(&mut drafts, pace).await?;
+        while !drafts.is_empty() {
+            // They were drafted before the last batch could show that it was slow.
+            let batch = drafts.drain(..pace.rows().min(drafts.len())).collect();
+            let start = Instant::now();
+            let storing = async { Ok((settler.settle(batch).await?, start.elapsed())) };
+            let ((outcomes, took), ()) =
+                tokio::try_join!(storing, self.draft_more(&mut drafts, pace))?;
+            let created_before = summary.created;
             for outcome in outcomes {
                 *match outcome.fate {
                     Fate::Created(_) => &mut summary.created,
@@ -164,6 +171,7 @@ impl Import<'_> {
                 } += 1;
                 report(outcome);
             }
+            pace = pace.after(summary.created - created_before, took);
         }
         Ok(ImportSummary {
             notes: [self.survey.remarks, self.notes.sentences()].concat(),

@@ -19,9 +19,10 @@ impl Pace {
         self.rows as usize
     }
 
-    /// The pace after storing a batch. It at most doubles, as one quick batch says little.
-    pub fn after(self, rows: usize, took: Duration) -> Self {
-        let in_time = TIME_FOR_A_BATCH.as_micros() * rows as u128 / took.as_micros().max(1);
+    /// The pace after a batch. Rows that were not written are quick, and say nothing of the next. It at
+    /// most doubles, as one quick batch says little.
+    pub fn after(self, written: u64, took: Duration) -> Self {
+        let in_time = TIME_FOR_A_BATCH.as_micros() * u128::from(written) / took.as_micros().max(1);
         let rows = u32::try_from(in_time).unwrap_or(u32::MAX).min(2 * self.rows);
         Self { rows: rows.clamp(FEWEST_ROWS, MOST_ROWS) }
     }
@@ -36,10 +37,15 @@ mod tests {
         let mut pace = Pace::AT_FIRST;
 
         let sizes = [0, 10, 10, 10, 2_000, 9_000].map(|millis| {
-            pace = pace.after(pace.rows(), Duration::from_millis(millis));
+            pace = pace.after(pace.rows.into(), Duration::from_millis(millis));
             pace.rows()
         });
 
         assert_eq!(sizes, [4_000, 8_000, 16_000, 16_000, 8_000, 2_000]);
+    }
+
+    #[test]
+    fn a_batch_that_wrote_nothing_is_no_reason_to_grow() {
+        assert_eq!(Pace::AT_FIRST.after(0, Duration::from_millis(1)).rows(), 2_000);
     }
 }

@@ -7,13 +7,16 @@ use std::sync::Arc;
 
 use shortener_core::{Link, LinkKey, Role};
 use store::{Occupant, StoreError};
+use tokio::task::yield_now;
 
-use super::{Fate, RowOutcome};
+use super::{Fate, ROWS_BETWEEN_YIELDS, RowOutcome};
 use crate::links::Links;
 use crate::links::aliases::{CATCHES_ANOTHERS, Neighbourhood};
 use crate::{Member, Reason, Refusal, Result};
 
 const DRAWS: usize = 10;
+/// A read has a deadline, and its reply has each row's destination.
+const ROWS_IN_A_READ: usize = 2_500;
 
 pub(super) struct Settler<'a> {
     links: &'a Links,
@@ -40,13 +43,16 @@ impl<'a> Settler<'a> {
     }
 
     pub async fn settle(&mut self, mut rows: Vec<RowOutcome>) -> Result<Vec<RowOutcome>> {
+        self.screen_again(&mut rows).await?;
         let (mut with_codes, mut without) = (Vec::new(), Vec::new());
         for RowOutcome { code, fate, .. } in &mut rows {
             if code.is_some() { &mut with_codes } else { &mut without }.push(fate);
         }
         // An editor could change those other links anyway.
         if self.member.role < Role::Editor {
-            self.keep_clear_of_others(&mut with_codes).await?;
+            for some in with_codes.chunks_mut(ROWS_IN_A_READ) {
+                self.keep_clear_of_others(some).await?;
+            }
         }
         self.store_under_own_codes(pending(with_codes)).await?;
         self.store_under_new_codes(pending(without)).await?;
@@ -55,6 +61,23 @@ impl<'a> Settler<'a> {
             self.links.stores.link_writer.confirm().await?;
         }
         Ok(rows)
+    }
+
+    /// A takedown's last pass finds only the writes that end soon after it began, and these rows may have
+    /// waited for several batches.
+    async fn screen_again(&self, rows: &mut [RowOutcome]) -> Result<()> {
+        let screen = self.links.screen().await?;
+        for some in rows.chunks_mut(ROWS_BETWEEN_YIELDS) {
+            for RowOutcome { fate, .. } in some {
+                if let Fate::Created(link) = fate
+                    && let Err(refusal) = screen.check_again(link)
+                {
+                    *fate = Fate::Failed(refusal);
+                }
+            }
+            yield_now().await;
+        }
+        Ok(())
     }
 
     async fn keep_clear_of_others(&self, fates: &mut [&mut Fate]) -> Result<()> {
@@ -79,13 +102,20 @@ impl<'a> Settler<'a> {
         if self.pretence.is_none() {
             fates = self.insert(fates).await?;
         }
-        let holders = self.holders(&fates).await?;
+        for some in fates.chunks_mut(ROWS_IN_A_READ) {
+            self.compare_with_holders(some).await?;
+        }
+        Ok(())
+    }
+
+    async fn compare_with_holders(&mut self, fates: &mut [&mut Fate]) -> Result<()> {
+        let holders = self.holders(fates).await?;
         for fate in fates {
             let link = drafted(fate);
             let holder = holders.get(&link.key);
             match holder.map(|holder| self.compare(holder, link)).or_else(|| self.pretend(link)) {
                 Some(Ok(())) => mark_unchanged(fate, None),
-                Some(Err(refusal)) => *fate = Fate::Failed(refusal),
+                Some(Err(refusal)) => **fate = Fate::Failed(refusal),
                 None if self.pretence.is_some() => {}
                 None => {
                     return Err(

@@ -19,12 +19,13 @@ async fn work_is_kept_only_if_it_commits_whoever_shares_its_transaction() {
     // While this holds the thread, the others queue up as one group.
     let (release, released) = mpsc::channel::<()>();
     let hold = writer.run(Size::Large, move |_| Ok(released.recv().is_err()));
-    let group = [(Size::Small, 3), (Size::Small, 4), (Size::Large, 5), (Size::Large, 6)];
+    let group =
+        [(Size::Small, 3), (Size::Small, 4), (Size::Large, 5), (Size::Large, 6), (Size::Large, 8)];
     let queued = join(hold, join_all(group.map(insert)));
     let ((_, outcomes), ()) = join(queued, async move { drop(release) }).await;
 
     assert!(outcomes.iter().all(Result::is_ok), "{outcomes:?}");
     let kept =
-        writer.fetch(Query::new("SELECT n FROM numbers ORDER BY n"), |row| row.get::<i32>("n"));
-    assert_eq!(kept.await.unwrap(), [2, 4, 6]);
+        writer.fetch(Query::new("SELECT n FROM numbers ORDER BY rowid"), |row| row.get::<i32>("n"));
+    assert_eq!(kept.await.unwrap(), [2, 4, 6, 8]);
 }
