@@ -32,6 +32,6 @@ async fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Bench(bench) => bench.run().await,
         Command::Cluster(cluster) => cluster.run().await,
-        Command::Faults(faults) => faults.run(),
+        Command::Faults(faults) => faults.run().await,
     }
 }

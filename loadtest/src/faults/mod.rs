@@ -10,13 +10,10 @@ mod traffic;
 mod verdict;
 
 use std::time::Duration;
-use std::{iter, thread};
 
 use anyhow::{Context, ensure};
 use clap::builder::PossibleValuesParser;
-use parking_lot::Mutex;
 use testkit::{Client, free_port};
-use tokio::runtime::Handle;
 use tokio::time::{sleep, sleep_until};
 
 use crate::catalogue::Catalogue;
@@ -33,7 +30,7 @@ pub struct Faults {
     /// The drills to run. By default, all
     #[arg(value_parser = PossibleValuesParser::new(DRILLS.iter().map(|drill| drill.name)))]
     drills: Vec<String>,
-    /// Shorter faults under a lighter load, which a debug build can carry, and two drills at a time
+    /// Shorter faults under a lighter load, which a debug build can carry
     #[arg(long)]
     short: bool,
 }
@@ -41,8 +38,6 @@ pub struct Faults {
 #[derive(Debug, Clone, Copy)]
 struct Form {
     is_short: bool,
-    /// How many drills run side by side, each on its own cluster.
-    at_once: usize,
     links: u32,
     rates: Rates,
     /// By people, in the drills that count them.
@@ -57,7 +52,6 @@ struct Form {
 impl Form {
     const FULL: Self = Self {
         is_short: false,
-        at_once: 1,
         links: 2_000,
         rates: Rates { visits: 1_000, creates: 40, edits: 20 },
         clicks: 200_000,
@@ -67,7 +61,6 @@ impl Form {
     };
     const SHORT: Self = Self {
         is_short: true,
-        at_once: 2,
         links: 200,
         rates: Rates { visits: 100, creates: 8, edits: 8 },
         clicks: 2_000,
@@ -78,46 +71,29 @@ impl Form {
 }
 
 impl Faults {
-    pub fn run(self) -> anyhow::Result<()> {
+    pub async fn run(self) -> anyhow::Result<()> {
         let form = if self.short { Form::SHORT } else { Form::FULL };
         let is_chosen =
             |drill: &&Drill| self.drills.is_empty() || self.drills.iter().any(|n| n == drill.name);
-        let (alone, together): (Vec<_>, Vec<_>) =
-            DRILLS.iter().filter(is_chosen).partition(|drill| drill.is_heavy && form.at_once > 1);
+        let (mut passed, mut failed) = (0, 0);
         println!("{}", Verdict::HEAD);
-        let chosen = alone.len() + together.len();
-        let failed = failures_among(together, form, form.at_once) + failures_among(alone, form, 1);
-        println!("\n{} passed, {failed} failed", chosen - failed);
+        for drill in DRILLS.iter().filter(is_chosen) {
+            let violations = match perform(drill, form).await {
+                Ok(verdict) => {
+                    println!("| {} | {verdict} |", drill.fault);
+                    verdict.violations
+                }
+                Err(error) => vec![format!("{error:#}")],
+            };
+            for violation in violations.iter().take(5) {
+                eprintln!("FAILED {}: {violation}", drill.name);
+            }
+            if violations.is_empty() { passed += 1 } else { failed += 1 }
+        }
+        println!("\n{passed} passed, {failed} failed");
         ensure!(failed == 0, "a drill failed");
         Ok(())
     }
-}
-
-/// Each drill needs a thread, since starting and stopping servers blocks.
-fn failures_among(drills: Vec<&Drill>, form: Form, at_once: usize) -> usize {
-    let (waiting, runtime) = (Mutex::new(drills.into_iter()), Handle::current());
-    let take_turns = || {
-        let turns = iter::from_fn(|| waiting.lock().next());
-        turns.filter(|drill| !runtime.block_on(passes(drill, form))).count()
-    };
-    thread::scope(|scope| {
-        let threads: Vec<_> = (0..at_once).map(|_| scope.spawn(take_turns)).collect();
-        threads.into_iter().map(|thread| thread.join().expect("a drill has panicked")).sum()
-    })
-}
-
-async fn passes(drill: &Drill, form: Form) -> bool {
-    let violations = match perform(drill, form).await {
-        Ok(verdict) => {
-            println!("| {} | {verdict} |", drill.fault);
-            verdict.violations
-        }
-        Err(error) => vec![format!("{error:#}")],
-    };
-    for violation in violations.iter().take(5) {
-        eprintln!("FAILED {}: {violation}", drill.name);
-    }
-    violations.is_empty()
 }
 
 async fn perform(drill: &Drill, form: Form) -> anyhow::Result<Verdict> {

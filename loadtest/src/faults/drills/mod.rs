@@ -17,8 +17,6 @@ pub struct Drill {
     pub fault: &'static str,
     pub tolerance: Tolerance,
     pub has_sentinel: bool,
-    /// Its load takes the processor, so it would disturb another drill.
-    pub is_heavy: bool,
     /// Causes the fault, repairs it, and checks what is particular to it.
     pub script: fn(&mut Stage) -> LocalBoxFuture<'_, anyhow::Result<()>>,
 }
@@ -30,7 +28,6 @@ macro_rules! drill {
             fault: $fault,
             tolerance: $tolerance,
             has_sentinel: false,
-            is_heavy: false,
             script: |stage| Box::pin($script(stage)),
         }
     };
@@ -66,10 +63,10 @@ pub const DRILLS: &[Drill] = &[
     drill!("rolling-restart", nodes::rolling_restart, NOTHING, "Each node restarted in turn"),
     drill!("node-killed", nodes::reader_killed, OPEN_VISITS, "A redirect node killed"),
     drill!("node-frozen", nodes::reader_frozen, NOTHING, "A redirect node frozen"),
-    Drill { is_heavy: true, ..drill!("stampede", crowds::stampede, NOTHING, "1,000 requests at once for a cold link") },
-    Drill { is_heavy: true, ..drill!("viral", crowds::viral, NOTHING, "A link goes viral") },
-    Drill { is_heavy: true, ..drill!("flood-one", crowds::flood_from_one, NOTHING, "Unknown codes flood in from one client") },
-    Drill { is_heavy: true, ..drill!("flood-many", crowds::flood_from_many, NOTHING, "Unknown codes flood in from many clients") },
+    drill!("stampede", crowds::stampede, NOTHING, "1,000 requests at once for a cold link"),
+    drill!("viral", crowds::viral, NOTHING, "A link goes viral"),
+    drill!("flood-one", crowds::flood_from_one, NOTHING, "Unknown codes flood in from one client"),
+    drill!("flood-many", crowds::flood_from_many, NOTHING, "Unknown codes flood in from many clients"),
     drill!("clicks-restart", clicks::rolling_restart, NOTHING, "Clicks, with each node restarted in turn"),
     drill!("clicks-primary-down", clicks::primary_down, NO_PRIMARY, "Clicks, with the primary down for a minute"),
     drill!("clicks-folder-killed", clicks::folder_killed, NO_COMMITS, "Clicks, with a write node killed in the middle of a fold"),
