@@ -64,7 +64,7 @@ test-bench: debug-build
 	$(SMOKE) peak --links 2000 --rate 400 --seconds 2
 	$(SMOKE) growth --links 10000 --rounds 1 --seconds 1
 	$(SMOKE) referrers --clicks 1 --seconds 1
-	$(SMOKE) statistics --clicks 5000 --links 2000
+	$(SMOKE) statistics --clicks 500 --links 2000 --days 2
 	$(SMOKE) takedown --links 600 --others 2000 --rate 100 --seconds 1
 
 cluster:

@@ -1,4 +1,4 @@
-//! Fills a database with 90 days of clicks, as batches which a real write node folds.
+//! Fills a database with past days of clicks, as batches which a real write node folds.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,27 +13,27 @@ use tokio::time::sleep;
 
 use crate::visitors::{Visitors, user_agent};
 
-const HOURS: usize = 90 * 24;
-
 pub type Link = (Clicked, LinkKey);
 
 pub struct Past {
     stores: Stores,
     batches: Arc<dyn BatchWriter>,
     start: Timestamp,
+    hours: usize,
     agents: Vec<Agent>,
     visitors: Visitors,
 }
 
 impl Past {
-    pub fn open(url: &DatabaseUrl) -> anyhow::Result<Self> {
+    pub fn open(url: &DatabaseUrl, days: u16) -> anyhow::Result<Self> {
         let registry = Registry::new();
         let agents = (0..10).map(|number| Agent::read(user_agent(number).as_bytes()));
         let this_hour = Timestamp::from_second(Timestamp::now().as_second() / 3_600 * 3_600)?;
         Ok(Self {
             stores: Stores::open(url, &registry)?,
             batches: store::open_batches(url, &registry)?,
-            start: this_hour - Duration::from_hours(HOURS as u64),
+            start: this_hour - Duration::from_hours(24 * u64::from(days)),
+            hours: 24 * usize::from(days),
             agents: agents.filter(|agent| *agent != Agent::Bot).collect(),
             visitors: Visitors::seeded(),
         })
@@ -60,8 +60,8 @@ impl Past {
 
     /// Spreads the clicks evenly over the hours.
     pub async fn click_one(&mut self, link: &Link, clicks: usize) -> anyhow::Result<()> {
-        for hour in 0..HOURS {
-            let count = clicks * (hour + 1) / HOURS - clicks * hour / HOURS;
+        for hour in 0..self.hours {
+            let count = clicks * (hour + 1) / self.hours - clicks * hour / self.hours;
             let tally = self.tally(link, hour, count);
             self.send(&[tally]).await?;
         }
@@ -70,9 +70,9 @@ impl Past {
 
     /// Clicks each link once, in any of the hours.
     pub async fn click_each(&mut self, links: &[Link]) -> anyhow::Result<()> {
-        let mut hours = vec![Vec::new(); HOURS];
+        let mut hours = vec![Vec::new(); self.hours];
         for link in links {
-            hours[self.visitors.evenly(HOURS)].push(link);
+            hours[self.visitors.evenly(self.hours)].push(link);
         }
         for (hour, links) in hours.into_iter().enumerate() {
             let tallies: Vec<_> = links.into_iter().map(|link| self.tally(link, hour, 1)).collect();

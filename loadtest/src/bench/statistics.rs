@@ -26,6 +26,9 @@ pub struct Statistics {
     /// The links of the one busy owner
     #[arg(long, default_value_t = 1_000_000)]
     links: u32,
+    /// How many days the clicks are spread over
+    #[arg(long, default_value_t = 90, value_parser = clap::value_parser!(u16).range(1..=90))]
+    days: u16,
 }
 
 /// What was measured, and its figure.
@@ -47,7 +50,7 @@ impl Statistics {
         };
         let on_sqlite = self.measure(&format!("sqlite:{}", file.display()), sqlite_bytes).await?;
 
-        println!("\n| Over 90 days | PostgreSQL | SQLite |\n| --- | --- | --- |");
+        println!("\n| Over {} days | PostgreSQL | SQLite |\n| --- | --- | --- |", self.days);
         for ((what, postgres), (_, sqlite)) in on_postgres.iter().zip(&on_sqlite) {
             println!("| {what} | {postgres} | {sqlite} |");
         }
@@ -59,11 +62,11 @@ impl Statistics {
         url: &str,
         stored_bytes: impl Fn() -> anyhow::Result<u64>,
     ) -> anyhow::Result<Figures> {
-        let Self { clicks, links } = *self;
+        let Self { clicks, links, days } = *self;
         let node = Node::single().args(&["--database-url", url, "--key-rate", "0"]);
         let node = node.with_admin_key().start().await;
         let (api, mut figures) = (node.admin(), Figures::new());
-        let mut past = Past::open(&url.parse::<DatabaseUrl>().map_err(anyhow::Error::msg)?)?;
+        let mut past = Past::open(&url.parse::<DatabaseUrl>().map_err(anyhow::Error::msg)?, days)?;
         let range = format!("from={}&tz=Asia/Kolkata", past.start());
 
         api.post("/api/users", json!({ "name": "other", "role": "member" })).await.expect(201);
