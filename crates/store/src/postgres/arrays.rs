@@ -1,8 +1,6 @@
-//! Inserts many rows as one array for each column. The server spends a third less on a row than with a
-//! placeholder for each value.
+//! Inserts many rows as one array for each column, which spares the server a placeholder for each value.
 
 use std::array;
-use std::error::Error;
 
 use bytes::BytesMut;
 use rusqlite::types as lite;
@@ -10,7 +8,7 @@ use tokio_postgres::types::{self as pg, IsNull, Type};
 
 use crate::sql::Query;
 use crate::sql::bulk::{Cells, Table};
-use crate::sql::values::Param;
+use crate::sql::values::{Param, PgResult};
 
 pub(super) fn insert<const N: usize>(table: &Table<N>, rows: Vec<Cells<N>>, end: &str) -> Query {
     let mut columns: [_; N] = array::from_fn(|_| Column(Vec::with_capacity(rows.len())));
@@ -45,10 +43,8 @@ struct Column(Vec<Cell>);
 #[derive(Debug)]
 struct Cell(Box<dyn Param>);
 
-type Sent = Result<IsNull, Box<dyn Error + Sync + Send>>;
-
 impl pg::ToSql for Column {
-    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Sent {
+    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> PgResult<IsNull> {
         self.0.to_sql(kind, out)
     }
 
@@ -60,7 +56,7 @@ impl pg::ToSql for Column {
 }
 
 impl pg::ToSql for Cell {
-    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Sent {
+    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> PgResult<IsNull> {
         self.0.to_sql_checked(kind, out)
     }
 

@@ -10,7 +10,7 @@ use tokio_postgres::types as pg;
 
 use crate::{Result, StoreError};
 
-type PgResult<T> = Result<T, Box<dyn Error + Sync + Send>>;
+pub(crate) type PgResult<T> = Result<T, Box<dyn Error + Sync + Send>>;
 
 pub(crate) trait Param: pg::ToSql + lite::ToSql + Debug + Send + Sync + 'static {}
 
