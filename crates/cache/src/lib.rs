@@ -3,6 +3,7 @@
 mod connection;
 pub mod entry;
 mod metrics;
+mod puts;
 mod reads;
 mod settings;
 mod viral;
@@ -10,9 +11,8 @@ mod viral;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fred::interfaces::LuaInterface;
 use futures_util::future::try_join_all;
-use grouping::Groups;
+use grouping::{Groups, Limits};
 use prometheus::Registry;
 use shortener_core::{LinkKey, Target};
 use tokio::sync::Semaphore;
@@ -20,11 +20,12 @@ use tokio::sync::Semaphore;
 use connection::Connection;
 pub use connection::Spell;
 use metrics::Metrics;
+use puts::Put;
 pub use settings::{CacheSettings, RedisUrl};
 
-/// The only way that an entry is written. It is sent whole each time, since a restarted Redis has
-/// forgotten its scripts.
-const PUT_IF_NEWER: &str = include_str!("put_if_newer.lua");
+const TOGETHER: Limits = Limits { largest: 128, patience: Duration::from_millis(1) };
+/// A cluster refuses a command whose keys are in different slots.
+const ALONE: Limits = Limits { largest: 1, patience: Duration::ZERO };
 
 /// How many puts go out before their replies are read. Each has a deadline from when it is sent.
 const PIPELINE_DEPTH: usize = 64;
@@ -53,6 +54,7 @@ pub struct Cache {
     connection: Arc<Connection>,
     metrics: Arc<Metrics>,
     reads: Arc<Groups<String, Option<Target>, CacheError>>,
+    puts: Arc<Groups<Put, (), CacheError>>,
     background_puts: Arc<Semaphore>,
     ttl: Duration,
     viral_ttl: Duration,
@@ -67,8 +69,10 @@ impl Cache {
         let Some(url) = &settings.redis_url else { return Ok(None) };
         let metrics = Arc::new(Metrics::new(registry));
         let connection = Connection::start(url.clone(), metrics.is_up.clone()).await?;
+        let limits = if url.0.server.is_clustered() { ALONE } else { TOGETHER };
         Ok(Some(Self {
-            reads: reads::grouped(url, connection.clone(), metrics.clone()).into(),
+            reads: reads::grouped(limits, connection.clone(), metrics.clone()).into(),
+            puts: puts::grouped(limits, connection.clone(), metrics.clone()).into(),
             connection,
             metrics,
             background_puts: Arc::new(Semaphore::new(BACKGROUND_PUTS)),
@@ -134,15 +138,6 @@ impl Cache {
             Lifetime::Usual => self.ttl,
             Lifetime::Viral => self.viral_ttl,
         };
-        let arguments = vec![
-            entry::encode(target),
-            target.version.to_string(),
-            ttl.as_millis().to_string(),
-            (lifetime == Lifetime::Brief).to_string(),
-        ];
-        let put = async |client: fred::clients::Client| {
-            client.eval(PUT_IF_NEWER, entry::key(key), arguments).await
-        };
-        self.connection.run(&self.metrics.put, put).await
+        self.puts.run(Put::new(key, target, ttl, lifetime == Lifetime::Brief)).await
     }
 }

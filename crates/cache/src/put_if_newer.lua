@@ -1,10 +1,14 @@
-local entry, version, ttl, is_brief = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4] == "true"
-local held = tonumber(string.match(redis.call("GET", KEYS[1]) or "", "^%d+") or 0)
-if held > version then
-  return
+-- Each key has four arguments.
+for i, key in ipairs(KEYS) do
+  local entry, version, ttl, is_brief = unpack(ARGV, 4 * i - 3, 4 * i)
+  version, ttl = tonumber(version), tonumber(ttl)
+  local old = redis.call("GET", key)
+  local held = tonumber(string.match(old or "", "^%d+") or 0)
+  if held <= version then
+    -- An entry keeps the life that it has left, unless a version in doubt takes its place.
+    if old and (held == version or is_brief ~= "true") then
+      ttl = math.max(ttl, redis.call("PTTL", key))
+    end
+    redis.call("SET", key, entry, "PX", ttl)
+  end
 end
--- An entry keeps the life that it has left, unless a version in doubt takes its place.
-if held == version or not is_brief then
-  ttl = math.max(ttl, redis.call("PTTL", KEYS[1]))
-end
-redis.call("SET", KEYS[1], entry, "PX", ttl)

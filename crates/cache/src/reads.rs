@@ -1,7 +1,6 @@
 //! Reads that come at the same time go as one `MGET`.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use fred::clients::Client;
 use fred::interfaces::KeysInterface;
@@ -11,18 +10,13 @@ use shortener_core::Target;
 
 use crate::connection::Connection;
 use crate::metrics::Metrics;
-use crate::{CacheError, RedisUrl, entry};
-
-const TOGETHER: Limits = Limits { largest: 128, patience: Duration::from_millis(1) };
-/// A cluster refuses a command whose keys are in different slots.
-const ALONE: Limits = Limits { largest: 1, patience: Duration::ZERO };
+use crate::{CacheError, entry};
 
 pub(crate) fn grouped(
-    url: &RedisUrl,
+    limits: Limits,
     connection: Arc<Connection>,
     metrics: Arc<Metrics>,
 ) -> Groups<String, Option<Target>, CacheError> {
-    let limits = if url.0.server.is_clustered() { ALONE } else { TOGETHER };
     Groups::new(limits, move |keys: Vec<String>| {
         let (connection, metrics) = (connection.clone(), metrics.clone());
         async move {

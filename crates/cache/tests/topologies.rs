@@ -119,6 +119,10 @@ async fn a_put_never_lowers_a_version(servers: Servers) {
         cache.put(&[(key(1), target(put))]).await.unwrap();
         assert_eq!(cache.get(&key(1)).await.unwrap(), Some(target(kept)), "after {put}");
     }
+
+    cache.put(&[(key(1), target(9)), (key(2), target(9)), (key(2), target(8))]).await.unwrap();
+    assert_eq!(cache.get(&key(1)).await.unwrap(), Some(target(NOW + 1)));
+    assert_eq!(cache.get(&key(2)).await.unwrap(), Some(target(9)));
 }
 
 async fn a_viral_put_lasts_a_week_and_no_other_put_shortens_it(servers: Servers) {

@@ -19,7 +19,7 @@ pub(super) const fn background(deadline: Duration) -> Limits {
         queue: 1,
         wait: Duration::from_secs(1),
         deadline,
-        plans: Plans::AsTheServerChooses,
+        plans: Plans::EachTime,
     }
 }
 
@@ -68,5 +68,31 @@ impl Transaction for deadpool_postgres::Transaction<'_> {
 
     async fn run<T>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         fetch_in(self, &query, decode).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::iter;
+
+    use shortener_core::clicks::Hour;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_fold_reads_only_its_own_hours_though_the_day_has_filled_since_the_last_analysis() {
+        let database = testkit::Postgres::shared().new_database();
+        crate::migrate(&database.url().parse().unwrap()).await.unwrap();
+
+        let plan = database.query(&format!(
+            "INSERT INTO click_hours SELECT 0, 0, generate_series(1, 1000), ''; ANALYZE click_hours;
+             INSERT INTO click_hours SELECT 1, 24, generate_series(1, 5000), '';
+             PREPARE stored AS {}; EXPLAIN (ANALYZE) EXECUTE stored(1, 24, ARRAY['7', '8', '9'])",
+            folding::stored_hour::<Postgres>(Hour(24), iter::empty()).sql
+        ));
+
+        let read: Vec<_> = plan.lines().filter(|line| line.contains(" on click_hours")).collect();
+        assert!(matches!(read[..], [one] if one.ends_with(" loops=3)")), "{plan}");
+        assert!(plan.contains("Index Cond: ((day = 1) AND (subject = "), "{plan}");
     }
 }

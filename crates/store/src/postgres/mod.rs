@@ -108,6 +108,8 @@ impl Engine for Postgres {
     ) -> Result<Vec<T>> {
         let in_one_transaction = async |client: &mut ClientWrapper| {
             let open = client.transaction().await?;
+            // To plan the edit of a link takes as long as to make it.
+            open.batch_execute("SET LOCAL plan_cache_mode = force_generic_plan").await?;
             let rows = pipeline(&open, &queries, decode).await?;
             open.commit().await?;
             Ok(rows)

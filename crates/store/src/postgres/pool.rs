@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool::managed::{self, Metrics, Object, PoolError, RecycleError, RecycleResult};
+use deadpool::managed::{self, Metrics, Object, PoolError, QueueMode, RecycleError, RecycleResult};
 use deadpool_postgres::{ClientWrapper, Status};
 use parking_lot::RwLock;
 use prometheus::Registry;
@@ -35,6 +35,8 @@ pub(super) enum Plans {
     AsTheServerChooses,
     /// Left to choose, the server plans a lookup in a partitioned table again each time.
     OnceForAllValues,
+    /// For tables that grow fast. A plan that was kept from when one was small would read all of it.
+    EachTime,
 }
 
 #[derive(Debug)]
@@ -57,6 +59,8 @@ impl Pool {
         let connector = Connector { url, deadline, plans, runtime: Handle::current() };
         let connections = managed::Pool::builder(connector)
             .max_size(limits.connections)
+            // The server's process that worked last has most in the processor's caches.
+            .queue_mode(QueueMode::Lifo)
             .build()
             .map_err(|error| StoreError::unavailable(&error))?;
         let capacity = limits.connections + limits.queue;
@@ -174,6 +178,7 @@ impl managed::Manager for Connector {
         let plans = match self.plans {
             Plans::AsTheServerChooses => "auto",
             Plans::OnceForAllValues => "force_generic_plan",
+            Plans::EachTime => "force_custom_plan",
         };
         let setup = format!(
             "SET statement_timeout = {server_limit}; SET idle_in_transaction_session_timeout = {};

@@ -99,6 +99,6 @@ pub(super) fn subject(row: &Row<'_>) -> Result<Subject> {
     })
 }
 
-pub(super) fn hour(row: &Row<'_>) -> Result<(Hour, Vec<u8>)> {
+fn hour(row: &Row<'_>) -> Result<(Hour, Vec<u8>)> {
     Ok((Hour(row.get("hour")?), row.get("clicks")?))
 }

@@ -1,11 +1,11 @@
 //! The steps of a fold. The caller holds a transaction open, in which nobody else is folding.
 
 use jiff::{SignedDuration, Timestamp};
-use shortener_core::clicks::{FORMAT, Fold, Hour, pack};
+use shortener_core::clicks::{FORMAT, Fold, Hour, Subject, pack};
 
 use super::bulk::{Cells, Table, in_bulk};
-use super::clicks::{hour, number, subject};
-use super::values::{Row, Time};
+use super::clicks::{number, subject};
+use super::values::{List, Row, Time};
 use super::{Engine, Query, Transaction};
 use crate::{Folded, Result};
 
@@ -86,28 +86,17 @@ async fn take_batches(open: &impl Transaction, ids: &[Vec<u8>]) -> Result<Vec<Ve
 async fn add_hours<T: Transaction>(open: &T, fold: &mut Fold) -> Result<usize> {
     // In the order of the index, so that neighbours are read and written together.
     let mut keys: Vec<_> = fold.hours.keys().copied().collect();
-    keys.sort_unstable_by_key(|&(subject, hour)| (hour.day(), number(subject), hour));
+    keys.sort_unstable_by_key(|&(subject, hour)| (hour, number(subject)));
 
-    let read = in_bulk(
-        &keys,
-        |query, &(subject, hour)| {
-            let (day, hour) = (query.bind(hour.day().0), query.bind(hour.0));
-            let subject = query.bind(number(subject));
-            format!("(CAST({day} AS INTEGER), CAST({subject} AS BIGINT), CAST({hour} AS INTEGER))")
-        },
-        |rows| {
-            format!(
-                "WITH wanted (day, subject, hour) AS (VALUES {rows})
-                 SELECT h.subject, h.hour, h.clicks FROM wanted CROSS JOIN click_hours h
-                 WHERE h.day = wanted.day AND h.subject = wanted.subject AND h.hour = wanted.hour"
-            )
-        },
-    );
-    for (subject, (hour, stored)) in
-        open.run_all(read, |row| Ok((subject(row)?, hour(row)?))).await?
-    {
-        if fold.add_stored_hour((subject, hour), &stored).is_err() {
-            fold.hours.remove(&(subject, hour));
+    for of_one_hour in keys.chunk_by(|(_, one), (_, next)| one == next) {
+        let (_, hour) = of_one_hour[0];
+        let read = stored_hour::<T::Engine>(hour, of_one_hour.iter().map(|&(subject, _)| subject));
+        let decode = |row: &Row<'_>| Ok((subject(row)?, row.get::<Option<Vec<u8>>>("clicks")?));
+        for (subject, stored) in open.run(read, decode).await? {
+            if stored.is_some_and(|stored| fold.add_stored_hour((subject, hour), &stored).is_err())
+            {
+                fold.hours.remove(&(subject, hour));
+            }
         }
     }
     let unreadable = keys.len() - fold.hours.len();
@@ -122,6 +111,18 @@ async fn add_hours<T: Transaction>(open: &T, fold: &mut Fold) -> Result<usize> {
     let write = T::Engine::inserts(&HOURS, keys.into_iter().map(row).collect(), replace);
     open.run_all(write, nothing).await?;
     Ok(unreadable)
+}
+
+/// A subquery for each subject, since for a join a planner may read the whole day.
+pub(crate) fn stored_hour<E: Engine>(hour: Hour, subjects: impl Iterator<Item = Subject>) -> Query {
+    let sql = format!(
+        "SELECT subject, (SELECT clicks FROM click_hours h
+                          WHERE day = $1 AND h.subject = wanted.subject AND hour = $2) AS clicks
+         FROM (SELECT CAST(value AS BIGINT) AS subject FROM ({}) items) wanted",
+        E::items("$3")
+    );
+    let subjects = List(subjects.map(|subject| number(subject).to_string()).collect());
+    Query::new(sql).with(hour.day().0).with(hour.0).with(subjects)
 }
 
 async fn add_totals<T: Transaction>(open: &T, fold: &Fold) -> Result<()> {

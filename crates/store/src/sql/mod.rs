@@ -59,7 +59,8 @@ pub(crate) trait Engine: Debug + Send + Sync + 'static {
     /// Returns after the commit.
     async fn write<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;
 
-    /// The same for several statements, in order and in one transaction.
+    /// The same for several statements, in order and in one transaction. The best plan of each must be
+    /// the same for all values.
     async fn write_all<T: Send + 'static>(
         &self,
         queries: Vec<Query>,
