@@ -27,7 +27,7 @@ const TOGETHER: Limits = Limits { largest: 128, patience: Duration::from_millis(
 /// A cluster refuses a command whose keys are in different slots.
 const ALONE: Limits = Limits { largest: 1, patience: Duration::ZERO };
 
-/// How many puts go out before their replies are read. Each has a deadline from when it is sent.
+/// How many keys go out before a reply is read. A command has its deadline from when it is sent.
 const PIPELINE_DEPTH: usize = 64;
 const BACKGROUND_PUTS: usize = 1_024;
 const BRIEF_TTL: Duration = Duration::from_secs(5);

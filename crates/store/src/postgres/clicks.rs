@@ -4,7 +4,8 @@ use async_trait::async_trait;
 use deadpool_postgres::ClientWrapper;
 use prometheus::Registry;
 
-use super::pool::{Limits, Plans, Pool};
+use super::plans::Plans;
+use super::pool::{Limits, Pool};
 use super::{Postgres, PostgresUrl, fetch_in};
 use crate::sql::{Decode, Query, Transaction, clicks, folding};
 use crate::{Batch, BatchFolder, BatchWriter, Folded, Result};
@@ -80,7 +81,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_fold_reads_only_its_own_hours_though_the_day_has_filled_since_the_last_analysis() {
+    async fn a_fold_reads_each_of_its_hours_by_key() {
         let database = testkit::Postgres::shared().new_database();
         crate::migrate(&database.url().parse().unwrap()).await.unwrap();
 

@@ -65,6 +65,7 @@ mod tests {
     use shortener_core::Code;
 
     use super::*;
+    use crate::postgres::plans::Plans;
 
     #[tokio::test]
     async fn a_lookup_reads_one_partition_alone_and_in_a_group() {
@@ -79,8 +80,8 @@ mod tests {
             (vec![key.clone(), key], "ARRAY['x7Kp2Qa', 'x7Kp2Qa'], ARRAY['', '']"),
         ] {
             let plan = database.query(&format!(
-                "SET plan_cache_mode = force_generic_plan; PREPARE lookup AS {};
-                 EXPLAIN (ANALYZE) EXECUTE lookup({values})",
+                "{}; PREPARE lookup AS {}; EXPLAIN (ANALYZE) EXECUTE lookup({values})",
+                Plans::OnceForAllValues.set_for("SESSION"),
                 query("link.*", &keys).sql
             ));
             let is_read = |line: &&str| line.contains(" on links_p") && line.contains("actual");

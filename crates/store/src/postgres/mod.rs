@@ -7,6 +7,7 @@ mod connect;
 mod lag;
 mod links;
 mod lookups;
+mod plans;
 mod pool;
 mod replicas;
 mod search_index;
@@ -31,7 +32,8 @@ use crate::sql::{Decode, Engine, Query};
 pub(crate) use clicks::Batches;
 pub(crate) use connect::connect;
 pub(crate) use embedded::migrations::runner;
-use pool::{Limits, Plans, Pool};
+use plans::Plans;
+use pool::{Limits, Pool};
 pub use search_index::SearchIndex;
 pub(crate) use targets::Targets;
 pub use url::PostgresUrl;
@@ -108,8 +110,7 @@ impl Engine for Postgres {
     ) -> Result<Vec<T>> {
         let in_one_transaction = async |client: &mut ClientWrapper| {
             let open = client.transaction().await?;
-            // To plan the edit of a link takes as long as to make it.
-            open.batch_execute("SET LOCAL plan_cache_mode = force_generic_plan").await?;
+            open.batch_execute(&Plans::OnceForAllValues.set_for("LOCAL")).await?;
             let rows = pipeline(&open, &queries, decode).await?;
             open.commit().await?;
             Ok(rows)

@@ -11,6 +11,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use super::plans::Plans;
 use super::{PostgresUrl, connect};
 use crate::sql::{Decode, Query};
 use crate::{Result, StoreError, metrics};
@@ -28,15 +29,6 @@ pub(super) struct Limits {
     /// How long the work on a connection may take.
     pub deadline: Duration,
     pub plans: Plans,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Plans {
-    AsTheServerChooses,
-    /// Left to choose, the server plans a lookup in a partitioned table again each time.
-    OnceForAllValues,
-    /// For tables that grow fast. A plan that was kept from when one was small would read all of it.
-    EachTime,
 }
 
 #[derive(Debug)]
@@ -175,14 +167,10 @@ impl managed::Manager for Connector {
     async fn create(&self) -> Result<ClientWrapper> {
         // The server gives up before we do, which leaves the connection fit for use.
         let server_limit = (self.deadline * 3 / 4).as_millis();
-        let plans = match self.plans {
-            Plans::AsTheServerChooses => "auto",
-            Plans::OnceForAllValues => "force_generic_plan",
-            Plans::EachTime => "force_custom_plan",
-        };
+        let plans = self.plans.set_for("SESSION");
         let setup = format!(
             "SET statement_timeout = {server_limit}; SET idle_in_transaction_session_timeout = {};
-             SET jit = off; SET plan_cache_mode = {plans}",
+             SET jit = off; {plans}",
             self.deadline.as_millis()
         );
         let (url, deadline) = (self.url.clone(), self.deadline);

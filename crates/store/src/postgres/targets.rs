@@ -9,7 +9,8 @@ use shortener_core::{LinkKey, Target, Version};
 
 use super::PostgresUrl;
 use super::lookups::Lookups;
-use super::pool::{Limits, Plans, Pool};
+use super::plans::Plans;
+use super::pool::{Limits, Pool};
 use super::replicas::{Answer, Replicas};
 use crate::sql::Query;
 use crate::sql::targets::{CHECK, target};

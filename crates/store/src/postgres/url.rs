@@ -39,7 +39,9 @@ impl FromStr for PostgresUrl {
         let (credentials, address) = address.split_at(address.rfind('@').map_or(0, |at| at + 1));
         let (hosts, database) = address.split_once('/').unwrap_or((address, ""));
 
-        let (mut mode, mut root_certificates, mut others) = ("prefer", None, Vec::new());
+        // A firewall may silently drop a connection that is idle for a few minutes.
+        let mut others = vec!["keepalives_idle=60"];
+        let (mut mode, mut root_certificates) = ("prefer", None);
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
                 Some(("sslmode", value)) => mode = value,
@@ -102,6 +104,15 @@ mod tests {
             assert_eq!(config.get_ssl_mode(), config::SslMode::Require);
             assert!(config.get_connect_timeout().is_some());
         }
+    }
+
+    #[test]
+    fn an_idle_connection_is_probed_after_a_minute_unless_the_url_says_otherwise() {
+        let idle = |query| {
+            let url: PostgresUrl = format!("postgres://db/x{query}").parse().unwrap();
+            url.hosts[0].get_keepalives_idle().as_secs()
+        };
+        assert_eq!([idle(""), idle("?keepalives_idle=9")], [60, 9]);
     }
 
     #[test]

@@ -84,7 +84,7 @@ async fn take_batches(open: &impl Transaction, ids: &[Vec<u8>]) -> Result<Vec<Ve
 
 /// Returns how many stored hours could not be read. Those are left as they are.
 async fn add_hours<T: Transaction>(open: &T, fold: &mut Fold) -> Result<usize> {
-    // In the order of the index, so that neighbours are read and written together.
+    // Each hour in the order of the index, so that neighbours are read and written together.
     let mut keys: Vec<_> = fold.hours.keys().copied().collect();
     keys.sort_unstable_by_key(|&(subject, hour)| (hour, number(subject)));
 
