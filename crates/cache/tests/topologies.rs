@@ -70,6 +70,18 @@ impl Servers {
     }
 }
 
+#[tokio::test]
+async fn puts_that_come_together_go_as_one_command() {
+    let servers = Servers::plain();
+    let cache = connect(&servers.url).await;
+    let links: Vec<_> = (0..50).map(|number| (key(number), target(1))).collect();
+
+    cache.put(&links).await.unwrap();
+
+    let commands = servers.nodes[0].command(&["INFO", "commandstats"]);
+    assert!(commands.contains("cmdstat_eval:calls=1,"), "{commands}");
+}
+
 async fn connect(url: &str) -> Cache {
     let settings = CacheSettings {
         redis_url: Some(url.parse().unwrap()),
