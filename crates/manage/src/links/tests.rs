@@ -12,7 +12,7 @@ use super::*;
 use crate::{Caller, now};
 
 /// Links on an empty database, whose generator gives these codes and then the last for ever.
-async fn drawing(url: &DatabaseUrl, codes: &'static [&str]) -> Links {
+pub(super) async fn drawing(url: &DatabaseUrl, codes: &'static [&str]) -> Links {
     store::migrate(url).await.unwrap();
     let stores = Stores::open(url, &Registry::new()).unwrap();
     let code_length = CodeLength::SHORTEST;
@@ -30,7 +30,7 @@ async fn drawing(url: &DatabaseUrl, codes: &'static [&str]) -> Links {
     }
 }
 
-fn each_database(folder: &TempDir) -> [DatabaseUrl; 2] {
+pub(super) fn each_database(folder: &TempDir) -> [DatabaseUrl; 2] {
     let postgres = testkit::Postgres::shared().new_database().url().parse().unwrap();
     [postgres, DatabaseUrl::Sqlite(folder.path().join("links.db"))]
 }

@@ -7,6 +7,8 @@ mod drafts;
 mod owners;
 mod pace;
 mod settle;
+#[cfg(test)]
+mod tests;
 
 use std::io::{Read, Seek};
 use std::mem;

@@ -16,7 +16,7 @@ use crate::{Member, Reason, Refusal, Result};
 
 const DRAWS: usize = 10;
 /// A read has a deadline, and its reply has each row's destination.
-const ROWS_IN_A_READ: usize = 2_500;
+pub(super) const ROWS_IN_A_READ: usize = 2_500;
 
 pub(super) struct Settler<'a> {
     links: &'a Links,
