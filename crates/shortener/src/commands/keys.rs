@@ -49,6 +49,9 @@ enum Action {
 
 impl Keys {
     pub async fn run(self) -> anyhow::Result<()> {
+        if !matches!(self.action, Action::Create { .. }) {
+            super::require_existing(&self.database)?;
+        }
         let accounts = Accounts::new(&super::open(&self.database).await?);
         let operator = Caller::operator();
         match self.action {

@@ -58,6 +58,9 @@ enum Action {
 
 impl Users {
     pub async fn run(self) -> anyhow::Result<()> {
+        if !matches!(self.action, Action::Create { .. } | Action::Invite { .. }) {
+            super::require_existing(&self.database)?;
+        }
         let stores = super::open(&self.database).await?;
         let (accounts, operator) = (Accounts::new(&stores), Caller::operator());
         let update = async |name, role, is_suspended| {

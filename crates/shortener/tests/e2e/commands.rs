@@ -71,6 +71,19 @@ async fn a_refusal_goes_to_standard_error(arrangement: Arrangement) {
 }
 
 #[test]
+fn a_command_that_adds_nothing_does_not_take_a_mistaken_path_for_an_empty_database() {
+    let folder = TempDir::new().unwrap();
+
+    for words in ["user list", "user suspend desk", "key list", "key revoke 1", "export"] {
+        let refusal = output_of(binary("shortener").current_dir(&folder).args(words.split(' ')));
+        let refusal = refusal.unwrap_err().to_string();
+        assert!(refusal.contains("there is no shortener.db"), "{words}: {refusal}");
+    }
+
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
 fn a_command_makes_a_sqlite_file_but_migrates_postgres_only_when_asked() {
     let (folder, url) = (TempDir::new().unwrap(), Postgres::shared().new_database().url());
     let shortener =
