@@ -68,10 +68,6 @@ async fn time(api: &Client, term: &str, finds_any: bool) -> anyhow::Result<f64> 
     let reply = api.get(&format!("/urls?q={}", encoded(term))).await;
     let millis = start.elapsed().as_secs_f64() * 1e3;
 
-    if reply.problem() == (422, "search_too_slow") {
-        println!("A search for {term} ran out of time.");
-        return Ok(millis);
-    }
     ensure!(reply.status == 200, "a search for {term} gave {}", reply.text);
     let texts = ["code", "url", "title"].map(|field| reply.each("links", field));
     let has_term =
