@@ -11,7 +11,7 @@ use super::stand::single;
 use crate::catalogue::Catalogue;
 use crate::visitors::Visitors;
 
-const SEARCHES: usize = 21;
+const SEARCHES: usize = 101;
 
 /// What is looked for, given the URL and title of a link, and whether that finds any.
 type Kind = (&'static str, fn(&str, &str) -> String, bool);
@@ -45,7 +45,7 @@ pub async fn measure(database: &Database, catalogue: &Catalogue) -> anyhow::Resu
     println!("The index took {:.0?} to build, and {bytes} bytes a link.", start.elapsed());
 
     println!(
-        "\n| Search among {} links | Median | Slowest |\n| --- | --- | --- |",
+        "\n| Search among {} links | Median | Slowest | Over 200 ms |\n| --- | --- | --- | --- |",
         catalogue.count
     );
     let mut visitors = Visitors::seeded();
@@ -58,7 +58,8 @@ pub async fn measure(database: &Database, catalogue: &Catalogue) -> anyhow::Resu
             times.push(time(&node.admin(), &term, finds_any).await?);
         }
         let slowest = times.iter().copied().fold(0.0, f64::max);
-        println!("| {name} | {:.0} ms | {slowest:.0} ms |", median(times));
+        let late = times.iter().filter(|&&millis| millis > 200.0).count();
+        println!("| {name} | {:.0} ms | {slowest:.0} ms | {late} of {SEARCHES} |", median(times));
     }
     Ok(())
 }

@@ -52,6 +52,7 @@ async fn searches_go_through_the_index_and_find_old_and_new_links() {
     service.admin.post("/shorten", new).await.expect(201);
 
     assert_eq!(codes(&service.admin, "q=nEEdle").await, ["new", "old"]);
+    assert_eq!(codes(&service.admin, "q=example.com/nEEdle").await, ["old"]);
     assert_eq!(codes(&service.admin, "q=needle+in+K%C3%96LN").await, ["new"]);
 
     // A connection reports its use of indexes when it ends.

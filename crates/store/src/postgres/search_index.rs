@@ -5,7 +5,7 @@
 use tokio_postgres::Client;
 
 use super::{PostgresUrl, connect};
-use crate::sql::search::indexed_text;
+use crate::sql::trigrams::indexed_text;
 use crate::{Result, StoreError};
 
 /// Any number would do, so long as every release uses the same.

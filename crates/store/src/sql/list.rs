@@ -3,6 +3,8 @@
 use shortener_core::Link;
 
 use super::links::{COLUMNS, DELETED, link};
+use super::search::Search;
+use super::trigrams::Sample;
 use super::values::Row;
 use super::{Age, Engine, Query, cursor, options, search};
 use crate::{Cursor, LinkFilter, PageRequest, Result};
@@ -17,8 +19,9 @@ pub(super) async fn by_age(
     order: Age,
     page: PageRequest,
 ) -> Result<Vec<(Cursor, Link)>> {
-    if let Some(rows) = search::among_the_first(engine, filter, order, page).await? {
-        return Ok(rows);
+    if let Some(term) = &filter.search {
+        let others = LinkFilter { search: None, ..filter.clone() };
+        return Search { term, others, order }.page(engine, page).await;
     }
     engine.scan(select(COLUMNS, filter).paged(leading_table(filter), order, page), row).await
 }
@@ -84,6 +87,6 @@ pub(super) fn add_tables_and_conditions(query: &mut Query, filter: &LinkFilter, 
         query.and("l.takedown_id = ?", takedown.0);
     }
     if let Some(term) = &filter.search {
-        search::add_conditions(query, term);
+        search::add_conditions(query, term, &Sample::default());
     }
 }

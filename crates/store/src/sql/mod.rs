@@ -13,12 +13,13 @@ mod lookalikes;
 mod mentions;
 mod options;
 pub(crate) mod receipts;
-pub(crate) mod search;
+mod search;
 mod sign_ins;
 mod sweeps;
 mod tags;
 mod takedowns;
 pub(crate) mod targets;
+pub(crate) mod trigrams;
 pub(crate) mod values;
 pub(crate) mod visits;
 

@@ -1,65 +1,103 @@
 //! Finding part of a code, destination or title.
 //!
 //! A common term is found soonest by reading the links in order, and a rare one through the trigram
-//! index. The planner cannot tell the two apart, so the first links are always read, and only if
-//! they leave the page short is it asked to look everywhere.
+//! index. The planner cannot tell the two apart. So the links are read a stretch at a time, for as
+//! long as the page is filling fast enough, and only then is it asked to look everywhere.
+
+use std::time::{Duration, Instant};
 
 use shortener_core::{Link, SearchTerm};
 
 use super::links::COLUMNS;
+use super::trigrams::{self, Sample};
 use super::{Age, Engine, Query, list};
 use crate::{Cursor, LinkFilter, PageRequest, Result};
 
+const LINKS_IN_A_STRETCH: i64 = 10_000;
 /// Reading these takes about as long as the index does for a term that they just fail to yield.
-const FIRST_LINKS: i64 = 50_000;
+const STRETCHES: usize = 8;
+/// The rest of the filter can make a stretch slow, and each statement has a deadline of its own.
+const TIME_FOR_STRETCHES: Duration = Duration::from_millis(500);
 
 /// `lower` is only asked to fold ASCII: see `Link::search_text`. A term has no control character,
 /// so no match can span a separator.
-const TEXT: &str = "(lower(l.shorten_url || '\n' || l.url) || '\n' || coalesce(l.search_text, ''))";
-
-/// Trigrams stop at punctuation, which would make `book.github` match every book on GitHub. So the
-/// index has rare letters in its place.
-const STAND_INS: [(&str, &str); 3] = [(".", "q"), ("/", "z"), ("-", "x")];
-
-/// Operators have built indexes on exactly this.
-pub(crate) fn indexed_text() -> String {
-    let replace = |text, (mark, letter)| format!("replace({text}, '{mark}', '{letter}')");
-    STAND_INS.into_iter().fold(TEXT.to_owned(), replace)
-}
+pub(super) const TEXT: &str =
+    "(lower(l.shorten_url || '\n' || l.url) || '\n' || coalesce(l.search_text, ''))";
 
 /// The second condition follows from the first. It is the one that the index serves.
-pub(super) fn add_conditions(query: &mut Query, term: &SearchTerm) {
-    let replace = |pattern: String, (mark, letter)| pattern.replace(mark, letter);
-    let coarse = STAND_INS.into_iter().fold(pattern(term), replace);
-    query.and(&matches(TEXT), pattern(term));
-    query.and(&matches(&indexed_text()), coarse);
+pub(super) fn add_conditions(query: &mut Query, term: &SearchTerm, sample: &Sample) {
+    query.and(&matches(TEXT), whole_pattern(term));
+    query.and(&matches(&trigrams::indexed_text()), pattern(sample.worth_looking_up(term)));
 }
 
-/// A whole page, if the first links that pass the rest of the filter have one.
-pub(super) async fn among_the_first(
-    engine: &impl Engine,
-    filter: &LinkFilter,
-    order: Age,
-    page: PageRequest,
-) -> Result<Option<Vec<(Cursor, Link)>>> {
-    let Some(term) = &filter.search else { return Ok(None) };
-    let (rest, leading) =
-        (LinkFilter { search: None, ..filter.clone() }, list::leading_table(filter));
-    let columns = format!("l.*, {leading}.created_at AS place, {leading}.id AS tiebreak");
-    let first = list::select(&columns, &rest).by_age(leading, order, page.after, FIRST_LINKS);
+#[derive(Debug)]
+pub(super) struct Search<'a> {
+    pub term: &'a SearchTerm,
+    /// All of the filter but the term.
+    pub others: LinkFilter,
+    pub order: Age,
+}
 
-    let sql = format!("SELECT {COLUMNS} FROM ({}) l WHERE true", first.sql);
-    let mut query = Query { sql, ..first };
-    query.and(&matches(TEXT), pattern(term));
-    let order = format!("place {0}, tiebreak {0}", order.direction());
-    let rows = engine.scan(query.limited(&order, i64::from(page.limit) + 1), list::row).await?;
-    Ok((rows.len() > page.limit.into()).then_some(rows))
+impl Search<'_> {
+    pub async fn page(
+        &self,
+        engine: &impl Engine,
+        page: PageRequest,
+    ) -> Result<Vec<(Cursor, Link)>> {
+        let (mut found, mut rest, start) = (Vec::new(), page, Instant::now());
+        for stretches in 1..=STRETCHES {
+            let more = engine.scan(self.in_one_stretch(rest), list::row).await?;
+            let Some(&(last, _)) = more.last() else { break };
+            found.extend(more);
+            let taken = found.len().try_into().unwrap_or(u16::MAX);
+            let Some(limit) = page.limit.checked_sub(taken) else { return Ok(found) };
+            rest = PageRequest { after: Some(last), limit };
+            let is_behind = found.len() * STRETCHES < usize::from(page.limit) * stretches;
+            if is_behind || start.elapsed() > TIME_FOR_STRETCHES {
+                break;
+            }
+        }
+        let everywhere = self.everywhere(&Sample::draw(engine).await?, rest);
+        found.extend(engine.scan(everywhere, list::row).await?);
+        Ok(found)
+    }
+
+    fn in_one_stretch(&self, page: PageRequest) -> Query {
+        let leading = list::leading_table(&self.others);
+        let columns = format!("l.*, {leading}.created_at AS place, {leading}.id AS tiebreak");
+        let links = list::select(&columns, &self.others);
+        let stretch = links.by_age(leading, self.order, page.after, LINKS_IN_A_STRETCH);
+
+        let sql = format!("SELECT {COLUMNS} FROM ({}) l WHERE true", stretch.sql);
+        let mut query = Query { sql, ..stretch };
+        query.and(&matches(TEXT), whole_pattern(self.term));
+        let order = format!("place {0}, tiebreak {0}", self.order.direction());
+        query.limited(&order, i64::from(page.limit) + 1)
+    }
+
+    fn everywhere(&self, sample: &Sample, page: PageRequest) -> Query {
+        let mut query = list::select(COLUMNS, &self.others);
+        add_conditions(&mut query, self.term, sample);
+        query.paged(list::leading_table(&self.others), self.order, page)
+    }
 }
 
 fn matches(text: &str) -> String {
     format!("{text} LIKE ? ESCAPE '!'")
 }
 
-fn pattern(term: &SearchTerm) -> String {
-    format!("%{}%", term.as_str().replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+fn whole_pattern(term: &SearchTerm) -> String {
+    pattern(term.as_str().chars().map(Some))
+}
+
+/// `None` stands for any one character.
+fn pattern(characters: impl IntoIterator<Item = Option<char>>) -> String {
+    let mut pattern = String::from('%');
+    for character in characters {
+        if matches!(character, Some('!' | '%' | '_')) {
+            pattern.push('!');
+        }
+        pattern.push(character.unwrap_or('_'));
+    }
+    pattern + "%"
 }
