@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use anyhow::ensure;
 use jiff::Timestamp;
+use rusqlite::Transaction;
 use testkit::Redis;
 
 use super::pgbench;
@@ -73,27 +74,34 @@ impl Creates {
         )?;
         let mut insert = connection.prepare(&format!("{INSERT} (?, ?, ?, ?, 1, '', 0, 0)"))?;
         let mut numbers = catalogue.count..;
-        let mut commit_each = || {
+        let mut commit_in_groups_of = |rows: u32| {
             let (start, mut done) = (Instant::now(), 0);
             while start.elapsed().as_secs() < self.rounds.seconds.into() {
-                let link = catalogue.link(numbers.next().unwrap_or_default());
-                let (code, now) = (link.key.code.as_str(), Timestamp::now().as_microsecond());
-                insert.execute((code, link.url.short_hash(), link.url.as_str(), now))?;
-                done += 1;
+                let transaction =
+                    (rows > 1).then(|| connection.unchecked_transaction()).transpose()?;
+                for link in numbers.by_ref().take(rows as usize).map(|new| catalogue.link(new)) {
+                    let (code, now) = (link.key.code.as_str(), Timestamp::now().as_microsecond());
+                    insert.execute((code, link.url.short_hash(), link.url.as_str(), now))?;
+                }
+                transaction.map(Transaction::commit).transpose()?;
+                done += rows;
             }
             Ok(Measurement { done, seconds: start.elapsed().as_secs_f64(), p99_seconds: None })
         };
 
-        let [mut mark, mut ours] =
-            ["A loop that commits each row", "`shortener serve`"].map(Series::new);
+        let [mut mark, mut ceiling, mut ours] =
+            ["A loop that commits each row", "The same, 32 rows at a time", "`shortener serve`"]
+                .map(Series::new);
         for _ in 0..self.rounds.count {
-            mark.add(commit_each())?;
+            mark.add(commit_in_groups_of(1))?;
+            // No server can share a commit among more creates than it has clients.
+            ceiling.add(commit_in_groups_of(CLIENTS))?;
             ours.add(wrk.expect(201, &node, self.rounds.seconds).await)?;
         }
         let acknowledged = answered(&node, 201).await;
         let rows = sqlite.open()?.query_one("SELECT count(*) FROM links", [], |row| row.get(0))?;
         check_stored(acknowledged, rows, self.links)?;
-        print_table("Creates on SQLite", &[&mark, &ours]);
+        print_table("Creates on SQLite", &[&mark, &ceiling, &ours]);
         Ok(())
     }
 }
