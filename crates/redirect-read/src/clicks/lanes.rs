@@ -1,37 +1,60 @@
 //! When a second has more links than one fold takes, each run of 256 ids goes into one of several
 //! lanes. A fold can then add up many seconds of the same links before it writes their rows.
 
-use super::sheet::Visit;
+use shortener_core::clicks::Clicked;
 
 const LANES: u8 = 16;
 const LINKS_IN_ONE_LANE: usize = 8_000;
 
-/// Sorts by lane and then by link, and returns what gives a visit's lane.
-pub(super) fn sort_into_lanes(visits: &mut [Visit], links: usize) -> impl Fn(&Visit) -> u8 + use<> {
-    let lanes = if links > LINKS_IN_ONE_LANE { LANES } else { 1 };
-    let lane = move |visit: &Visit| visit.link.id.0.to_le_bytes()[1] % lanes;
-    visits.sort_unstable_by_key(|visit| (lane(visit), visit.link.id));
-    lane
+/// Visits `V`, sorted by lane and then by link.
+#[derive(Debug)]
+pub(super) struct ByLink<V>(Vec<(Clicked, V)>);
+
+impl<V> ByLink<V> {
+    pub fn new(visits: impl Iterator<Item = (Clicked, V)>) -> Self {
+        let mut visits: Vec<_> = visits.collect();
+        visits.sort_unstable_by_key(|(link, _)| (lane(link, LANES), link.id));
+        Self(visits)
+    }
+
+    /// The visits of each link.
+    pub fn runs(&self) -> impl Iterator<Item = &[(Clicked, V)]> {
+        runs_of(&self.0)
+    }
+
+    /// The same, under the number of each lane.
+    pub fn lanes(&self) -> impl Iterator<Item = (u8, impl Iterator<Item = &[(Clicked, V)]>)> {
+        let lanes = if self.runs().nth(LINKS_IN_ONE_LANE).is_some() { LANES } else { 1 };
+        let parts =
+            self.0.chunk_by(move |(one, _), (next, _)| lane(one, lanes) == lane(next, lanes));
+        parts.map(move |part| (lane(&part[0].0, lanes), runs_of(part)))
+    }
+}
+
+fn lane(link: &Clicked, lanes: u8) -> u8 {
+    link.id.0.to_le_bytes()[1] % lanes
+}
+
+fn runs_of<V>(sorted: &[(Clicked, V)]) -> impl Iterator<Item = &[(Clicked, V)]> {
+    sorted.chunk_by(|(one, _), (next, _)| one == next)
 }
 
 #[cfg(test)]
 mod tests {
     use shortener_core::LinkId;
-    use shortener_core::clicks::Clicked;
 
     use super::*;
 
     #[test]
     fn only_a_busy_second_is_split_and_a_links_visits_stay_together() {
         for (links, lanes) in [(8_000, 1), (8_001, 16)] {
-            let visit = |id| Visit { link: Clicked { id: LinkId(id), owner: None }, note: None };
-            let mut visits: Vec<_> =
-                (0..).take(links).chain((0..).take(links)).map(visit).collect();
+            let visit = |id| (Clicked { id: LinkId(id), owner: None }, ());
+            let visits = ByLink::new((0..).take(links).chain((0..).take(links)).map(visit));
 
-            let lane = sort_into_lanes(&mut visits, links);
+            let runs = visits.lanes().flat_map(|(_, runs)| runs.map(<[_]>::len));
 
-            assert_eq!(visits.chunk_by(|one, next| lane(one) == lane(next)).count(), lanes);
-            assert_eq!(visits.chunk_by(|one, next| one.link == next.link).count(), links);
+            assert!(visits.lanes().map(|(lane, _)| lane).eq(0..lanes));
+            assert_eq!(runs.collect::<Vec<_>>(), vec![2; links]);
         }
     }
 }

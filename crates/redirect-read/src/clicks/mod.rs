@@ -13,12 +13,11 @@ use std::time::Duration;
 
 use actix_web::HttpRequest;
 use actix_web::http::header::{HeaderValue, REFERER};
-use foldhash::HashMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus::Registry;
 use shortener_core::clicks::{Click, Clicked, LinkTally, Referrer};
-use shortener_core::{Agent, LinkId, LinkKey, Target};
+use shortener_core::{Agent, LinkKey, Target};
 use store::BatchWriter;
 use tokio::sync::Notify;
 use tokio::time::{MissedTickBehavior, interval, timeout};
@@ -28,11 +27,11 @@ use crate::countries::Countries;
 use crate::settings::Counting;
 use crate::viral::Requests;
 use crate::visitor::{is_a_click, user_agent};
-use lanes::sort_into_lanes;
+use lanes::ByLink;
 use losses::Losses;
 use outbox::Outbox;
 pub(crate) use sheet::Sheet;
-use sheet::{Note, Page, Visit};
+use sheet::{Note, Visit};
 
 const COLLECTING_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -97,7 +96,7 @@ impl Counter {
         }
         let note = is_a_click.then(|| self.observe(sheet, request));
         let link = Clicked { id: target.id, owner: target.owner };
-        if !sheet.add(Visit { link, note }, key) && is_a_click {
+        if !sheet.add(Visit { link, key, note }) && is_a_click {
             self.losses.whole.inc();
         }
     }
@@ -150,39 +149,28 @@ impl Counter {
     }
 
     fn collect(&self) {
-        let pages = self.sheets.lock().iter().map(|sheet| sheet.tear_off()).reduce(Page::join);
-        let Page { mut visits, keys, .. } = pages.unwrap_or_default();
-        let lane = sort_into_lanes(&mut visits, keys.len());
+        let pages: Vec<_> = self.sheets.lock().iter().map(|sheet| sheet.tear_off()).collect();
+        let visits = ByLink::new(pages.iter().flatten().map(|visit| (visit.link, visit)));
         if let Some(requests) = &self.requests {
-            requests.add(visits.chunk_by(same_link).map(|run| (&keys[&run[0].link.id], run.len())));
+            requests.add(visits.runs().map(|run| (&run[0].1.key, run.len())));
         }
-        for visits in visits.chunk_by_mut(|one, next| lane(one) == lane(next)) {
-            self.outbox.add(lane(&visits[0]), self.tallies(visits, &keys));
+        for (lane, runs) in visits.lanes() {
+            let tallies = runs.map(|run| self.tally(run));
+            self.outbox.add(lane, tallies.filter(|one| one.people > 0 || !one.hours.is_empty()));
         }
     }
 
-    fn tallies(
-        &self,
-        sorted: &mut [Visit],
-        keys: &HashMap<LinkId, LinkKey>,
-    ) -> impl Iterator<Item = LinkTally> {
+    fn tally(&self, run: &[(Clicked, &Visit)]) -> LinkTally {
         let click = |Note { at, agent, referrer, country }| {
             let agent = agent.unwrap_or_else(|unread| self.agents.read(&unread));
             Click { at, agent, referrer, country }
         };
-        let tallies = sorted.chunk_by_mut(same_link).map(move |run| {
-            let link = run[0].link;
-            let clicks = run.iter_mut().filter_map(|visit| visit.note.take()).map(click);
-            let mut tally = LinkTally::of(link, keys[&link.id].clone(), clicks);
-            if self.counting == Counting::Totals {
-                tally.drop_detail();
-            }
-            tally
-        });
-        tallies.filter(|tally| tally.people > 0 || !tally.hours.is_empty())
+        let clicks = run.iter().filter_map(|(_, visit)| visit.note.clone()).map(click);
+        let (link, first) = run[0];
+        let mut tally = LinkTally::of(link, first.key.clone(), clicks);
+        if self.counting == Counting::Totals {
+            tally.drop_detail();
+        }
+        tally
     }
-}
-
-fn same_link(one: &Visit, next: &Visit) -> bool {
-    one.link == next.link
 }
