@@ -6,8 +6,8 @@ CREATE TABLE click_batches (
     -- Batches in one lane are about the same links.
     lane      SMALLINT NOT NULL DEFAULT 0,
     id        BYTEA PRIMARY KEY,
-    -- Packed. Null once folded into the tables below.
-    clicks    BYTEA
+    -- Packed. Null once folded into the tables below. The default compression is several times slower.
+    clicks    BYTEA COMPRESSION lz4
 );
 CREATE INDEX click_batches_waiting ON click_batches (sent_at) WHERE folded_at IS NULL;
 CREATE INDEX click_batches_by_lane ON click_batches (lane, sent_at) WHERE folded_at IS NULL;
