@@ -131,6 +131,21 @@ async fn nodes_that_start_together_migrate_once() {
     }
 }
 
+#[test]
+fn a_database_in_another_encoding_is_refused() {
+    let postgres = Postgres::shared();
+    for encoding in ["sql_ascii", "latin1"] {
+        postgres
+            .query(&format!("CREATE DATABASE {encoding} ENCODING {encoding} TEMPLATE template0"));
+        let url = postgres.database(encoding).url();
+
+        let refusal = output_of(binary("shortener").args(["migrate", "--database-url", &url]));
+
+        let cause = format!("its encoding is {}", encoding.to_uppercase());
+        assert!(refusal.is_err_and(|refusal| refusal.to_string().contains(&cause)), "{encoding}");
+    }
+}
+
 #[tokio::test]
 async fn the_redirect_tier_waits_for_a_schema_that_it_never_makes() {
     let database = Postgres::shared().new_database();

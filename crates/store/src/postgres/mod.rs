@@ -25,10 +25,10 @@ use prometheus::Registry;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Statement};
 
-use crate::Result;
 use crate::sql::bulk::{self, Cells, ROWS_IN_ONE_STATEMENT, Table};
 use crate::sql::values::Row;
 use crate::sql::{Decode, Engine, Query};
+use crate::{Result, StoreError};
 pub(crate) use clicks::Batches;
 pub(crate) use connect::connect;
 pub(crate) use embedded::migrations::runner;
@@ -185,6 +185,7 @@ pub(crate) async fn migrate(
     /// Any number would do, so long as every release uses the same.
     const LOCK: i64 = 0x5348_4f52_5445_4e52;
     let (mut client, _task) = connect::connect(&url.writable()).await?;
+    require_utf8(&client).await?;
     // The lock lasts as long as the connection, so a node that dies cannot leave it held.
     let lock = format!(
         "SET client_min_messages = warning; SET lock_timeout = '10min';
@@ -194,4 +195,14 @@ pub(crate) async fn migrate(
     let report = runner.run_async(&mut client).await?;
     client.batch_execute(include_str!("grants.sql")).await?;
     Ok(report)
+}
+
+/// In other encodings some titles cannot be stored, or a search counts bytes and misses links.
+async fn require_utf8(client: &Client) -> Result<()> {
+    match client.query_one("SHOW server_encoding", &[]).await?.get(0) {
+        "UTF8" => Ok(()),
+        other => Err(StoreError::Misconfigured(format!(
+            "its encoding is {other}; create it with `ENCODING 'UTF8' TEMPLATE template0`"
+        ))),
+    }
 }
