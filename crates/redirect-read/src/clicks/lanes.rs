@@ -6,7 +6,8 @@ use shortener_core::clicks::Clicked;
 const LANES: u8 = 16;
 const LINKS_IN_ONE_LANE: usize = 8_000;
 
-/// Visits `V`, sorted by lane and then by link.
+/// Visits `V`, sorted by lane and then by link. The link stands beside each, so that sorting follows
+/// no pointer.
 #[derive(Debug)]
 pub(super) struct ByLink<V>(Vec<(Clicked, V)>);
 

@@ -1,14 +1,12 @@
 use serde_json::{Value, json};
 use testkit::Client;
 
-use crate::service::{Arrangement, URL, codes, encoded};
+use crate::service::{Arrangement, URL, codes};
 
 on_both_arrangements!(
     paging_while_links_are_added_repeats_and_misses_none,
     a_page_has_fifty_links_unless_asked,
     filters_select_and_combine,
-    search_finds_any_part_in_any_case,
-    a_search_pages_alike_where_matches_are_close_and_far_apart,
     a_wrong_parameter_is_named,
 );
 
@@ -89,64 +87,6 @@ async fn filters_select_and_combine(arrangement: Arrangement) {
     }
     service.admin.get("/urls/a?domain=sho.example").await.expect(200);
     service.admin.get("/urls/a?domain=other.example").await.expect(404);
-}
-
-async fn search_finds_any_part_in_any_case(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let links = json!({ "links": [
-        { "alias": "SpringSale", "url": "https://example.com/Shop?id=7" },
-        { "alias": "2", "url": "https://example.org/wiki/Año", "title": "Große Straße" },
-        { "alias": "МЕНЮ", "url": "https://example.org/", "title": "50% off_now!" },
-    ]});
-    service.admin.post("/shorten/batch", links).await.expect(200);
-
-    for (term, expected) in [
-        ("ringsA", "SpringSale"),
-        ("COM/shop?", "SpringSale"),
-        ("GROSSE", "2"),
-        ("aÑo", "2"),
-        ("A%C3%B1o", "2"),
-        ("мен", "МЕНЮ"),
-        ("0% OFF_now!", "МЕНЮ"),
-        ("S_op", ""),
-        ("example.com", "SpringSale"),
-        ("exampleqcom", ""),
-        ("S%p", ""),
-        ("Salehttps", ""),
-    ] {
-        let found = codes(&service.admin, &format!("q={}", encoded(term))).await;
-        assert_eq!(found.concat(), expected, "{term}");
-    }
-}
-
-async fn a_search_pages_alike_where_matches_are_close_and_far_apart(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let close = (1..=20).chain((1..=12).map(|step| step * 2_000));
-    let matches: Vec<_> = close.chain([39_000, 40_000]).map(|number| number.to_string()).collect();
-    service.execute(&format!(
-        "INSERT INTO links (id, created_at, url_hash, status, is_alias, shorten_url, domain, url)
-         WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 40000)
-         SELECT n, created_at, n, 0, false, CAST(n AS TEXT), '',
-                'https://example.com/' || CASE WHEN n IN ({}) THEN 'needle' ELSE 'hay' END
-         FROM numbers, users",
-        matches.join(", ")
-    ));
-
-    for (sort, limit) in [("oldest", 7), ("oldest", 30), ("newest", 7), ("newest", 33)] {
-        let (mut pages, mut cursor) = (Vec::new(), Value::from(""));
-        while let Value::String(after) = cursor {
-            let path = format!("/urls?q=.com/needle&sort={sort}&limit={limit}&cursor={after}");
-            let page = service.admin.get(&path).await.expect(200);
-            pages.push(page.each("links", "code"));
-            cursor = page.json["next_cursor"].clone();
-        }
-
-        let mut expected = matches.clone();
-        if sort == "newest" {
-            expected.reverse();
-        }
-        assert_eq!(pages, expected.chunks(limit).collect::<Vec<_>>(), "{sort}, {limit} a page");
-    }
 }
 
 async fn a_wrong_parameter_is_named(arrangement: Arrangement) {

@@ -46,6 +46,7 @@ mod redis_outages;
 mod replicas;
 mod rules;
 mod search_index;
+mod searching;
 mod shlink;
 mod starting;
 mod statistics;

@@ -51,9 +51,11 @@ async fn searches_go_through_the_index_and_find_old_and_new_links() {
     let new = json!({ "url": URL, "alias": "new", "title": "A NEEDLE in Köln" });
     service.admin.post("/shorten", new).await.expect(201);
 
-    assert_eq!(codes(&service.admin, "q=nEEdle").await, ["new", "old"]);
-    assert_eq!(codes(&service.admin, "q=example.com/nEEdle").await, ["old"]);
-    assert_eq!(codes(&service.admin, "q=needle+in+K%C3%96LN").await, ["new"]);
+    // In this order, the two are not among the links that a search reads first.
+    let found = async |term| codes(&service.admin, &format!("sort=oldest&q={term}")).await;
+    assert_eq!(found("nEEdle").await, ["old", "new"]);
+    assert_eq!(found("example.com/nEEdle").await, ["old"]);
+    assert_eq!(found("needle+in+K%C3%96LN").await, ["new"]);
 
     // A connection reports its use of indexes when it ends.
     service.writer.stop();

@@ -50,7 +50,9 @@ impl Search<'_> {
             let Some(&(last, _)) = more.last() else { break };
             found.extend(more);
             let taken = found.len().try_into().unwrap_or(u16::MAX);
+            // One row beyond the limit says that there is a next page.
             let Some(limit) = page.limit.checked_sub(taken) else { return Ok(found) };
+            // A stretch does not say where it ended, so the next starts at its last match.
             rest = PageRequest { after: Some(last), limit };
             let is_behind = found.len() * STRETCHES < usize::from(page.limit) * stretches;
             if is_behind || start.elapsed() > TIME_FOR_STRETCHES {
