@@ -13,9 +13,12 @@ pub enum StoreError {
     /// The outcome of a write is unknown.
     #[error("the database is unavailable: {0}")]
     Unavailable(String),
-    /// Trying again cannot help: the password, the database's name, a privilege or the certificate is wrong.
+    /// Trying again cannot help: the password, the database's name or the certificate is wrong.
     #[error("cannot use the database: {0}")]
     Misconfigured(String),
+    /// This may pass: the redirect tier's role gets its rights just after a migration.
+    #[error("the database role lacks a right: {0}")]
+    Forbidden(String),
     #[error("the database has more work waiting than it can take")]
     Overloaded,
     #[error("the query ran out of time")]

@@ -165,6 +165,24 @@ async fn the_redirect_tier_waits_for_a_schema_that_it_never_makes() {
 }
 
 #[tokio::test]
+async fn the_redirect_tier_waits_for_the_rights_that_follow_a_migration() {
+    let postgres = Postgres::start(&[]);
+    let database = postgres.new_database();
+    let migrate =
+        || output_of(binary("shortener").args(["migrate", "--database-url", &database.url()]));
+    migrate().unwrap();
+    postgres.query("CREATE ROLE shortener_redirect LOGIN");
+
+    let reader = Node::reader(&database.url_as("shortener_redirect")).spawn();
+
+    let has_said_why = async || reader.process.log().contains("permission denied for table links");
+    eventually("it names the cause", has_said_why).await;
+    assert_eq!(reader.ops.get("/readyz").await.status, 503);
+    migrate().unwrap();
+    eventually("it is ready", async || reader.ops.get("/readyz").await.status == 200).await;
+}
+
+#[tokio::test]
 async fn a_release_starts_on_the_schema_of_the_next() {
     let database = Postgres::shared().new_database();
     Node::writer(&database.url()).start().await.stop();

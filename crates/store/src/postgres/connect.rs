@@ -71,11 +71,11 @@ impl From<tokio_postgres::Error> for StoreError {
         match error.code() {
             Some(&SqlState::QUERY_CANCELED) => Self::TooSlow,
             Some(&SqlState::UNDEFINED_TABLE) => Self::NotMigrated,
+            Some(&SqlState::INSUFFICIENT_PRIVILEGE) => Self::Forbidden(with_causes(&error)),
             Some(
                 &SqlState::INVALID_PASSWORD
                 | &SqlState::INVALID_AUTHORIZATION_SPECIFICATION
-                | &SqlState::INVALID_CATALOG_NAME
-                | &SqlState::INSUFFICIENT_PRIVILEGE,
+                | &SqlState::INVALID_CATALOG_NAME,
             ) => Self::Misconfigured(with_causes(&error)),
             _ if is_bad_certificate => Self::Misconfigured(with_causes(&error)),
             _ => Self::unavailable(&error),

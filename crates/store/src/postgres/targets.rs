@@ -97,7 +97,7 @@ impl TargetStore for Targets {
         let mut outcomes = join_all(pools.iter().map(|pool| pool.fetch(&query, |_| Ok(())))).await;
         // A wrong setting counts for most, then a success, then the primary's failure.
         outcomes.sort_by_key(|outcome| match outcome {
-            Err(StoreError::Misconfigured(_)) => 0,
+            Err(StoreError::Misconfigured(_) | StoreError::Forbidden(_)) => 0,
             Ok(_) => 1,
             Err(_) => 2,
         });
