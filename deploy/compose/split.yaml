@@ -7,6 +7,7 @@ x-node: &node
   restart: unless-stopped
   env_file: [{path: settings.env, required: false}]
   read_only: true
+  tmpfs: [/tmp]
   cap_drop: [ALL]
   stop_grace_period: 35s
   depends_on:

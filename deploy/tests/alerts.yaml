@@ -235,3 +235,63 @@ tests:
             exp_annotations:
               summary: A write node cannot read the blocklist, and goes by an older one.
               runbook_url: docs/runbooks.md#shortenerblockliststale
+
+  - name: InternalErrors
+    interval: 1m
+    input_series:
+      - series: 'shortener_http_requests_total{tier="write",status="500"}'
+        values: _x10 1x30
+    alert_rule_test:
+      - {eval_time: 25m, alertname: ShortenerInternalErrors}
+      - eval_time: 12m
+        alertname: ShortenerInternalErrors
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A request has met a bug, or data that cannot be read.
+              runbook_url: docs/runbooks.md#shortenerinternalerrors
+
+  - name: SeveralPrimaries
+    interval: 1m
+    input_series:
+      - series: 'shortener_primaries'
+        values: 1x10 2x10
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ShortenerSeveralPrimaries}
+      - eval_time: 13m
+        alertname: ShortenerSeveralPrimaries
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: More than one database host takes writes.
+              runbook_url: docs/runbooks.md#shortenerseveralprimaries
+
+  - name: SettingsDiffer
+    interval: 1m
+    input_series:
+      - series: 'shortener_setting_mismatch{setting="domains"}'
+        values: 0x2 1x9 0x5 1x20
+    alert_rule_test:
+      - {eval_time: 12m, alertname: ShortenerSettingsDiffer}
+      - eval_time: 35m
+        alertname: ShortenerSettingsDiffer
+        exp_alerts:
+          - exp_labels: {severity: critical, setting: domains}
+            exp_annotations:
+              summary: Nodes disagree on a setting that they must share.
+              runbook_url: docs/runbooks.md#shortenersettingsdiffer
+
+  - name: DatabaseGrowing
+    interval: 5m
+    input_series:
+      - series: 'shortener_database_bytes'
+        values: 5000000000+100000x288 5028800000+2000000x288
+    alert_rule_test:
+      - {eval_time: 23h, alertname: ShortenerDatabaseGrowing}
+      - eval_time: 47h
+        alertname: ShortenerDatabaseGrowing
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The database is growing fast.
+              runbook_url: docs/runbooks.md#shortenerdatabasegrowing

@@ -70,7 +70,9 @@ async fn each_metric_and_label_that_a_rule_or_panel_names_is_scraped_and_each_pa
     let reader = Node::reader(&url).args(&cache).args(&["--replica-url", &url]).start().await;
     let code = writer.admin().shorten("https://example.com/a").await;
     reader.public.get(&format!("/{code}")).await.expect(301);
-    // So that the write tier has counted a failure too.
+    // So that the write tier has counted each kind of failure too.
+    database.query("UPDATE links SET status = 77");
+    writer.admin().get("/urls").await.expect(500);
     database.query("DROP TABLE api_keys");
     writer.admin().get("/api/keys").await.expect(503);
     let (_prometheus, client) = scrape([&writer, &reader]);

@@ -11,7 +11,7 @@ use prometheus::Registry;
 use serde_json::json;
 use shortener_core::{Link, LinkId};
 use store::{DatabaseUrl, Stores};
-use testkit::{Client, Redis, program};
+use testkit::{Client, Database, Redis, program};
 
 use crate::catalogue::Catalogue;
 
@@ -37,7 +37,14 @@ pub async fn into_store(url: &str, catalogue: &Catalogue) -> anyhow::Result<Vec<
 }
 
 /// Gives Redis the entries that a day's visits to every link would have left.
-pub fn into_redis(redis: &Redis, catalogue: &Catalogue, ids: &[LinkId]) -> anyhow::Result<()> {
+pub async fn into_redis(
+    redis: &Redis,
+    catalogue: &Catalogue,
+    database: &Database,
+    ids: &[LinkId],
+) -> anyhow::Result<()> {
+    let history =
+        store::current_history(&database.url().parse().map_err(anyhow::Error::msg)?).await?;
     let mut pipe = Command::new(program("redis-cli"))
         .args(["-p", &redis.port().to_string(), "--pipe"])
         .stdin(Stdio::piped())
@@ -46,7 +53,7 @@ pub fn into_redis(redis: &Redis, catalogue: &Catalogue, ids: &[LinkId]) -> anyho
     let mut commands = BufWriter::new(pipe.stdin.take().context("no pipe to redis-cli")?);
     for (number, &id) in ids.iter().enumerate() {
         let link = Link { id, ..catalogue.link(number) };
-        let (key, entry) = (entry::key(&link.key), entry::encode(&link.target()));
+        let (key, entry) = (entry::key(&link.key), entry::encode(&link.target(), history));
         write!(commands, "*4\r\n")?;
         for word in ["SETEX", &key, "86400", &entry] {
             write!(commands, "${}\r\n{word}\r\n", word.len())?;

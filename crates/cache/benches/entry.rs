@@ -4,15 +4,18 @@ use std::hint::black_box;
 
 use cache::entry;
 use criterion::{Criterion, criterion_group, criterion_main};
+use shortener_core::HistoryId;
+
+const HISTORY: HistoryId = HistoryId(1);
 
 fn entries(criterion: &mut Criterion) {
-    let text = br#"0 {"id":7,"owner":1,"url":"https://example.com/guides/setup?ref=mail#top"}"#;
-    let target = entry::decode(text).expect("a readable entry");
+    let text = br#"0 0000000000000001 {"id":7,"owner":1,"url":"https://example.com/guides/setup?ref=mail#top"}"#;
+    let target = entry::decode(text, HISTORY).expect("a readable entry");
     criterion.bench_function("read an entry", |bencher| {
-        bencher.iter(|| entry::decode(black_box(text)));
+        bencher.iter(|| entry::decode(black_box(text), HISTORY));
     });
     criterion.bench_function("write an entry", |bencher| {
-        bencher.iter(|| entry::encode(black_box(&target)));
+        bencher.iter(|| entry::encode(black_box(&target), HISTORY));
     });
 }
 

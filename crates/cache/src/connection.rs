@@ -11,8 +11,10 @@ use std::time::{Duration, Instant};
 use fred::clients::Client;
 use fred::error::{Error, ErrorKind};
 use fred::interfaces::{ClientLike, EventInterface, KeysInterface};
-use fred::types::config::{ConnectionConfig, PerformanceConfig, TcpConfig};
-use fred::types::{ConnectHandle, SetOptions};
+use fred::types::config::{
+    ClusterDiscoveryPolicy, Config, ConnectionConfig, PerformanceConfig, ServerConfig, TcpConfig,
+};
+use fred::types::{ConnectHandle, InfoKind, SetOptions};
 use parking_lot::Mutex;
 use prometheus::IntGauge;
 use tokio::sync::watch;
@@ -135,6 +137,11 @@ async fn supervise(connection: Weak<Connection>, url: RedisUrl, mut session: Opt
     }
 }
 
+/// A cluster refuses a command whose keys are in different slots.
+pub(crate) fn keys_in_a_command(client: &Client) -> usize {
+    if client.is_clustered() { 1 } else { usize::MAX }
+}
+
 fn warn_of_outage(error: &Error) {
     tracing::warn!(%error, "cannot use Redis; going on without it");
 }
@@ -147,7 +154,27 @@ struct Session {
 }
 
 impl Session {
+    /// Hosted services give a cluster a plain `redis://` address, so the server is asked which it is.
     async fn open(url: &RedisUrl) -> Result<Self, Error> {
+        let mut session = Self::connect((*url.0).clone()).await?;
+        // A server that refuses `INFO` is taken at the URL's word.
+        if let ServerConfig::Centralized { server } = &url.0.server
+            && let Ok(info) = session.client.info::<String>(Some(InfoKind::Cluster)).await
+            && info.contains("cluster_enabled:1")
+        {
+            let server = ServerConfig::Clustered {
+                hosts: vec![server.clone()],
+                policy: ClusterDiscoveryPolicy::default(),
+            };
+            session = Self::connect(Config { server, ..(*url.0).clone() }).await?;
+        }
+        session.probe().await?;
+        // The first connection is announced as a reconnection too.
+        session.reconnects = session.reconnects.resubscribe();
+        Ok(session)
+    }
+
+    async fn connect(config: Config) -> Result<Self, Error> {
         let performance =
             PerformanceConfig { default_command_timeout: COMMAND_TIMEOUT, ..Default::default() };
         let connection = ConnectionConfig {
@@ -160,13 +187,9 @@ impl Session {
             tcp: TcpConfig { nodelay: Some(true), ..Default::default() },
             ..Default::default()
         };
-        let client = Client::new((*url.0).clone(), Some(performance), Some(connection), None);
+        let client = Client::new(config, Some(performance), Some(connection), None);
         let driver = client.init().await?;
-        let mut session = Self { reconnects: client.reconnect_rx(), client, driver };
-        session.probe().await?;
-        // The first connection is announced as a reconnection too.
-        session.reconnects = session.reconnects.resubscribe();
-        Ok(session)
+        Ok(Self { reconnects: client.reconnect_rx(), client, driver })
     }
 
     /// The probe lets a node with no traffic notice an outage too.

@@ -1,14 +1,16 @@
 //! Keys and entries, as `redis-cli` shows them: `link:x7Kp2Qa` holds
-//! `0 {"id":7,"owner":1,"url":"https://example.com/"}`.
+//! `0 5f0c1e9a7b3d2c48 {"id":7,"owner":1,"url":"https://example.com/"}`.
 //!
-//! Every release starts an entry with the link's version in digits, which is all that
-//! put-if-newer reads. What follows may change.
+//! An entry starts with the link's version and the [`HistoryId`] of the database that it came from,
+//! which is all that put-if-newer reads. What follows may change. An entry of another history counts
+//! as absent, so neither a restore nor another installation on the same Redis can mislead a visitor.
 
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use shortener_core::{
-    Destination, Gone, LinkId, LinkKey, Options, Status, Target, TargetState, UserId, Version,
+    Destination, Gone, HistoryId, LinkId, LinkKey, Options, Status, Target, TargetState, UserId,
+    Version,
 };
 
 pub fn key(LinkKey { domain, code }: &LinkKey) -> String {
@@ -35,7 +37,7 @@ struct Body<'a> {
     alias: bool,
 }
 
-pub fn encode(target: &Target) -> String {
+pub fn encode(target: &Target, history: HistoryId) -> String {
     let (url, options, gone) = match &target.state {
         TargetState::Active(url) => (Some(url), None, None),
         TargetState::WithOptions(url, options) => (Some(url), Some(&**options), None),
@@ -44,11 +46,15 @@ pub fn encode(target: &Target) -> String {
     let (url, options) = (url.map(Cow::Borrowed), options.map(Cow::Borrowed));
     let &Target { id, owner, is_alias: alias, .. } = target;
     let body = serde_json::to_string(&Body { id, owner, url, options, gone, alias });
-    format!("{} {}", target.version, body.expect("an entry is plain data"))
+    format!("{} {history} {}", target.version, body.expect("an entry is plain data"))
 }
 
-pub fn decode(entry: &[u8]) -> Option<Target> {
-    let (version, body) = str::from_utf8(entry).ok()?.split_once(' ')?;
+pub fn decode(entry: &[u8], history: HistoryId) -> Option<Target> {
+    let (version, rest) = str::from_utf8(entry).ok()?.split_once(' ')?;
+    let (source, body) = rest.split_once(' ')?;
+    if u64::from_str_radix(source, 16) != Ok(history.0.cast_unsigned()) {
+        return None;
+    }
     let Body { id, owner, url, options, gone, alias } = serde_json::from_str(body).ok()?;
     let state = match (url, gone) {
         (Some(url), None) => {
@@ -67,6 +73,16 @@ mod tests {
 
     use super::*;
 
+    const HISTORY: HistoryId = HistoryId(-2);
+
+    fn encode(target: &Target) -> String {
+        super::encode(target, HISTORY)
+    }
+
+    fn decode(entry: &[u8]) -> Option<Target> {
+        super::decode(entry, HISTORY)
+    }
+
     #[test]
     fn the_format_is_the_one_that_other_releases_read() {
         let url = Destination::parse("https://example.com/").unwrap();
@@ -81,24 +97,45 @@ mod tests {
         let deleted =
             Target { version: Version(17), id: LinkId(8), owner: None, is_alias: true, state };
 
-        assert_eq!(encode(&plain), r#"0 {"id":7,"owner":1,"url":"https://example.com/"}"#);
-        assert_eq!(encode(&deleted), r#"17 {"id":8,"gone":"deleted","alias":true}"#);
+        assert_eq!(
+            encode(&plain),
+            r#"0 fffffffffffffffe {"id":7,"owner":1,"url":"https://example.com/"}"#
+        );
+        assert_eq!(
+            encode(&deleted),
+            r#"17 fffffffffffffffe {"id":8,"gone":"deleted","alias":true}"#
+        );
     }
 
     #[test]
     fn options_read_back_whole() {
-        let entry = r#"0 {"id":7,"url":"https://example.com/","options":{"max_visits":5}}"#;
+        let entry = r#"0 fffffffffffffffe {"id":7,"url":"https://example.com/","options":{"max_visits":5}}"#;
         assert_eq!(encode(&decode(entry.as_bytes()).unwrap()), entry);
         assert_eq!(decode(entry.replace("max_visits", "unheard_of").as_bytes()), None);
     }
 
     #[test]
     fn what_cannot_be_read_is_absent() {
-        let later_release = br#"0 {"id":7,"url":"https://example.com/","unheard_of":1}"#;
-        for entry in
-            [&later_release[..], br#"0 {"id":7,"gone":"new"}"#, br#"0 {"id":7}"#, b"", b"\xff \xff"]
-        {
+        let later_release =
+            br#"0 fffffffffffffffe {"id":7,"url":"https://example.com/","unheard_of":1}"#;
+        for entry in [
+            &later_release[..],
+            br#"0 fffffffffffffffe {"id":7,"gone":"new"}"#,
+            br#"0 fffffffffffffffe {"id":7}"#,
+            b"",
+            b"\xff \xff",
+        ] {
             assert_eq!(decode(entry), None);
+        }
+    }
+
+    #[test]
+    fn an_entry_of_another_history_or_of_none_is_absent() {
+        for start in ["0 00000000000000ff", "0"] {
+            assert_eq!(
+                decode(format!(r#"{start} {{"id":7,"url":"https://example.com/"}}"#).as_bytes()),
+                None
+            );
         }
     }
 

@@ -11,11 +11,12 @@ mod viral;
 use std::sync::Arc;
 use std::time::Duration;
 
+use fred::types::Value;
 use futures_util::future::try_join_all;
 use grouping::{Groups, Limits};
 use prometheus::Registry;
-use shortener_core::{LinkKey, Target};
-use tokio::sync::Semaphore;
+use shortener_core::{HistoryId, LinkKey, Target};
+use tokio::sync::{Semaphore, watch};
 
 use connection::Connection;
 pub use connection::Spell;
@@ -23,9 +24,7 @@ use metrics::Metrics;
 use puts::Put;
 pub use settings::{CacheSettings, RedisUrl};
 
-const TOGETHER: Limits = Limits { largest: 128, patience: Duration::from_millis(1) };
-/// A cluster refuses a command whose keys are in different slots.
-const ALONE: Limits = Limits { largest: 1, patience: Duration::ZERO };
+const GROUPS: Limits = Limits { largest: 128, patience: Duration::from_millis(1) };
 
 /// How many keys go out before a reply is read. A command has its deadline from when it is sent.
 const PIPELINE_DEPTH: usize = 64;
@@ -53,29 +52,33 @@ enum Lifetime {
 pub struct Cache {
     connection: Arc<Connection>,
     metrics: Arc<Metrics>,
-    reads: Arc<Groups<String, Option<Target>, CacheError>>,
+    reads: Arc<Groups<String, Value, CacheError>>,
     puts: Arc<Groups<Put, (), CacheError>>,
     background_puts: Arc<Semaphore>,
+    history: watch::Receiver<Option<HistoryId>>,
     ttl: Duration,
     viral_ttl: Duration,
 }
 
 impl Cache {
     /// `None` without `--redis-url`. A Redis that is down is no error, but a wrong password is.
+    /// Redis is skipped until `history` says whose entries are wanted.
     pub async fn connect(
         settings: &CacheSettings,
+        history: watch::Receiver<Option<HistoryId>>,
         registry: &Registry,
     ) -> Result<Option<Self>, CacheError> {
         let Some(url) = &settings.redis_url else { return Ok(None) };
         let metrics = Arc::new(Metrics::new(registry));
         let connection = Connection::start(url.clone(), metrics.is_up.clone()).await?;
-        let limits = if url.0.server.is_clustered() { ALONE } else { TOGETHER };
+
         Ok(Some(Self {
-            reads: reads::grouped(limits, connection.clone(), metrics.clone()).into(),
-            puts: puts::grouped(limits, connection.clone(), metrics.clone()).into(),
+            reads: reads::grouped(GROUPS, connection.clone(), metrics.clone()).into(),
+            puts: puts::grouped(GROUPS, connection.clone(), metrics.clone()).into(),
             connection,
             metrics,
             background_puts: Arc::new(Semaphore::new(BACKGROUND_PUTS)),
+            history,
             ttl: settings.cache_ttl,
             viral_ttl: settings.viral_ttl,
         }))
@@ -91,9 +94,15 @@ impl Cache {
         self.connection.next_spell().await
     }
 
-    /// An entry that this release cannot read counts as absent.
+    /// An entry of another history, or one that this release cannot read, counts as absent.
     pub async fn get(&self, key: &LinkKey) -> Result<Option<Target>, CacheError> {
-        self.reads.run(entry::key(key)).await
+        let history = self.history()?;
+        Ok(self
+            .reads
+            .run(entry::key(key))
+            .await?
+            .as_bytes()
+            .and_then(|entry| entry::decode(entry, history)))
     }
 
     /// Stores each link, unless Redis has a newer version of it.
@@ -138,6 +147,12 @@ impl Cache {
             Lifetime::Usual => self.ttl,
             Lifetime::Viral => self.viral_ttl,
         };
-        self.puts.run(Put::new(key, target, ttl, lifetime == Lifetime::Brief)).await
+        self.puts
+            .run(Put::new(key, target, self.history()?, ttl, lifetime == Lifetime::Brief))
+            .await
+    }
+
+    fn history(&self) -> Result<HistoryId, CacheError> {
+        self.history.borrow().ok_or(CacheError::Skipped)
     }
 }

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use fred::clients::Client;
 use fred::interfaces::LuaInterface;
+use futures_util::future::try_join_all;
 use grouping::{Groups, Limits};
-use shortener_core::{LinkKey, Target};
+use shortener_core::{HistoryId, LinkKey, Target};
 
-use crate::connection::Connection;
+use crate::connection::{Connection, keys_in_a_command};
 use crate::metrics::Metrics;
 use crate::{CacheError, entry};
 
@@ -19,13 +20,19 @@ const PUT_IF_NEWER: &str = include_str!("put_if_newer.lua");
 #[derive(Debug)]
 pub(crate) struct Put {
     key: String,
-    arguments: [String; 4],
+    arguments: [String; 3],
 }
 
 impl Put {
-    pub fn new(key: &LinkKey, target: &Target, ttl: Duration, is_brief: bool) -> Self {
-        let (version, ttl) = (target.version.to_string(), ttl.as_millis().to_string());
-        let arguments = [entry::encode(target), version, ttl, is_brief.to_string()];
+    pub fn new(
+        key: &LinkKey,
+        target: &Target,
+        history: HistoryId,
+        ttl: Duration,
+        is_brief: bool,
+    ) -> Self {
+        let arguments =
+            [entry::encode(target, history), ttl.as_millis().to_string(), is_brief.to_string()];
         Self { key: entry::key(key), arguments }
     }
 }
@@ -38,12 +45,16 @@ pub(crate) fn grouped(
     Groups::new(limits, move |puts: Vec<Put>| {
         let (connection, metrics) = (connection.clone(), metrics.clone());
         async move {
-            let outcomes = vec![(); puts.len()];
-            let (keys, arguments): (Vec<_>, Vec<_>) =
-                puts.into_iter().map(|put| (put.key, put.arguments)).unzip();
-            let arguments = arguments.into_flattened();
-            let put = async |client: Client| client.eval(PUT_IF_NEWER, keys, arguments).await;
-            connection.run(&metrics.put, put).await.map(|()| outcomes)
+            let put = async |client: Client| {
+                let commands = puts.chunks(keys_in_a_command(&client)).map(|puts| {
+                    let keys: Vec<_> = puts.iter().map(|put| put.key.as_str()).collect();
+                    let arguments: Vec<_> =
+                        puts.iter().flat_map(|put| &put.arguments).map(String::as_str).collect();
+                    client.eval::<(), _, _, _>(PUT_IF_NEWER, keys, arguments)
+                });
+                try_join_all(commands).await
+            };
+            connection.run(&metrics.put, put).await.map(|_| vec![(); puts.len()])
         }
     })
 }

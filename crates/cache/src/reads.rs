@@ -5,25 +5,29 @@ use std::sync::Arc;
 use fred::clients::Client;
 use fred::interfaces::KeysInterface;
 use fred::types::Value;
+use futures_util::future::try_join_all;
 use grouping::{Groups, Limits};
-use shortener_core::Target;
 
-use crate::connection::Connection;
+use crate::CacheError;
+use crate::connection::{Connection, keys_in_a_command};
 use crate::metrics::Metrics;
-use crate::{CacheError, entry};
 
 pub(crate) fn grouped(
     limits: Limits,
     connection: Arc<Connection>,
     metrics: Arc<Metrics>,
-) -> Groups<String, Option<Target>, CacheError> {
+) -> Groups<String, Value, CacheError> {
     Groups::new(limits, move |keys: Vec<String>| {
         let (connection, metrics) = (connection.clone(), metrics.clone());
         async move {
-            let get = async |client: Client| client.mget(keys).await;
-            let entries: Value = connection.run(&metrics.get, get).await?;
-            let decode = |entry: Value| entry.as_bytes().and_then(entry::decode);
-            Ok(entries.into_array().into_iter().map(decode).collect())
+            let get = async |client: Client| {
+                try_join_all(
+                    keys.chunks(keys_in_a_command(&client)).map(|keys| client.mget(keys.to_vec())),
+                )
+                .await
+            };
+            let replies: Vec<Value> = connection.run(&metrics.get, get).await?;
+            Ok(replies.into_iter().flat_map(Value::into_array).collect())
         }
     })
 }

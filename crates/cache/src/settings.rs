@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use fred::types::config::Config;
+use fred::types::config::{Config, ServerConfig};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_native_certs::load_certs_from_paths;
 
@@ -68,6 +68,20 @@ impl FromStr for RedisUrl {
             }
         }
         Ok(Self(config.into()))
+    }
+}
+
+impl RedisUrl {
+    /// Which Redis this is, in words that hold no password and are the same on every node that uses it.
+    pub fn location(&self) -> String {
+        let servers = if let ServerConfig::Sentinel { service_name, .. } = &self.0.server {
+            service_name.clone()
+        } else {
+            let mut hosts: Vec<_> = self.0.server.hosts().iter().map(ToString::to_string).collect();
+            hosts.sort();
+            hosts.join(",")
+        };
+        format!("{servers}/{}", self.0.database.unwrap_or(0))
     }
 }
 

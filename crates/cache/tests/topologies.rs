@@ -7,13 +7,14 @@ use cache::{Cache, CacheError, CacheSettings};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use prometheus::Registry;
-use shortener_core::{Code, Destination, LinkId, LinkKey, Target, TargetState, Version};
+use shortener_core::{Code, Destination, HistoryId, LinkId, LinkKey, Target, TargetState, Version};
 use testkit::{Authority, Redis, RedisCluster, Sentinel, Signal, eventually};
+use tokio::sync::watch;
 
 macro_rules! on_every_topology {
     ($($name:ident),+ $(,)?) => {$(
         mod $name {
-            on_every_topology!(@ $name: plain, tls, sentinel, cluster);
+            on_every_topology!(@ $name: plain, tls, sentinel, cluster, cluster_at_a_plain_url);
         }
     )+};
     (@ $name:ident: $($topology:ident),+) => {$(
@@ -65,6 +66,12 @@ impl Servers {
         Self { url: cluster.url(), nodes: cluster.nodes.into(), _others: Box::new(()) }
     }
 
+    /// As ElastiCache and Azure hand one out.
+    fn cluster_at_a_plain_url() -> Self {
+        let cluster = Self::cluster();
+        Self { url: cluster.nodes[0].url(), ..cluster }
+    }
+
     fn days_left(&self, number: u32) -> i64 {
         (self.nodes[0].ttl(&format!("link:{number}")) + 600) / DAY
     }
@@ -82,13 +89,32 @@ async fn puts_that_come_together_go_as_one_command() {
     assert!(commands.contains("cmdstat_eval:calls=1,"), "{commands}");
 }
 
+#[tokio::test]
+async fn an_entry_of_another_history_is_neither_read_nor_kept() {
+    let servers = Servers::plain();
+    let (ours, theirs) =
+        (connect(&servers.url).await, connect_in(HistoryId(2), &servers.url).await);
+    theirs.put(&[(key(1), target(9))]).await.unwrap();
+
+    assert_eq!(ours.get(&key(1)).await.unwrap(), None);
+    ours.put(&[(key(1), target(1))]).await.unwrap();
+    assert_eq!(ours.get(&key(1)).await.unwrap(), Some(target(1)));
+}
+
 async fn connect(url: &str) -> Cache {
+    connect_in(HistoryId(1), url).await
+}
+
+async fn connect_in(history: HistoryId, url: &str) -> Cache {
     let settings = CacheSettings {
         redis_url: Some(url.parse().unwrap()),
         cache_ttl: Duration::from_hours(24),
         viral_ttl: Duration::from_hours(7 * 24),
     };
-    Cache::connect(&settings, &Registry::new()).await.unwrap().unwrap()
+    Cache::connect(&settings, watch::channel(Some(history)).1, &Registry::new())
+        .await
+        .unwrap()
+        .unwrap()
 }
 
 fn key(number: u32) -> LinkKey {

@@ -18,6 +18,8 @@ pub struct ApiKey {
     pub scopes: Scopes,
     /// The start of the secret, by which a person can tell keys apart.
     pub prefix: String,
+    /// The key that made this one, if a key did.
+    pub parent: Option<KeyId>,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
 }

@@ -2,11 +2,21 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use compact_str::CompactString;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rand::{CryptoRng, RngExt};
 use serde::{Deserialize, Serialize};
+
+/// Finds obscene words in any letter case. The list is the Sqids project's, which is made for
+/// generated ids: it covers many languages, and spellings with digits.
+static OBSCENITIES: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let words =
+        AhoCorasick::builder().ascii_case_insensitive(true).build(sqids::default_blocklist());
+    words.expect("the list has a few hundred short words")
+});
 
 /// What follows the slash in a short URL: a generated code or an alias.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -17,7 +27,7 @@ impl Code {
         Self(code.into())
     }
 
-    /// Draws evenly from all Base62 codes of this length that are not reserved.
+    /// Draws evenly from all Base62 codes of this length that are not reserved and hold no obscene word.
     pub fn random(length: CodeLength, rng: &mut impl CryptoRng) -> Self {
         loop {
             let number = rng.random_range(0..62_u128.pow(length.0.into()));
@@ -29,7 +39,8 @@ impl Code {
 
     fn numbered(number: u128, length: CodeLength) -> Option<Self> {
         let code = format!("{:0>width$}", base62::encode(number), width = length.0.into());
-        Route::reserving(&code).is_none().then(|| Self(code.into()))
+        (Route::reserving(&code).is_none() && !OBSCENITIES.is_match(&code))
+            .then(|| Self(code.into()))
     }
 
     pub fn as_str(&self) -> &str {
@@ -64,6 +75,12 @@ pub struct CodeLength(u8);
 impl CodeLength {
     pub const SHORTEST: Self = Self(7);
     pub const LONGEST: Self = Self(16);
+}
+
+impl fmt::Display for CodeLength {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
 }
 
 impl FromStr for CodeLength {
@@ -136,6 +153,21 @@ mod tests {
             let number = base62::decode(word).unwrap();
             assert_eq!(Code::numbered(number, CodeLength::SHORTEST), None, "{word}");
         }
+    }
+
+    #[test]
+    fn obscene_words_are_never_drawn_in_any_case_or_place() {
+        for code in ["FuCk123", "x9sHiTq", "7QwcUnt", "absh1tz", "kMeRdE2"] {
+            assert_eq!(Code::numbered(base62::decode(code).unwrap(), CodeLength::SHORTEST), None);
+        }
+    }
+
+    #[test]
+    fn few_codes_are_lost_to_the_word_list() {
+        let mut rng = StdRng::seed_from_u64(1);
+        let numbers = (0..20_000).map(|_| rng.random_range(0..62_u128.pow(7)));
+        let lost = numbers.filter(|&n| Code::numbered(n, CodeLength::SHORTEST).is_none()).count();
+        assert!((1..200).contains(&lost), "{lost} of 20,000");
     }
 
     #[test]

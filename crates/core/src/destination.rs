@@ -134,6 +134,12 @@ fn starts_with_dotted_host(text: &str) -> bool {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ExtraScheme(String);
 
+impl ExtraScheme {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
 impl FromStr for ExtraScheme {
     type Err = &'static str;
 

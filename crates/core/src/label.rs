@@ -47,6 +47,15 @@ impl<const MAX: usize> Label<MAX> {
         Self(text)
     }
 
+    /// Puts text from elsewhere, such as a page's title, on one line and cuts it to fit.
+    pub fn fitted(text: &str) -> Option<Self> {
+        let words: Vec<_> = text
+            .split(|c: char| c.is_whitespace() || c.is_control())
+            .filter(|word| !word.is_empty())
+            .collect();
+        format!("{:.MAX$}", words.join(" ")).parse().ok()
+    }
+
     /// Parses an optional field, which forms and spreadsheets leave blank to mean "none".
     pub fn unless_blank(text: &str) -> Result<Option<Self>, InvalidLabel> {
         if text.trim().is_empty() { Ok(None) } else { text.parse().map(Some) }
@@ -101,6 +110,10 @@ impl Tags {
         self.0 = self.0.iter().filter_map(renamed).collect();
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Tag> {
+        self.0.iter()
+    }
+
     pub fn to_strings(&self) -> Vec<String> {
         self.0.iter().map(Tag::to_string).collect()
     }
@@ -122,6 +135,15 @@ impl SearchTerm {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// The term, and the same with its host in Punycode if that differs, as destinations are stored.
+    pub fn spellings(&self) -> Vec<Self> {
+        let (scheme, rest) = self.0.split_at(self.0.find("://").map_or(0, |at| at + "://".len()));
+        let (host, path) = rest.split_at(rest.find(['/', ':', '?']).unwrap_or(rest.len()));
+        let encoded = url::Host::parse(host).ok().filter(|_| !host.is_ascii());
+        let encoded = encoded.map(|host| Self(format!("{scheme}{host}{path}")));
+        [self.clone()].into_iter().chain(encoded).collect()
     }
 }
 
@@ -155,7 +177,8 @@ mod tests {
 
     #[test]
     fn search_terms_meet_in_any_case() {
-        for (one, other) in [("Straße", "STRASSE"), ("ΟΔΟΣ", "οδος"), ("AÑO", "an\u{303}o")]
+        for (one, other) in
+            [("Straße", "STRASSE"), ("ΟΔΟΣ", "οδος"), ("AÑO", "an\u{303}o"), ("İzmir", "izmir")]
         {
             assert_eq!(SearchTerm::unless_blank(one), SearchTerm::unless_blank(other));
         }

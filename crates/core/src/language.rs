@@ -37,11 +37,20 @@ impl Language {
         &self.0
     }
 
-    /// `es` covers `es-MX`, but not the other way round.
-    pub(crate) fn covers(&self, other: &Self) -> bool {
-        other.0.split_at_checked(self.0.len()).is_some_and(|(start, rest)| {
-            start.eq_ignore_ascii_case(&self.0) && (rest.is_empty() || rest.starts_with('-'))
-        })
+    /// Whether this range matches a tag by RFC 4647's extended filtering: `es` covers `es-MX` and
+    /// `zh-TW` covers `zh-Hant-TW`, but not the other way round.
+    pub(crate) fn covers(&self, tag: &Self) -> bool {
+        let (mut wanted, mut given) = (self.0.split('-'), tag.0.split('-'));
+        let has_same_language = wanted
+            .next()
+            .zip(given.next())
+            .is_some_and(|(one, other)| one.eq_ignore_ascii_case(other));
+        // A subtag of one character begins an extension, which must not be skipped.
+        let is_further_on = |wanted: &str| {
+            let is_wanted = |subtag: &str| subtag.eq_ignore_ascii_case(wanted);
+            given.find(|subtag| is_wanted(subtag) || subtag.len() == 1).is_some_and(is_wanted)
+        };
+        has_same_language && wanted.all(is_further_on)
     }
 }
 
@@ -71,7 +80,9 @@ mod tests {
             Language::parse(rule).unwrap().covers(&Language::parse(visitor).unwrap())
         };
         assert!(covers("es", "es-MX") && covers("pt-br", "pt-BR") && covers("zh", "zh-Hant-TW"));
+        assert!(covers("zh-TW", "zh-Hant-TW") && covers("de-DE", "de-Latn-DE-1996"));
         assert!(!covers("es-MX", "es") && !covers("fi", "fil"));
+        assert!(!covers("zh-TW", "zh-Hant-HK") && !covers("de-DE", "de-x-DE"));
     }
 
     proptest! {

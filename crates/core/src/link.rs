@@ -23,6 +23,9 @@ pub struct Link {
     pub options: Options,
     pub status: Status,
     pub taken_down: Option<TakenDown>,
+    /// An admin has freed the link from a takedown, so none blocks it unless told to.
+    #[serde(default)]
+    pub is_excepted: bool,
     /// None on an anonymous link.
     pub owner: Option<Owner>,
     pub title: Option<Title>,
@@ -48,6 +51,7 @@ impl Link {
             options: Options::default(),
             status: Status::Active,
             taken_down: None,
+            is_excepted: false,
             owner: None,
             title: None,
             tags: Tags::default(),
@@ -80,6 +84,14 @@ impl Link {
     pub fn hosts(&self) -> impl Iterator<Item = HostName> {
         let by_rules = self.options.rules.iter().map(|rule| &rule.url);
         [&self.url].into_iter().chain(by_rules).filter_map(HostName::of)
+    }
+
+    /// About how many bytes it takes, in memory and in a reply.
+    pub fn size(&self) -> usize {
+        let rules: usize = self.options.rules.iter().map(crate::Rule::size).sum();
+        let title = self.title.as_ref().map_or(0, |title| title.as_str().len());
+        let tags: usize = self.tags.iter().map(|tag| tag.as_str().len()).sum();
+        size_of::<Self>() + self.url.as_str().len() + rules + title + tags
     }
 
     pub fn owner_id(&self) -> Option<UserId> {

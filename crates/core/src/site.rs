@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use crate::{BaseUrl, Domain, HostName, LinkKey, Route};
+use crate::{BaseUrl, Destination, Domain, HostName, LinkKey, Route, candidates};
 
 /// Every domain has the base URL's scheme, port and path.
 #[derive(Debug, Clone)]
@@ -12,6 +12,15 @@ pub struct Site {
     /// Sorted, and without the default one.
     others: Vec<Domain>,
 }
+
+/// Why a server must not start, if this domain has links.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{host} has links of its own, from when it was one of --domains, and as the host of --base-url it would hide them. \
+     Give --base-url another host, and keep {host} in --domains",
+    host = .0.as_str()
+)]
+pub struct HiddenDomain(pub Domain);
 
 impl Site {
     pub fn new(base: BaseUrl, domains: &[HostName]) -> Self {
@@ -58,11 +67,22 @@ impl Site {
         if is_default { Domain::DEFAULT } else { Domain::from_stored(host.to_string()) }
     }
 
-    /// The domain that a visit is to, by its `Host`. Any that is unknown means the default one.
+    /// The name under which the default domain's host has links if it once was one of the other domains.
+    /// No visit could reach those.
+    pub fn hidden_domain(&self) -> HiddenDomain {
+        HiddenDomain(Domain::from_stored(self.host(&Domain::DEFAULT).to_owned()))
+    }
+
+    /// The domain that a visit is to, by its `Host`. One that is unknown means the domain that differs
+    /// from it by `www.`, or else the default one.
     pub fn visited<'a>(&self, authority: impl FnOnce() -> Option<&'a str>) -> Domain {
         let named = || {
             let host = authority()?.split(':').next()?.trim_end_matches('.');
-            self.others.iter().find(|domain| domain.as_str().eq_ignore_ascii_case(host)).cloned()
+            let is_exact = |domain: &Domain| self.host(domain).eq_ignore_ascii_case(host);
+            let is_near = |domain: &Domain| {
+                without_www(self.host(domain)).eq_ignore_ascii_case(without_www(host))
+            };
+            self.domains().find(is_exact).or_else(|| self.domains().find(is_near))
         };
         (!self.others.is_empty()).then(named).flatten().unwrap_or(Domain::DEFAULT)
     }
@@ -82,6 +102,17 @@ impl Site {
         format!("{}/{}", self.url(&key.domain), key.code.as_path())
     }
 
+    /// The link that a short URL names, with or without its scheme.
+    pub fn key_of(&self, short_url: &str) -> Option<LinkKey> {
+        let url = Url::parse(Destination::parse(short_url).ok()?.as_str())
+            .ok()
+            .filter(Url::has_host)
+            .or_else(|| Url::parse(&format!("http://{}", short_url.trim())).ok())?;
+        let code = candidates(self.route(url.path())?).next()?.code;
+        let domain = self.domain(&url.host_str()?.parse().ok()?);
+        self.is_short_link(&url).then_some(LinkKey { domain, code })
+    }
+
     /// Whether a URL would come back to this service as a visit. The scheme does not matter, as
     /// `http` is usually sent on to `https`.
     pub(crate) fn is_short_link(&self, url: &Url) -> bool {
@@ -94,6 +125,11 @@ impl Site {
             && !path.is_empty()
             && Route::reserving(path).is_none()
     }
+}
+
+fn without_www(host: &str) -> &str {
+    let www = host.split_at_checked("www.".len());
+    www.filter(|(start, _)| start.eq_ignore_ascii_case("www.")).map_or(host, |(_, rest)| rest)
 }
 
 #[cfg(test)]
@@ -117,12 +153,24 @@ mod tests {
 
     #[test]
     fn a_host_is_known_in_any_spelling_and_any_other_is_the_default() {
-        for host in ["go.example", "GO.example:81", "go.example.:443"] {
+        for host in ["go.example", "GO.example:81", "go.example.:443", "WWW.go.example"] {
             assert_eq!(site().visited(|| Some(host)).name(), Some("go.example"), "{host}");
         }
-        for host in ["example.com", "www.go.example", "[::1]:81", ""] {
+        for host in ["example.com", "www.example.com", "a.go.example", "[::1]:81", ""] {
             assert_eq!(site().visited(|| Some(host)), Domain::DEFAULT, "{host}");
         }
+    }
+
+    #[test]
+    fn a_short_url_gives_its_link_with_or_without_the_scheme() {
+        let name =
+            |url| site().key_of(url).map(|key| format!("{}/{}", key.domain.as_str(), key.code));
+        assert_eq!(name("https://go.example:81/s/a/%C3%A9?x").as_deref(), Some("go.example/a/é"));
+        assert_eq!(name(" Example.com:81/s/Menu").as_deref(), Some("/Menu"));
+        assert_eq!(
+            [name("other.example:81/s/a"), name("example.com:81/s"), name("a")],
+            [None, None, None]
+        );
     }
 
     #[test]

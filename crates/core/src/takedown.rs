@@ -19,7 +19,7 @@ pub struct Takedown {
     pub is_under_way: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TakedownId(pub i64);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,8 +40,7 @@ impl Ban {
     }
 }
 
-/// What a takedown leaves on a link. It stays if an admin frees that one link, so that the same
-/// takedown does not block it again.
+/// What a takedown leaves on a link that it blocks. It stays until the lifting, also if an admin frees the link.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TakenDown {
     pub by: TakedownId,
@@ -52,16 +51,25 @@ pub struct TakenDown {
 impl Link {
     /// Leaves alone a link that is blocked already, or that an admin has excepted.
     pub fn take_down(&mut self, by: TakedownId) {
-        if self.status != Status::Blocked && self.taken_down.is_none_or(|mark| mark.by != by) {
+        if self.status != Status::Blocked && !self.is_excepted {
             self.taken_down = Some(TakenDown { by, was: self.status });
             self.status = Status::Blocked;
         }
     }
 
-    /// The same, and it also takes a blocked link over from another takedown.
+    /// Lets takedowns block the link again.
+    pub fn end_exception(&mut self) {
+        if std::mem::take(&mut self.is_excepted) {
+            self.taken_down = None;
+        }
+    }
+
+    /// Blocks the link as `take_down` does, and also takes a blocked link over from another takedown.
     pub fn pin_on_takedown(&mut self, by: TakedownId) {
         self.take_down(by);
-        if let Some(mark) = &mut self.taken_down {
+        if !self.is_excepted
+            && let Some(mark) = &mut self.taken_down
+        {
             mark.by = by;
         }
     }

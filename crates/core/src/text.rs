@@ -31,7 +31,10 @@ pub(crate) fn fold_case(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     let lower = text.chars().flat_map(char::to_lowercase);
-    lower.flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
+    let folded: String =
+        lower.flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect();
+    // The lower case of the Turkish `İ` keeps its dot as a mark of its own, which nobody types.
+    folded.replace("i\u{307}", "i")
 }
 
 /// A SHA-256 hash.

@@ -29,7 +29,7 @@ pub trait Visitor {
     fn country(&self) -> Option<Country>;
     fn language(&self) -> Option<Language>;
 
-    /// Whether a program is looking ahead at the link, and nobody has clicked it.
+    /// Whether this may be a program that looks ahead at the link before anyone has clicked it.
     fn is_only_looking(&self) -> bool;
 }
 

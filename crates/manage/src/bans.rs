@@ -1,11 +1,58 @@
 //! The hosts and owners that stand under a takedown.
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use shortener_core::{Ban, HostName, Link, TakedownId, UserId};
 use store::{StoreError, TakedownStore};
+use tokio::sync::Mutex;
 
 use crate::{Reason, Refusal};
+
+/// How long a node goes by the takedowns that it last read.
+const TRUST_PERIOD: Duration = Duration::from_secs(1);
+
+/// The takedowns as this node last read them.
+#[derive(Debug)]
+pub(crate) struct BanCache {
+    store: Arc<dyn TakedownStore>,
+    /// Its lock is held during a read, so that the requests which come meanwhile share that one.
+    last: Mutex<Option<LastRead>>,
+}
+
+#[derive(Debug)]
+struct LastRead {
+    /// It serves the requests that came before this time. For a failure, those are the ones that waited for it.
+    serves_until: Instant,
+    outcome: Result<Arc<Bans>, StoreError>,
+}
+
+impl BanCache {
+    pub fn new(store: Arc<dyn TakedownStore>) -> Self {
+        Self { store, last: Mutex::default() }
+    }
+
+    pub async fn recent(&self) -> Result<Arc<Bans>, StoreError> {
+        self.as_of(Instant::now()).await
+    }
+
+    /// Gives the takedowns from a read that begins after this call.
+    pub async fn fresh(&self) -> Result<Arc<Bans>, StoreError> {
+        self.as_of(Instant::now() + TRUST_PERIOD).await
+    }
+
+    async fn as_of(&self, time: Instant) -> Result<Arc<Bans>, StoreError> {
+        let mut last = self.last.lock().await;
+        if let Some(last) = last.as_ref().filter(|last| time < last.serves_until) {
+            return last.outcome.clone();
+        }
+        let start = Instant::now();
+        let outcome = Bans::read(&*self.store).await.map(Arc::new);
+        let serves_until = if outcome.is_ok() { start + TRUST_PERIOD } else { Instant::now() };
+        last.insert(LastRead { serves_until, outcome }).outcome.clone()
+    }
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Bans {
@@ -39,8 +86,9 @@ impl Bans {
         }
     }
 
-    pub fn on_host(&self, host: &HostName) -> Option<TakedownId> {
-        host.and_parents().find_map(|host| self.hosts.get(host)).copied()
+    /// Those of the host itself, and of each that it is a subdomain of.
+    pub fn on_host(&self, host: &HostName) -> impl Iterator<Item = TakedownId> {
+        host.and_parents().filter_map(|host| self.hosts.get(host)).copied()
     }
 
     pub fn on_owner(&self, owner: Option<UserId>) -> Option<TakedownId> {
@@ -54,10 +102,40 @@ impl Bans {
         self.on_owner(owner).map_or(Ok(()), refuse)
     }
 
+    pub fn covering(&self, link: &Link) -> Vec<TakedownId> {
+        let mut covering = Vec::from_iter(self.on_owner(link.owner_id()));
+        for host in link.hosts() {
+            covering.extend(self.on_host(&host));
+        }
+        covering
+    }
+
     /// One that covers the link, and has neither blocked it nor been set aside for it by an admin.
     pub fn due_on(&self, link: &Link) -> Option<TakedownId> {
-        let of_hosts = link.hosts().filter_map(|host| self.on_host(&host));
-        let mut covering = self.on_owner(link.owner_id()).into_iter().chain(of_hosts);
-        covering.find(|&id| link.taken_down.is_none_or(|mark| mark.by != id))
+        let is_due = |&id: &TakedownId| {
+            !link.is_excepted && link.taken_down.is_none_or(|mark| mark.by != id)
+        };
+        self.covering(link).into_iter().find(is_due)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::try_join_all;
+    use prometheus::Registry;
+    use store::Stores;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn requests_that_wait_together_share_one_read() {
+        let url = testkit::Postgres::shared().new_database().url().parse().unwrap();
+        store::migrate(&url).await.unwrap();
+        let cache = BanCache::new(Stores::open(&url, &Registry::new()).unwrap().takedowns);
+
+        let answers = try_join_all((0..50).map(|_| cache.recent())).await.unwrap();
+
+        assert!(answers.iter().all(|answer| Arc::ptr_eq(answer, &answers[0])));
+        assert!(!Arc::ptr_eq(&cache.fresh().await.unwrap(), &answers[0]));
     }
 }

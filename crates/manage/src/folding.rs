@@ -1,5 +1,4 @@
-//! Folds the redirect tier's batches of clicks into the sums, and drops what is past its time. Every
-//! write node runs this; the store lets one fold at a time.
+//! Folds the redirect tier's batches of clicks into the sums. Every write node runs this; the store lets one fold at a time.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,11 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus::{Gauge, IntCounter, Registry};
-use shortener_core::clicks::Day;
 use store::{BatchFolder, ClickStore, StoreError, Stores};
 use tokio::time::{Instant, sleep};
 
-use crate::ClickSettings;
 use crate::chores::{BETWEEN_PRUNINGS, repeat};
 
 const TICK: Duration = Duration::from_millis(500);
@@ -32,18 +29,13 @@ const MEMORY_OF_BATCHES: Duration = Duration::from_hours(48);
 pub struct Folder {
     batches: Arc<dyn BatchFolder>,
     clicks: Arc<dyn ClickStore>,
-    retention: Duration,
     gathering_until: Mutex<Instant>,
     backlog: Gauge,
     unreadable: IntCounter,
 }
 
 impl Folder {
-    pub fn new(
-        stores: &Stores,
-        settings: &ClickSettings,
-        registry: &Registry,
-    ) -> prometheus::Result<Self> {
+    pub fn new(stores: &Stores, registry: &Registry) -> prometheus::Result<Self> {
         let help = "How long the oldest batch of clicks has waited to be folded";
         let backlog = Gauge::new("shortener_click_backlog_seconds", help)?;
         let help = "Batches and stored hours of clicks that a fold could not read";
@@ -51,15 +43,15 @@ impl Folder {
         registry.register(Box::new(backlog.clone()))?;
         registry.register(Box::new(unreadable.clone()))?;
         let (batches, clicks) = (stores.batches.clone(), stores.clicks.clone());
-        let (retention, gathering_until) = (settings.click_retention, Instant::now().into());
-        Ok(Self { batches, clicks, retention, gathering_until, backlog, unreadable })
+        let gathering_until = Instant::now().into();
+        Ok(Self { batches, clicks, gathering_until, backlog, unreadable })
     }
 
     /// Runs for ever.
     pub async fn run(self) {
         tokio::join!(
             repeat("fold clicks", TICK, || self.fold()),
-            repeat("drop old clicks", BETWEEN_PRUNINGS, || self.prune()),
+            repeat("forget old batches of clicks", BETWEEN_PRUNINGS, || self.prune()),
         );
     }
 
@@ -87,8 +79,6 @@ impl Folder {
     }
 
     async fn prune(&self) -> Result<bool, StoreError> {
-        let now = Timestamp::now();
-        let hours = self.clicks.prune_hours(Day::of(now - self.retention)).await?;
-        Ok(hours + self.clicks.prune_batches(now - MEMORY_OF_BATCHES).await? > 0)
+        Ok(self.clicks.prune_batches(Timestamp::now() - MEMORY_OF_BATCHES).await? > 0)
     }
 }

@@ -33,7 +33,7 @@ impl Hasher {
         // The turn goes with the work, which runs on if the client hangs up.
         let outcome = spawn_blocking(move || (hash(), drop(turn)).0).await;
         *self.last_time.lock() = start.elapsed();
-        outcome.map_err(|_| StoreError::Overloaded)
+        Ok(outcome?)
     }
 
     /// Takes as long as a hash, but no turn: a stranger can make up any number of names.

@@ -17,27 +17,33 @@ mod hashing;
 mod links;
 mod mending;
 mod paging;
+mod retention;
+mod server_settings;
 mod settings;
+mod submissions;
 mod sweeper;
 
 pub use accounts::{
-    Accounts, AdminKeys, Authenticator, INVITATION_DAYS, IssuedKey, KeyRequest, SHORTEST_PASSWORD,
-    SIGN_IN_DAYS, UserChanges,
+    Accounts, AdminKeys, Authenticator, ChildKeys, INVITATION_DAYS, IssuedKey, KeyRequest,
+    Revocation, SHORTEST_PASSWORD, SIGN_IN_DAYS, UserChanges,
 };
 pub use blocklist::{BlocklistFile, UnreadableBlocklist};
-pub use caller::{Caller, Member};
+pub use caller::{Caller, Credential, Member};
 pub use change::Change;
 pub use error::{Error, Reason, Refusal, Result};
 pub use files::{ExportFormat, FileOptions, write_csv};
 pub use folding::Folder;
 pub use links::{
-    BATCH_LIMIT, Changes, Created, DryRun, Export, Fate, Import, ImportRequest, ImportSummary,
-    LARGEST_WINDOW, LinkAddress, LinkRequest, Links, ListRequest, OptionRequest, RowOutcome,
-    RuleRequest, StatisticsRange, TagAddress, TakedownRequest,
+    BATCH_LIMIT, Changes, Created, DryRun, Export, ExportRequest, Fate, Import, ImportRequest,
+    ImportSummary, LARGEST_WINDOW, LinkAddress, LinkRequest, Links, ListRequest, OptionRequest,
+    RowOutcome, RuleRequest, StatisticsRange, TagAddress, TakedownRequest,
 };
 pub use mending::Mender;
 pub use paging::Paging;
+pub use retention::Retention;
+pub use server_settings::record_server_settings;
 pub use settings::{ClickSettings, LinkSettings};
+pub use submissions::{Earlier, Submissions};
 pub use sweeper::{Progress, Sweeper};
 
 /// The time, as precisely as the stores keep it, so that a reply equals what is read back later.

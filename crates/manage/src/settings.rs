@@ -1,6 +1,7 @@
 //! What the operator allows of new links, and how long clicks are kept.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{self, PathBuf};
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
@@ -32,17 +33,27 @@ pub struct LinkSettings {
     pub blocklist: Option<PathBuf>,
 }
 
+impl LinkSettings {
+    /// Each flag's name, with a value that gives the same from any folder. It is empty for one that is not set.
+    pub fn flags(&self) -> BTreeMap<String, String> {
+        let schemes: Vec<_> = self.extra_schemes.iter().map(ExtraScheme::as_str).collect();
+        let blocklist =
+            self.blocklist.as_ref().and_then(|file| path::absolute(file).ok()).unwrap_or_default();
+        let flags = [
+            ("code-length", self.code_length.to_string()),
+            ("max-url-length", self.max_url_length.to_string()),
+            ("extra-schemes", schemes.join(",")),
+            ("blocklist", blocklist.display().to_string()),
+        ];
+        flags.map(|(flag, value)| (flag.to_owned(), value)).into()
+    }
+}
+
 #[derive(Debug, clap::Args)]
 pub struct ClickSettings {
-    /// How long the hours behind the statistics are kept. Totals are kept for ever
-    #[arg(
-        long,
-        env = "SHORTENER_CLICK_RETENTION",
-        value_name = "TIME",
-        default_value = "400d",
-        value_parser = parse_retention
-    )]
-    pub click_retention: Duration,
+    /// Delete the hours behind the statistics once they are this old. By default they are kept for ever, as totals always are
+    #[arg(long, env = "SHORTENER_CLICK_RETENTION", value_name = "TIME", value_parser = parse_retention)]
+    pub click_retention: Option<Duration>,
 }
 
 /// `6m` is six minutes, and would delete what was meant to be kept for six months.

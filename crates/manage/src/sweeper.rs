@@ -133,9 +133,8 @@ impl Sweeper {
     }
 
     async fn hand_over(&self, from: UserId, to: UserId, page: PageRequest) -> Result<Edits> {
-        // The heir may have been deleted since.
-        let heir =
-            self.stores.accounts.user_by_id(to).await?.map_or_else(Owner::admin, Owner::from);
+        // The heir may have been deleted since, and have an heir of their own.
+        let heir = self.stores.accounts.successor(to).await?.map_or_else(Owner::admin, Owner::from);
         let links = links_of(&self.stores, from, page).await?;
         // Once it is the heir's, a takedown of this owner that is under way would not find it.
         let takedown = Bans::read(&*self.stores.takedowns).await?.on_owner(Some(from));

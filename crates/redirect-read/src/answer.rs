@@ -40,7 +40,7 @@ impl Answers {
 
     /// All that a visit to a code can be answered with, the usual one first.
     pub fn statuses(&self) -> Vec<StatusCode> {
-        let all = [200, 301, 302, 303, 307, 308, 403, 404, 405, 410, 414, 429, 503];
+        let all = [200, 301, 302, 303, 307, 308, 403, 404, 405, 410, 414, 429, 500, 503];
         let mut statuses = all.map(status).to_vec();
         statuses.sort_by_key(|status| status.as_u16() != self.policy.status.number());
         statuses

@@ -43,8 +43,10 @@ impl Countries {
     fn by_address(&self, request: &HttpRequest) -> Option<Country> {
         let record = self.database.as_ref()?.lookup(self.proxies.address(request)).ok()?;
         let code = |path: &[_]| record.decode_path::<&str>(path).ok()?;
-        // MaxMind and DB-IP have the first, and IPinfo the second.
-        let code = code(&path!["country", "iso_code"]).or_else(|| code(&path!["country_code"]))?;
+        // MaxMind and DB-IP have the first, IPinfo's Lite the second, and IPinfo's others the third.
+        let code = code(&path!["country", "iso_code"])
+            .or_else(|| code(&path!["country_code"]))
+            .or_else(|| code(&path!["country"]))?;
         Country::of(code.as_bytes())
     }
 }

@@ -23,9 +23,10 @@ use std::time::Duration;
 use actix_web::dev::{ServiceRequest, fn_service};
 use actix_web::web;
 use anyhow::{Context, ensure};
-use cache::Cache;
+use backends::Backends;
 use runtime::Server;
-use store::{DatabaseUrl, LagSettings, StoreError, TargetStore};
+use shortener_core::Site;
+use store::{LagSettings, StoreError, TargetStore};
 
 use clicks::Counter;
 use countries::Countries;
@@ -40,23 +41,26 @@ pub struct ReadTier {
     visits: Arc<Visits>,
     store: Arc<dyn TargetStore>,
     counter: Arc<Counter>,
+    backends: Arc<Backends>,
 }
 
 impl ReadTier {
     /// Also starts the tier's work in the background.
     pub fn start(
         settings: &RedirectSettings,
-        database: &DatabaseUrl,
+        backends: Arc<Backends>,
         lag: &LagSettings,
-        cache: Option<Cache>,
         server: &Server,
     ) -> anyhow::Result<Self> {
-        let replicas = &settings.replica_url;
-        ensure!(
-            replicas.is_empty() || matches!(database, DatabaseUrl::Postgres(_)),
-            "--replica-url goes with a PostgreSQL --database-url, not with SQLite"
-        );
-        let store = store::open_targets(database, replicas, lag, &server.registry)?;
+        let (database, cache, history) =
+            (&backends.database, backends.cache.clone(), &backends.history);
+        let store = store::open_targets(
+            database,
+            &settings.replica_url,
+            lag,
+            history.clone(),
+            &server.registry,
+        )?;
 
         let rate = settings.viral_rate;
         let requests = cache.clone().filter(|_| rate > 0).map(|cache| {
@@ -76,9 +80,9 @@ impl ReadTier {
 
         let memory = settings.memory_cache.as_u64();
         let resolver = Resolver::new(memory, cache, store.clone(), &server.registry)?;
-        let tolls = Tolls::new(store::open_visits(database, &server.registry)?);
+        let tolls = Tolls::new(store::open_visits(database, &server.registry)?, history.clone());
         let visits = Visits::new(settings, resolver, counter.clone(), countries, tolls, server)?;
-        Ok(Self { visits: visits.into(), store, counter })
+        Ok(Self { visits: visits.into(), store, counter, backends })
     }
 
     /// Serves this tier, after any other routes, until the server stops. Then it sends the last clicks.
@@ -92,14 +96,24 @@ impl ReadTier {
             other_routes(config);
             tier.routes(config);
         };
-        let outcome = server.run(self.ready(), routes).await;
+        let site = server.site.clone();
+        let outcome = server.run(self.ready(&site), routes).await;
         self.counter.stop().await;
         outcome
     }
 
+    async fn ready(&self, site: &Site) -> anyhow::Result<()> {
+        self.wait_for_store().await?;
+        self.backends.read_history().await;
+        // While the primary is down this cannot be known, and serving the other links matters more.
+        let hidden = site.hidden_domain();
+        ensure!(!self.store.has_links_on(&hidden.0).await.unwrap_or(false), hidden);
+        Ok(())
+    }
+
     /// Waits until the primary or a replica answers, which may be after another node has made the
     /// schema.
-    async fn ready(&self) -> anyhow::Result<()> {
+    async fn wait_for_store(&self) -> anyhow::Result<()> {
         let mut last_cause = String::new();
         loop {
             match self.store.check().await {

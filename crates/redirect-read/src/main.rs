@@ -1,9 +1,10 @@
 //! The redirect tier as a process of its own.
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 
-use anyhow::Context;
-use cache::{Cache, CacheSettings};
+use backends::Backends;
+use cache::CacheSettings;
 use clap::{Command, CommandFactory, Parser};
 use redirect_read::{ReadTier, RedirectSettings};
 use runtime::{Server, ServerSettings};
@@ -39,8 +40,9 @@ async fn main() -> ExitCode {
 
 async fn serve(settings: Settings) -> anyhow::Result<()> {
     let server = Server::bind(&settings.server)?;
-    let cache = Cache::connect(&settings.cache, &server.registry).await.context("--redis-url")?;
-    let database = &settings.database.database_url;
-    let tier = ReadTier::start(&settings.redirects, database, &settings.lag, cache, &server)?;
+    let (database, replicas) = (&settings.database.database_url, &settings.redirects.replica_url);
+    let backends = Backends::connect(database, replicas, &settings.cache, &server.registry).await?;
+    backends.compare_with_peers(&server.site, &settings.lag, BTreeMap::new(), &server.registry)?;
+    let tier = ReadTier::start(&settings.redirects, backends.into(), &settings.lag, &server)?;
     tier.serve(server, |_| ()).await
 }

@@ -92,6 +92,11 @@ pub(crate) fn unavailable() -> HttpResponse {
     retry_after(1, notice(StatusCode::SERVICE_UNAVAILABLE, CLOCK, "We cannot look this up", advice))
 }
 
+pub(crate) fn internal_error() -> HttpResponse {
+    let text = "The fault is ours, and the link may well be right.";
+    notice(StatusCode::INTERNAL_SERVER_ERROR, DASH, "Something went wrong", text)
+}
+
 pub(crate) fn too_many_misses(limited: Limited) -> HttpResponse {
     let advice = "Your network has asked for many links that do not exist. Try again in a moment.";
     let page = notice(StatusCode::TOO_MANY_REQUESTS, CLOCK, "Too many requests", advice);

@@ -7,7 +7,7 @@ use actix_web::HttpRequest;
 use actix_web::dev::Payload;
 use actix_web::web::UrlEncoded;
 use quick_cache::sync::Cache;
-use runtime::{Client, Limited, ProxySettings, RateLimit};
+use runtime::{GuessLimit, Limited, ProxySettings};
 use serde::Deserialize;
 use shortener_core::{Digest, LinkId, Password, PasswordHash};
 use tokio::sync::Semaphore;
@@ -39,8 +39,7 @@ pub(crate) async fn sent_in(request: &HttpRequest, body: &mut Payload) -> Option
 #[derive(Debug)]
 pub(crate) struct Passwords {
     proxies: ProxySettings,
-    clients: RateLimit<(Client, Option<LinkId>)>,
-    links: RateLimit<LinkId>,
+    guesses: GuessLimit<LinkId>,
     /// So that a crowd which knows a password costs one slow hash, and not one each.
     admitted: Cache<Digest, ()>,
     queue: Semaphore,
@@ -51,8 +50,7 @@ impl Passwords {
     pub fn new(settings: &RedirectSettings, proxies: &ProxySettings) -> Self {
         Self {
             proxies: proxies.clone(),
-            clients: RateLimit::per_minute(settings.password_rate),
-            links: RateLimit::per_minute(settings.link_password_rate),
+            guesses: GuessLimit::new(settings.password_rate, settings.link_password_rate),
             admitted: Cache::new(REMEMBERED),
             queue: Semaphore::new(QUEUE),
             turn: Semaphore::new(1).into(),
@@ -66,21 +64,16 @@ impl Passwords {
         hash: &PasswordHash,
         guess: Password,
     ) -> Result<(), Asking> {
-        // Behind an undeclared proxy all visitors are one client, so a guesser must lock only one link.
-        let client = (self.proxies.client(request), (!self.proxies.is_declared()).then_some(link));
-        self.clients.check(&client).and(self.links.check(&link))?;
+        // Counted first, since one who hangs up has still learnt that the guess was not the remembered one.
+        let counted = self.guesses.admit(self.proxies.sender(request), link)?;
         let pair = hash.paired_with(&guess);
-        if self.admitted.get(&pair).is_some() {
-            return Ok(());
+        if self.admitted.get(&pair).is_none() {
+            if !self.verify(hash.clone(), guess).await.ok_or(Asking::Busy)? {
+                return Err(Asking::Wrong);
+            }
+            self.admitted.insert(pair, ());
         }
-        // Paid first, since one who hangs up has still learnt that the guess was not the remembered one.
-        self.clients.spend(&client).and_then(|()| self.links.spend(&link))?;
-        if !self.verify(hash.clone(), guess).await.ok_or(Asking::Busy)? {
-            return Err(Asking::Wrong);
-        }
-        self.admitted.insert(pair, ());
-        self.clients.refund(&client);
-        self.links.refund(&link);
+        counted.refund();
         Ok(())
     }
 

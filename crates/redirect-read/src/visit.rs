@@ -5,7 +5,7 @@ use std::sync::Arc;
 use actix_web::dev::Payload;
 use actix_web::http::Method;
 use actix_web::{HttpRequest, HttpResponse};
-use runtime::{Client, ProxySettings, RateLimit, RequestId, RouteMetrics, Server};
+use runtime::{Client, ProxySettings, RateLimit, RequestId, RouteMetrics, Server, catch_panic};
 use shortener_core::{Decision, Gone, Intent, LinkKey, Outcome, Route, Site, Target, candidates};
 use tokio::time::Instant;
 
@@ -53,8 +53,7 @@ impl Visits {
         server: &Server,
     ) -> anyhow::Result<Self> {
         let answers = Answers::new(settings, &server.site)?;
-        // Behind an undeclared proxy all visitors are one client, whom one scanner would lock out.
-        let miss_rate = if server.proxies.is_declared() { settings.miss_rate } else { 0 };
+
         Ok(Self {
             metrics: server.http_metrics.route("read", "/{code}", &answers.statuses()),
             resolver,
@@ -65,7 +64,7 @@ impl Visits {
             answers,
             site: server.site.clone(),
             proxies: server.proxies.clone(),
-            misses: RateLimit::per_minute(miss_rate),
+            misses: RateLimit::per_minute(settings.miss_rate),
             access_log: settings.access_log,
         })
     }
@@ -90,7 +89,9 @@ impl Visits {
                     None if request.method() == Method::POST => Intent::Submit,
                     None => Intent::Follow,
                 };
-                self.follow(previewed.unwrap_or(path), intent, visit).await
+                let answer =
+                    catch_panic(self.follow(previewed.unwrap_or(path), intent, visit)).await;
+                answer.unwrap_or_else(|| internal_error(request))
             }
             _ => pages::wrong_method(),
         };
@@ -98,7 +99,7 @@ impl Visits {
         self.metrics.record(response.status(), took);
         if self.access_log {
             let id = RequestId::of(request);
-            id.log(request, response.status(), took);
+            id.log(request.method(), request.path(), response.status(), took);
             id.add_to(response.headers_mut());
         }
         response
@@ -188,4 +189,11 @@ impl Visits {
         let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
         format!("{}/{}{query}", self.site.path(), key.code.as_path())
     }
+}
+
+fn internal_error(request: &HttpRequest) -> HttpResponse {
+    let (id, mut page) = (RequestId::of(request), pages::internal_error());
+    tracing::error!(request_id = id.as_str(), path = request.path(), "a visit met a bug");
+    id.add_to(page.headers_mut());
+    page
 }

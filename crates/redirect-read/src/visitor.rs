@@ -59,7 +59,7 @@ impl Visitor for Facts<'_> {
     }
 
     fn is_only_looking(&self) -> bool {
-        !is_a_click(self.request) || Agent::draws_previews(user_agent(self.request))
+        !is_a_click(self.request) || !Agent::is_browser_or_tool(user_agent(self.request))
     }
 }
 

@@ -1,17 +1,20 @@
 //! Who a request comes from, as far as trusted proxies vouch for it.
 
+use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::str::FromStr;
 use std::sync::Once;
 
 use actix_web::HttpRequest;
-use actix_web::http::header::{FORWARDED, HeaderName};
+use actix_web::http::header::{FORWARDED, HeaderName, X_FORWARDED_FOR};
 use ipnet::IpNet;
+
+static X_REAL_IP: HeaderName = HeaderName::from_static("x-real-ip");
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct ProxySettings {
     /// The proxies in front, as addresses or CIDR ranges separated by commas, or `none`. Until
-    /// this is set, `--miss-rate` is not enforced
+    /// this is set, only visitors who connect from a public address can be told apart
     #[arg(long, env = "SHORTENER_TRUSTED_PROXIES", value_name = "RANGES")]
     trusted_proxies: Option<TrustedProxies>,
 
@@ -68,7 +71,47 @@ impl From<IpAddr> for Client {
     }
 }
 
+impl Client {
+    /// The IPv4 address, or the IPv6 /48, which is as much as one subscriber is ever given.
+    pub(crate) fn network(self) -> Self {
+        match self.0 {
+            IpAddr::V6(address) => Self(Ipv6Addr::from_bits(address.to_bits() >> 80 << 80).into()),
+            IpAddr::V4(_) => self,
+        }
+    }
+}
+
+impl fmt::Display for Client {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// Who sent a request, as well as that can be told.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Sender {
+    pub client: Client,
+    /// False where an undeclared proxy may be in front. `client` may then be that proxy, which
+    /// stands for everyone, or an address that the sender made up.
+    pub is_certain: bool,
+}
+
 impl ProxySettings {
+    pub fn sender(&self, request: &HttpRequest) -> Sender {
+        let client = self.client(request);
+        let is_forwarded = || {
+            let usual = [&self.client_ip_header, &X_FORWARDED_FOR, &FORWARDED, &X_REAL_IP];
+            usual.into_iter().any(|name| request.headers().contains_key(name))
+        };
+        if self.is_declared() || (is_public(peer(request)) && !is_forwarded()) {
+            return Sender { client, is_certain: true };
+        }
+        let header = request.headers().get_all(&self.client_ip_header).last();
+        let last_hop =
+            header.and_then(|line| parse_hop(line.as_bytes().rsplit(|&b| b == b',').next()?));
+        Sender { client: last_hop.map_or(client, Client::from), is_certain: false }
+    }
+
     /// Whether the operator has said what stands in front, so that clients can be told apart.
     pub fn is_declared(&self) -> bool {
         self.trusted_proxies.is_some()
@@ -107,7 +150,7 @@ impl ProxySettings {
             WARNING.call_once(|| {
                 tracing::warn!(
                     "requests come through a proxy, but --trusted-proxies is not set: the miss \
-                     rate is off, and anonymous callers share the proxy's rate"
+                     rate is off for them, and anonymous callers share the proxy's rate"
                 );
             });
         }
@@ -118,6 +161,22 @@ fn peer(request: &HttpRequest) -> IpAddr {
     request.peer_addr().map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip())
 }
 
+/// Whether an address is outside the ranges in which proxies and address translators live.
+fn is_public(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(address) => {
+            let is_carrier_grade = matches!(address.octets(), [100, 64..128, ..]);
+            let is_special = matches!(address.octets(), [0 | 224.., ..] | [198, 18 | 19, ..]);
+            !(address.is_private()
+                || address.is_loopback()
+                || address.is_link_local()
+                || is_carrier_grade
+                || is_special)
+        }
+        IpAddr::V6(address) => matches!(address.segments(), [0x2000..0x4000, ..]),
+    }
+}
+
 /// Some proxies add the port.
 fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
     let hop = str::from_utf8(hop).ok()?.trim();
@@ -126,7 +185,7 @@ fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
 
 #[cfg(test)]
 mod tests {
-    use actix_web::http::header::{HeaderValue, X_FORWARDED_FOR};
+    use actix_web::http::header::HeaderValue;
     use actix_web::test::TestRequest;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
@@ -166,6 +225,26 @@ mod tests {
         ];
         for (trusted, peer, lines, expected) in cases {
             assert_eq!(client(trusted, peer, lines), at(expected), "{trusted}: {lines:?}");
+        }
+    }
+
+    #[test]
+    fn with_no_proxy_declared_only_a_public_peer_that_forwards_nothing_is_certain() {
+        let settings = ProxySettings { trusted_proxies: None, client_ip_header: X_FORWARDED_FOR };
+        for (peer, header, client, is_certain) in [
+            ("203.0.113.9", None, "203.0.113.9", true),
+            ("2001:db8::1", None, "2001:db8::", true),
+            ("203.0.113.9", Some(("x-real-ip", "192.0.2.1")), "203.0.113.9", false),
+            ("127.0.0.1", Some(("x-forwarded-for", "192.0.2.1, 192.0.2.2")), "192.0.2.2", false),
+            ("::ffff:172.17.0.1", None, "172.17.0.1", false),
+            ("100.64.0.1", None, "100.64.0.1", false),
+            ("fd00::1", None, "fd00::", false),
+        ] {
+            let request =
+                TestRequest::default().peer_addr(SocketAddr::new(peer.parse().unwrap(), 1));
+            let request = header.into_iter().fold(request, TestRequest::append_header);
+            let expected = Sender { client: at(client), is_certain };
+            assert_eq!(settings.sender(&request.to_http_request()), expected, "{peer} {header:?}");
         }
     }
 

@@ -1,6 +1,6 @@
 //! `/healthz` and `/readyz`.
 //!
-//! A node that has been ready stays so until it is told to stop. If readiness followed the stores,
+//! A node that has been ready stays so until it is told to stop or breaks for good. If readiness followed the stores,
 //! their outage would take every node out of the balancer at once, cached answers and all.
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,17 +10,23 @@ use actix_web::http::header::{CACHE_CONTROL, ContentType};
 use actix_web::{HttpResponse, web};
 
 #[derive(Debug, Default)]
-pub(crate) struct Health {
+pub struct Health {
     has_started: AtomicBool,
     is_stopping: AtomicBool,
+    is_broken: AtomicBool,
 }
 
 impl Health {
-    pub fn started(&self) {
+    pub(crate) fn started(&self) {
         self.has_started.store(true, Ordering::Relaxed);
     }
 
-    pub fn stopping(&self) {
+    /// Fails `/readyz` from now on, for a fault that only a restart ends.
+    pub fn broken(&self) {
+        self.is_broken.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn stopping(&self) {
         self.is_stopping.store(true, Ordering::Relaxed);
     }
 }
@@ -41,6 +47,8 @@ fn routes_under(config: &mut web::ServiceConfig, path: &str) {
         async |health: web::Data<Health>| {
             if health.is_stopping.load(Ordering::Relaxed) {
                 reply(StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
+            } else if health.is_broken.load(Ordering::Relaxed) {
+                reply(StatusCode::SERVICE_UNAVAILABLE, "broken; see the log\n")
             } else if health.has_started.load(Ordering::Relaxed) {
                 reply(StatusCode::OK, "ok\n")
             } else {

@@ -3,18 +3,24 @@
 
 mod clients;
 mod command_line;
+mod connections;
+mod guesses;
 mod health;
 mod logs;
 mod metrics;
+mod panics;
 mod rate;
 mod request_id;
 mod server;
 mod settings;
 
-pub use clients::{Client, ProxySettings};
+pub use clients::{Client, ProxySettings, Sender};
 pub use command_line::{exit_code, parse_command_line, warn_of_unknown_variables};
+pub use guesses::{Guess, GuessLimit};
+pub use health::Health;
 pub use logs::{LogSettings, init_logs};
 pub use metrics::{HttpMetrics, RouteMetrics};
+pub use panics::catch_panic;
 pub use rate::{Limited, RateLimit};
 pub use request_id::RequestId;
 pub use server::Server;

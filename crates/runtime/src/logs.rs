@@ -45,4 +45,5 @@ pub fn init_logs(settings: &LogSettings) {
         .with_target("actix_server", Level::WARN)
         .with_target("actix_http", LevelFilter::OFF);
     tracing_subscriber::registry().with(lines).with(filter).init();
+    crate::panics::log_panics();
 }

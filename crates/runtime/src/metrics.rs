@@ -19,7 +19,7 @@ pub struct HttpMetrics {
 }
 
 impl HttpMetrics {
-    pub(crate) fn new(registry: &Registry) -> prometheus::Result<Self> {
+    pub fn new(registry: &Registry) -> prometheus::Result<Self> {
         let opts = Opts::new("shortener_http_requests_total", "Requests answered");
         let requests = IntCounterVec::new(opts, &["tier", "route", "status"])?;
         let opts = HistogramOpts::new("shortener_http_request_duration_seconds", "Time to answer");

@@ -17,9 +17,10 @@ const MINUTE: Duration = Duration::from_mins(1);
 /// When there are more, those seen least are forgotten, and start afresh.
 const TRACKED: usize = 50_000;
 
-/// Allows each key a burst of a minute's worth, and after that the steady rate.
+/// Allows each key a burst of one period's worth, and after that the steady rate.
 #[derive(Debug)]
 pub struct RateLimit<K> {
+    period: Duration,
     /// What one request costs. Zero when there is no limit.
     cost: Duration,
     /// When each key will have paid off all that it has spent.
@@ -34,7 +35,15 @@ pub struct Limited {
 impl<K: Hash + Eq + Clone> RateLimit<K> {
     /// Zero means no limit.
     pub fn per_minute(rate: u32) -> Self {
-        Self { cost: MINUTE.checked_div(rate).unwrap_or_default(), paid_off: Cache::new(TRACKED) }
+        Self::per(MINUTE, rate)
+    }
+
+    pub(crate) fn per(period: Duration, rate: u32) -> Self {
+        Self {
+            period,
+            cost: period.checked_div(rate).unwrap_or_default(),
+            paid_off: Cache::new(TRACKED),
+        }
     }
 
     /// Whether `spend` would succeed.
@@ -72,7 +81,7 @@ impl<K: Hash + Eq + Clone> RateLimit<K> {
     fn after_one_more(&self, paid_off: Instant) -> Result<Instant, Limited> {
         let now = Instant::now();
         let later = paid_off.max(now) + self.cost;
-        match later.saturating_duration_since(now + MINUTE) {
+        match later.saturating_duration_since(now + self.period) {
             Duration::ZERO => Ok(later),
             wait => {
                 let retry_after_seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);

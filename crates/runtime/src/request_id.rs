@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use actix_web::HttpRequest;
-use actix_web::http::StatusCode;
 use actix_web::http::header::{HeaderMap, HeaderName, HeaderValue};
+use actix_web::http::{Method, StatusCode};
 
 const HEADER: HeaderName = HeaderName::from_static("x-request-id");
 
@@ -28,18 +28,22 @@ impl RequestId {
     }
 
     /// Leaves out the query and the client's address, either of which may be private.
-    pub fn log(&self, request: &HttpRequest, status: StatusCode, took: Duration) {
+    pub fn log(&self, method: &Method, path: &str, status: StatusCode, took: Duration) {
         tracing::info!(
             request_id = self.0,
-            method = request.method().as_str(),
-            path = request.path(),
+            method = method.as_str(),
+            path,
             status = status.as_u16(),
             seconds = took.as_secs_f64(),
             "answered"
         );
     }
 
-    pub fn add_to(self, headers: &mut HeaderMap) {
-        headers.insert(HEADER, HeaderValue::try_from(self.0).expect("an id is plain ASCII"));
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn add_to(&self, headers: &mut HeaderMap) {
+        headers.insert(HEADER, HeaderValue::try_from(&self.0).expect("an id is plain ASCII"));
     }
 }

@@ -1,6 +1,7 @@
 //! The two listeners, from binding to the graceful stop.
 
 use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::{App, HttpServer, web};
@@ -10,6 +11,7 @@ use shortener_core::Site;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::sleep;
 
+use crate::connections::Connections;
 use crate::health::{self, Health};
 use crate::metrics::{self, HttpMetrics};
 use crate::{ProxySettings, ServerSettings};
@@ -33,6 +35,7 @@ pub struct Server {
     pub address: SocketAddr,
     pub site: Site,
     pub proxies: ProxySettings,
+    pub health: Arc<Health>,
     public: TcpListener,
     ops: TcpListener,
     workers: usize,
@@ -55,6 +58,7 @@ impl Server {
             address: public.local_addr()?,
             site: settings.address.site(),
             proxies: settings.proxies.clone(),
+            health: Arc::default(),
             public,
             ops,
             workers,
@@ -70,7 +74,7 @@ impl Server {
         routes: impl Fn(&mut web::ServiceConfig) + Clone + Send + 'static,
     ) -> anyhow::Result<()> {
         let mut signals = StopSignals::listen()?;
-        let health = web::Data::new(Health::default());
+        let (health, connections) = (web::Data::from(self.health), Connections::new(self.workers));
         let (address, ops_address) = (self.address, self.ops.local_addr()?);
 
         let state = health.clone();
@@ -82,9 +86,17 @@ impl Server {
         let ops = HttpServer::new(move || {
             ops_app().app_data(registry.clone()).route("/metrics", web::get().to(metrics::scrape))
         });
-        let ops = ops.workers(1).keep_alive(KEEP_ALIVE).disable_signals().listen(self.ops)?.run();
+        let ops = ops
+            .workers(1)
+            .on_connect(connections.on_connect())
+            .keep_alive(KEEP_ALIVE)
+            .disable_signals()
+            .listen(self.ops)?
+            .run();
         let public = HttpServer::new(move || app().configure(routes.clone()))
             .workers(self.workers)
+            .max_connections(connections.max_for_a_worker)
+            .on_connect(connections.on_connect())
             .keep_alive(KEEP_ALIVE)
             .client_request_timeout(HEAD_DEADLINE)
             .shutdown_timeout(STOP_TIMEOUT)

@@ -6,7 +6,9 @@ use actix_web::HttpResponse;
 use actix_web::http::header::CONTENT_DISPOSITION;
 use actix_web::web::{Bytes, Data};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use manage::{Caller, Export, Fate, ImportRequest, ImportSummary, Links, Reason, RowOutcome};
+use manage::{
+    Caller, Export, ExportRequest, Fate, ImportRequest, ImportSummary, Links, Reason, RowOutcome,
+};
 use serde::Serialize;
 use shortener_core::Site;
 use utoipa::ToSchema;
@@ -31,7 +33,7 @@ pub struct ImportReport {
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct FailedRow {
-    /// The line of the file on which it starts.
+    /// Its number as a spreadsheet shows it. In JSON, the line on which it starts.
     pub row: u64,
     #[schema(required)]
     pub code: Option<String>,
@@ -98,11 +100,11 @@ pub(crate) async fn import(
         report.links.truncate(MOST_LISTED);
     });
     let summary = summary.await.map_err(|error| match error {
-        manage::Error::Store(cause) => {
+        manage::Error::Store(cause) if !cause.is_internal() => {
             tracing::warn!(%cause, "the store failed an import");
             Problem::unavailable("The database did not answer. Send the file again: links that went in are left as they are.")
         }
-        manage::Error::Refused(refusal) => refusal.into(),
+        other => other.into(),
     })?;
     let failed = summary.failed;
     report.close(summary);
@@ -113,11 +115,19 @@ pub(crate) async fn import(
 }
 
 /// A failure after the first part breaks the connection, so that no short file passes for a whole one.
-pub(crate) async fn download(service: Data<Service>, mut export: Export) -> Result {
+pub(crate) async fn download(
+    service: Data<Service>,
+    caller: Caller,
+    request: ExportRequest,
+) -> Result {
+    let mut export = Export::new(caller, request)?;
+    let turn = service.gate.export_turn()?;
     let format = export.format;
     let first = export.next(&service.links).await?.unwrap_or_default();
-    let rest = stream::try_unfold((service, export), async |(service, mut export)| {
-        Ok::<_, Problem>(export.next(&service.links).await?.map(|part| (part, (service, export))))
+    let rest = stream::try_unfold((service, export, turn), async |(service, mut export, turn)| {
+        Ok::<_, Problem>(
+            export.next(&service.links).await?.map(|part| (part, (service, export, turn))),
+        )
     });
     Ok(HttpResponse::Ok()
         .content_type(format.media_type())

@@ -1,32 +1,52 @@
 //! Who is let in, and how often.
 
-use actix_web::HttpRequest;
+use std::sync::Arc;
+
 use actix_web::http::header::AUTHORIZATION;
-use manage::{Authenticator, Caller, Reason};
-use runtime::{Client, ProxySettings, RateLimit};
-use shortener_core::Digest;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use actix_web::{HttpMessage, HttpRequest};
+use manage::{Authenticator, Caller, Credential, Member, Reason};
+use runtime::{Client, GuessLimit, ProxySettings, RateLimit};
+use shortener_core::{Digest, Role, UserId};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 use crate::WriteSettings;
 use crate::{Problem, Result};
 
-/// Each may hold several times its 8 MiB in memory.
+/// How many batches may run at once. Each holds several times its 8 MiB body in memory.
 const BATCHES_AT_ONCE: usize = 32;
-/// And each of these its 64 MiB.
+/// How many imports may run at once. Each holds several times its 64 MiB body in memory.
 const IMPORTS_AT_ONCE: usize = 2;
+/// How many exports may run at once. Each holds a page of links in memory for as long as its client takes.
+const EXPORTS_AT_ONCE: usize = 8;
+
+/// The bytes that all bodies together may take while it is not known who sends them.
+const BYTES_FOR_STRANGERS: usize = 32 << 20;
+/// A body up to this size is not counted there. Its connection has a larger buffer anyway.
+const SMALL_BODY: usize = 16 << 10;
+
+/// Whose requests `--key-rate` counts together. Only an admin's keys count apart: anyone else could raise
+/// their own limit by making more. A user's sign-ins are apart from their keys, so that they can revoke
+/// one that has run wild.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Account {
+    Secret(Digest),
+    KeysOf(UserId),
+    SignInsOf(UserId),
+}
 
 #[derive(Debug)]
 pub(crate) struct Gate {
     authenticator: Authenticator,
     proxies: ProxySettings,
-    keys: RateLimit<Digest>,
+    accounts: RateLimit<Account>,
     /// None unless anonymous callers are allowed.
     anonymous: Option<RateLimit<Client>>,
     batches: Semaphore,
     imports: Semaphore,
-    /// By client, and also by name where clients cannot be told apart.
-    guessers: RateLimit<(Client, Option<Digest>)>,
-    guessed_names: RateLimit<Digest>,
+    exports: Arc<Semaphore>,
+    strangers_bytes: Semaphore,
+    /// By the digest of the name.
+    guesses: GuessLimit<Digest>,
 }
 
 impl Gate {
@@ -38,14 +58,18 @@ impl Gate {
         Self {
             authenticator,
             proxies: proxies.clone(),
-            keys: RateLimit::per_minute(settings.key_rate),
+            accounts: RateLimit::per_minute(settings.key_rate),
             anonymous: settings
                 .allow_anonymous
                 .then(|| RateLimit::per_minute(settings.anonymous_rate)),
             batches: Semaphore::new(BATCHES_AT_ONCE),
             imports: Semaphore::new(IMPORTS_AT_ONCE),
-            guessers: RateLimit::per_minute(settings.sign_in_rate),
-            guessed_names: RateLimit::per_minute(settings.sign_in_rate.saturating_mul(3)),
+            exports: Semaphore::new(EXPORTS_AT_ONCE).into(),
+            strangers_bytes: Semaphore::new(BYTES_FOR_STRANGERS),
+            guesses: GuessLimit::new(
+                settings.sign_in_rate,
+                settings.sign_in_rate.saturating_mul(3),
+            ),
         }
     }
 
@@ -54,13 +78,16 @@ impl Gate {
             Reason::Unauthenticated
                 .because("Send an API key in the header `Authorization: Bearer KEY`.")
         })?;
-        self.holder_of(secret).await
+        self.holder_of(request, secret).await
     }
 
-    pub async fn holder_of(&self, secret: &str) -> Result<Caller> {
+    pub async fn holder_of(&self, request: &HttpRequest, secret: &str) -> Result<Caller> {
         let caller = self.authenticator.authenticate(secret).await?;
         // Only after that, so that made-up keys cannot crowd real ones out of the table.
-        self.charge(secret).map(|()| caller)
+        if let Caller::Member(member) = &caller {
+            self.admit(request, member, secret)?;
+        }
+        Ok(caller)
     }
 
     /// For after a body that may have been slow to arrive. It is not counted a second time.
@@ -68,9 +95,32 @@ impl Gate {
         Ok(self.authenticator.authenticate(bearer(request).unwrap_or_default()).await?)
     }
 
-    /// Counts a request against the rate of its key or sign-in.
-    pub fn charge(&self, secret: &str) -> Result<()> {
-        Ok(self.keys.spend(&Digest::of(secret))?)
+    /// Notes on the request who sent it, and counts it against their rate.
+    pub fn admit(&self, request: &HttpRequest, member: &Member, secret: &str) -> Result<()> {
+        request.extensions_mut().insert(member.clone());
+        let account = match member.credential {
+            _ if member.role == Role::Admin => Account::Secret(Digest::of(secret)),
+            Credential::SignIn(_) => Account::SignInsOf(member.user.id),
+            Credential::Key(_) | Credential::Operator => Account::KeysOf(member.user.id),
+        };
+        Ok(self.accounts.spend(&account)?)
+    }
+
+    /// Sets room aside for a body of this size, unless it is small or its sender is known.
+    pub fn room_for_body(
+        &self,
+        request: &HttpRequest,
+        bytes: usize,
+    ) -> Result<Option<SemaphorePermit<'_>>> {
+        if bytes <= SMALL_BODY || request.extensions().contains::<Member>() {
+            return Ok(None);
+        }
+        let busy =
+            |_| Problem::unavailable("Too many large requests are under way. Try again shortly.");
+        self.strangers_bytes
+            .try_acquire_many(bytes.try_into().unwrap_or(u32::MAX))
+            .map(Some)
+            .map_err(busy)
     }
 
     /// A key that is sent must be right, even where none is needed.
@@ -88,7 +138,9 @@ impl Gate {
     pub fn anonymous(&self, request: &HttpRequest) -> Result<Caller> {
         let closed = || Reason::Unauthenticated.because("This service takes no anonymous links.");
         self.anonymous.as_ref().ok_or_else(closed)?.spend(&self.proxies.client(request))?;
-        Ok(Caller::Anonymous)
+        Ok(Caller::Anonymous {
+            client: Digest::of(self.proxies.sender(request).client.to_string()),
+        })
     }
 
     /// Runs a check of this user's password, unless too many have failed of late.
@@ -99,18 +151,20 @@ impl Gate {
         check: impl Future<Output = manage::Result<T>>,
     ) -> Result<T> {
         let name = Digest::of(name.trim().to_ascii_lowercase());
-        // Behind an undeclared proxy everyone is one client, so a guesser must lock only one name.
-        let guesser = (self.proxies.client(request), (!self.proxies.is_declared()).then_some(name));
-        self.guessers.spend(&guesser).and_then(|()| self.guessed_names.spend(&name))?;
+        let guess = self.guesses.admit(self.proxies.sender(request), name)?;
         let admitted = check.await?;
-        self.guessers.refund(&guesser);
-        self.guessed_names.refund(&name);
+        guess.refund();
         Ok(admitted)
     }
 
     pub fn import_turn(&self) -> Result<SemaphorePermit<'_>> {
         let busy = |_| Problem::unavailable("Other imports are under way. Try again shortly.");
         self.imports.try_acquire().map_err(busy)
+    }
+
+    pub fn export_turn(&self) -> Result<OwnedSemaphorePermit> {
+        let busy = |_| Problem::unavailable("Too many exports are under way. Try again shortly.");
+        self.exports.clone().try_acquire_owned().map_err(busy)
     }
 
     pub fn batch_turn(&self) -> Result<SemaphorePermit<'_>> {

@@ -5,8 +5,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use actix_web::http::StatusCode;
-use actix_web::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
-use actix_web::web::{Bytes, Payload};
+use actix_web::http::header::{CONTENT_LENGTH, CONTENT_TYPE, TRANSFER_ENCODING};
+use actix_web::web::{Bytes, Data, Payload};
 use actix_web::{HttpMessage, HttpRequest, mime};
 use futures_util::stream;
 use manage::{Paging, Reason, Refusal};
@@ -17,7 +17,7 @@ use serde_json::value::RawValue;
 use tokio::time::timeout;
 use utoipa::IntoParams;
 
-use crate::{Problem, Result};
+use crate::{Problem, Result, Service};
 
 const MIB: usize = 1 << 20;
 
@@ -56,7 +56,12 @@ pub(crate) async fn body<T: DeserializeOwned>(
         Some(kind) if kind.subtype() == mime::WWW_FORM_URLENCODED => form,
         _ => return Err(wrong_type("application/json or application/x-www-form-urlencoded")),
     };
-    Ok(parse(&bytes(MIB, Duration::from_secs(10), request, payload).await?)?)
+    Ok(parse(&small_body(request, payload).await?)?)
+}
+
+/// A body of up to 1 MiB, as it came.
+pub(crate) async fn small_body(request: &HttpRequest, payload: Payload) -> Result<Bytes> {
+    bytes(MIB, Duration::from_secs(10), request, payload).await
 }
 
 /// A body of up to 8 MiB.
@@ -98,7 +103,7 @@ pub(crate) async fn loose_fields(
     request: &HttpRequest,
     payload: Payload,
 ) -> Result<BTreeMap<String, String>> {
-    let body = bytes(MIB, Duration::from_secs(10), request, payload).await?;
+    let body = small_body(request, payload).await?;
     let mut all: Vec<(String, String)> = query(request)?;
     if is_multipart(request) {
         for (name, value) in parts(request, body).await? {
@@ -121,7 +126,7 @@ pub(crate) async fn loose_fields(
     Ok(all.into_iter().collect())
 }
 
-fn is_multipart(request: &HttpRequest) -> bool {
+pub(crate) fn is_multipart(request: &HttpRequest) -> bool {
     request.mime_type().ok().flatten().is_some_and(|kind| kind.type_() == mime::MULTIPART)
 }
 
@@ -183,6 +188,13 @@ async fn bytes(
     if declared.is_some_and(|length: usize| length > limit) {
         return Err(too_large().into());
     }
+    let expected = declared.unwrap_or(if request.headers().contains_key(TRANSFER_ENCODING) {
+        limit
+    } else {
+        0
+    });
+    let service = request.app_data::<Data<Service>>().expect("the tier's scope has it");
+    let _room = service.gate.room_for_body(request, expected)?;
     let Ok(body) = timeout(deadline, payload.to_bytes_limited(limit)).await else {
         let detail = format!("The body did not arrive within {deadline:?}.");
         return Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", detail));

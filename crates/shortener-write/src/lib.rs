@@ -14,12 +14,14 @@ mod web_app;
 
 use actix_web::middleware::from_fn;
 use actix_web::{HttpResponse, guard, web};
-use anyhow::Context;
-use cache::Cache;
-use manage::{Accounts, AdminKeys, Authenticator, Folder, Links, Mender, Sweeper};
+use anyhow::{Context, bail};
+use backends::{Backends, site_settings};
+use manage::{
+    Accounts, AdminKeys, Authenticator, Folder, Links, Mender, Retention, Submissions, Sweeper,
+};
 use runtime::{HttpMetrics, Server};
 use shortener_core::{Route, Tier};
-use store::{DatabaseUrl, LagSettings, Stores};
+use store::{LagSettings, Stores};
 
 pub use api::{KeyReply, LinkReply, UserReply};
 pub use exchange::ImportReport;
@@ -37,6 +39,7 @@ struct Service {
     gate: Gate,
     accounts: Accounts,
     links: Links,
+    submissions: Submissions,
 }
 
 #[derive(Debug, Clone)]
@@ -50,11 +53,11 @@ impl WriteTier {
     pub async fn start(
         settings: &WriteSettings,
         admin_keys: AdminKeys,
-        database: &DatabaseUrl,
+        backends: &Backends,
         lag: &LagSettings,
-        cache: Option<Cache>,
         server: &Server,
     ) -> anyhow::Result<Self> {
+        let (database, cache) = (&backends.database, backends.cache.clone());
         if !settings.no_migrate {
             for migration in store::migrate(database).await.context("--database-url")? {
                 tracing::info!(migration, "migrated");
@@ -62,21 +65,38 @@ impl WriteTier {
         }
         let stores = Stores::open(database, &server.registry).context("--database-url")?;
         let mending = stores.changes.clone().zip(cache.clone());
-        let folder = Folder::new(&stores, &settings.clicks, &server.registry)?;
+        let folder = Folder::new(&stores, &server.registry)?;
+        let retention = Retention::new(&stores, &settings.clicks, &server.registry)?;
         let sweeper = Sweeper::new(stores.clone(), cache.clone());
         let service = web::Data::new(Service {
             gate: Gate::new(Authenticator::new(&stores, admin_keys), settings, &server.proxies),
             accounts: Accounts::new(&stores),
-            links: Links::new(stores, cache, &settings.links, server.site.clone())?,
+            submissions: Submissions::new(&stores),
+            links: Links::new(stores.clone(), cache, &settings.links, server.site.clone())?,
         });
         // With `--no-migrate`, this is the first that is heard of a wrong URL or a missing schema.
         service.accounts.check_store().await.context("--database-url")?;
+
+        if let Some(hidden) = service.links.hidden_domain().await.context("--database-url")? {
+            bail!(hidden);
+        }
+        backends.read_history().await;
+        let for_commands = site_settings(&server.site).into_iter().chain(settings.links.flags());
+        manage::record_server_settings(&stores, for_commands.collect()).await;
+        backends.compare_with_peers(
+            &server.site,
+            lag,
+            settings.shared_flags(),
+            &server.registry,
+        )?;
 
         if let Some((changes, cache)) = mending {
             tokio::spawn(Mender::new(changes, cache, lag.max_replica_lag, &server.registry)?.run());
         }
         tokio::spawn(folder.run());
         tokio::spawn(sweeper.run());
+        tokio::spawn(retention.run());
+        tokio::spawn(service.submissions.clone().prune());
         tokio::spawn(service.links.blocklist().clone().watch(&server.registry)?);
         let background = service.clone();
         tokio::spawn(async move { background.links.prune_receipts().await });

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use anyhow::Context;
-use cache::{Cache, CacheSettings};
+use backends::Backends;
+use cache::CacheSettings;
 use clap::{Command, CommandFactory, Parser};
 use manage::AdminKeys;
 use runtime::{Server, ServerSettings};
@@ -42,8 +42,10 @@ async fn main() -> ExitCode {
 async fn serve(settings: Settings) -> anyhow::Result<()> {
     let admin_keys = AdminKeys::from_env().map_err(anyhow::Error::msg)?;
     let server = Server::bind(&settings.server)?;
-    let cache = Cache::connect(&settings.cache, &server.registry).await.context("--redis-url")?;
-    let (database, lag) = (&settings.database.database_url, &settings.lag);
-    let tier = WriteTier::start(&settings.write, admin_keys, database, lag, cache, &server).await?;
+    let backends =
+        Backends::connect(&settings.database.database_url, &[], &settings.cache, &server.registry)
+            .await?;
+    let tier =
+        WriteTier::start(&settings.write, admin_keys, &backends, &settings.lag, &server).await?;
     server.run(async { Ok(()) }, move |config| tier.routes_alone(config)).await
 }

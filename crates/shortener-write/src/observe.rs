@@ -3,15 +3,16 @@
 use std::time::Instant;
 
 use actix_web::body::MessageBody;
-use actix_web::dev::{ServiceRequest, ServiceResponse};
+use actix_web::dev::{ResponseHead, ServiceRequest, ServiceResponse};
+use actix_web::error::InternalError;
 use actix_web::http::Method;
 use actix_web::http::header::{CACHE_CONTROL, HeaderValue, X_CONTENT_TYPE_OPTIONS};
 use actix_web::middleware::Next;
 use actix_web::{HttpRequest, web};
-use runtime::{HttpMetrics, RequestId};
+use runtime::{HttpMetrics, RequestId, catch_panic};
 use tracing::Instrument;
 
-use crate::Service;
+use crate::{Problem, Service};
 
 pub(crate) async fn observe(
     metrics: web::Data<HttpMetrics>,
@@ -19,22 +20,44 @@ pub(crate) async fn observe(
     request: ServiceRequest,
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
+    observe_under(service.links.site().path(), &metrics, request, next).await
+}
+
+async fn observe_under<B: MessageBody>(
+    base_path: &str,
+    metrics: &HttpMetrics,
+    request: ServiceRequest,
+    next: Next<B>,
+) -> actix_web::Result<ServiceResponse<B>> {
     let arrived = Instant::now();
     let id = RequestId::of(request.request());
-    let mut response = next.call(request).instrument(id.span()).await?;
+    let route = route(request.request(), base_path);
+    let (method, path) = (request.method().clone(), request.path().to_owned());
+    let finish = |response: &mut ResponseHead| {
+        let (status, took) = (response.status, arrived.elapsed());
+        metrics.route("write", &route, &[status]).record(status, took);
+        id.log(&method, &path, status, took);
 
-    let (status, took) = (response.status(), arrived.elapsed());
-    let route = route(response.request(), service.links.site().path());
-    metrics.route("write", &route, &[status]).record(status, took);
-    id.log(response.request(), status, took);
-
-    let headers = response.headers_mut();
-    id.add_to(headers);
-    if !headers.contains_key(CACHE_CONTROL) {
-        headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+        let headers = response.headers_mut();
+        id.add_to(headers);
+        if !headers.contains_key(CACHE_CONTROL) {
+            headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+        }
+        headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    };
+    // A panic takes the request with it, so its reply can only be given as an error.
+    let outcome = catch_panic(async { next.call(request).await }).instrument(id.span()).await;
+    match outcome.unwrap_or_else(|| Err(Problem::internal().into())) {
+        Ok(mut response) => {
+            finish(response.response_mut().head_mut());
+            Ok(response)
+        }
+        Err(error) => {
+            let mut response = error.error_response();
+            finish(response.head_mut());
+            Err(InternalError::from_response(error, response).into())
+        }
     }
-    headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    Ok(response)
 }
 
 /// One of a fixed set of labels, whatever the request says.
@@ -48,5 +71,36 @@ fn route(request: &HttpRequest, base_path: &str) -> String {
             format!("{method} {pattern}")
         }
         _ => "other".to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use actix_web::middleware::from_fn;
+    use actix_web::{App, body, test};
+    use prometheus::{Registry, TextEncoder};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_is_a_500_with_its_request_id_and_is_counted() {
+        let registry = Registry::new();
+        let app = App::new()
+            .app_data(web::Data::new(HttpMetrics::new(&registry).unwrap()))
+            .wrap(from_fn(async |metrics: web::Data<HttpMetrics>, request, next| {
+                observe_under("", &metrics, request, next).await
+            }))
+            .default_service(web::to(async || -> String { panic!("a bug") }));
+        let request = test::TestRequest::get().insert_header(("x-request-id", "r-17")).to_request();
+
+        let error =
+            test::try_call_service(&test::init_service(app).await, request).await.unwrap_err();
+
+        let reply = error.error_response();
+        assert_eq!(reply.headers().get("x-request-id").unwrap(), "r-17");
+        let text = body::to_bytes(reply.into_body()).await.unwrap();
+        assert!(str::from_utf8(&text).unwrap().contains(r#""error":"internal_error""#));
+        let scrape = TextEncoder::new().encode_to_string(&registry.gather()).unwrap();
+        assert!(scrape.contains(r#"status="500",tier="write"} 1"#), "{scrape}");
     }
 }

@@ -42,6 +42,13 @@ impl Problem {
         let problem = Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail);
         Self { retry_after_seconds: Some(1), ..problem }
     }
+
+    /// For a bug. Its cause must have been logged, where the request's id leads to it.
+    pub fn internal() -> Self {
+        let detail = "This is a fault in the service, and trying again is unlikely to help. Its log has the cause, \
+                      under this reply's X-Request-Id.";
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", detail)
+    }
 }
 
 impl From<Limited> for Problem {
@@ -78,6 +85,10 @@ impl From<manage::Error> for Problem {
     fn from(error: manage::Error) -> Self {
         match error {
             manage::Error::Refused(refusal) => refusal.into(),
+            manage::Error::Store(cause) if cause.is_internal() => {
+                tracing::error!(%cause, "a request met a bug");
+                Self::internal()
+            }
             // The cause may name hosts and roles, so it is for the log alone.
             manage::Error::Store(cause) => {
                 tracing::warn!(%cause, "the store failed a request");
@@ -87,6 +98,12 @@ impl From<manage::Error> for Problem {
                 Self::unavailable(detail)
             }
         }
+    }
+}
+
+impl From<store::StoreError> for Problem {
+    fn from(error: store::StoreError) -> Self {
+        manage::Error::Store(error).into()
     }
 }
 

@@ -8,21 +8,15 @@ use qrcode::{Color, EcLevel, QrCode};
 const MARGIN: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Undrawable {
-    #[error("The short URL is too long for a QR code.")]
-    TooLong,
-    #[error(
-        "must be at least {0} for this link, or some of the code's squares would have no pixel"
-    )]
-    TooSmall(usize),
-}
+#[error("The short URL is too long for a QR code.")]
+pub(crate) struct TooLong;
 
 pub(crate) struct Qr(QrCode);
 
 impl Qr {
-    pub fn new(text: &str) -> Result<Self, Undrawable> {
+    pub fn new(text: &str) -> Result<Self, TooLong> {
         let code = QrCode::with_error_correction_level(text, EcLevel::M);
-        code.map(Self).map_err(|_| Undrawable::TooLong)
+        code.map(Self).map_err(|_| TooLong)
     }
 
     pub fn svg(&self, width: u16) -> String {
@@ -39,12 +33,12 @@ impl Qr {
     }
 
     /// Every module gets the same whole number of pixels, and what is left over widens the margin.
-    pub fn png(&self, width: u16) -> Result<Vec<u8>, Undrawable> {
-        let (pixels, side) = (usize::from(width), self.side());
+    /// A code with more modules than that comes out wider, with one pixel for each.
+    pub fn png(&self, width: u16) -> Vec<u8> {
+        let side = self.side();
+        let width = width.max(side.try_into().expect("a code has up to 185 modules"));
+        let pixels = usize::from(width);
         let (scale, spare) = (pixels / side, pixels % side / 2);
-        if scale == 0 {
-            return Err(Undrawable::TooSmall(side));
-        }
         let module = |pixel: usize| pixel.saturating_sub(spare) / scale;
         let row = |y: usize| {
             let bit = move |byte, x| byte << 1 | u8::from(!self.is_dark(module(x), y));
@@ -58,7 +52,7 @@ impl Qr {
         encoder.set_depth(png::BitDepth::One);
         let written = encoder.write_header().and_then(|mut image| image.write_image_data(&bits));
         written.expect("the bits fill the image, and a Vec takes any bytes");
-        Ok(file)
+        file
     }
 
     fn side(&self) -> usize {

@@ -1,5 +1,7 @@
 //! Who may call the API and how often, and who migrates.
 
+use std::collections::BTreeMap;
+
 use clap::builder::BoolishValueParser;
 use manage::{ClickSettings, LinkSettings};
 
@@ -19,12 +21,13 @@ pub struct WriteSettings {
     #[arg(long, env = "SHORTENER_ANONYMOUS_RATE", value_name = "NUMBER", default_value = "30")]
     pub anonymous_rate: u32,
 
-    /// Requests a minute that one key or sign-in may send one node. 0 is no limit
+    /// Requests a minute that one user's keys may send one node, and as many for their sign-ins. Each key of an
+    /// admin counts apart. 0 is no limit
     #[arg(long, env = "SHORTENER_KEY_RATE", value_name = "NUMBER", default_value = "6000")]
     pub key_rate: u32,
 
-    /// Failed sign-ins a minute that one client may send one node. One name may get three times as many,
-    /// from all clients together. 0 is no limit
+    /// Failed sign-ins a minute that one client may send one node. Past three times as many for one name,
+    /// only clients that have hardly guessed at it may try. 0 is no limit
     #[arg(long, env = "SHORTENER_SIGN_IN_RATE", value_name = "NUMBER", default_value = "10")]
     pub sign_in_rate: u32,
 
@@ -34,6 +37,15 @@ pub struct WriteSettings {
 }
 
 impl WriteSettings {
+    /// The flags of this tier on which its nodes must agree, each with its value.
+    pub(crate) fn shared_flags(&self) -> BTreeMap<String, String> {
+        let retention =
+            self.clicks.click_retention.map(|time| humantime::format_duration(time).to_string());
+        let mut flags = self.links.flags();
+        flags.insert("click-retention".to_owned(), retention.unwrap_or_default());
+        flags
+    }
+
     pub const ADMIN_KEY_HELP: &str = "The variable SHORTENER_ADMIN_KEY may hold a secret of 32 \
         characters or more (or two, with a space between) that acts as the user `admin`.";
 }

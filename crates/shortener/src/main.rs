@@ -10,10 +10,12 @@ mod settings_table;
 use std::io;
 use std::process::ExitCode;
 
+use anyhow::anyhow;
 use clap::{CommandFactory, Parser};
 use clap_complete::{Generator, Shell};
-use manage::AdminKeys;
+use manage::{AdminKeys, UnreadableBlocklist};
 use runtime::LogSettings;
+use store::DatabaseSettings;
 
 /// A URL shortener: both tiers in one process, and commands that work on its database
 #[derive(Debug, Parser)]
@@ -29,7 +31,7 @@ enum Command {
     Key(commands::Keys),
     /// Import links from another shortener, a spreadsheet, a list of URLs or an export
     Import(Box<commands::Import>),
-    /// Print links as CSV or JSON Lines
+    /// Print links as CSV, JSON Lines or a workbook
     Export(Box<commands::Export>),
     /// Copy everything from SQLite into an empty PostgreSQL database
     Copy(commands::Copy),
@@ -43,6 +45,19 @@ enum Command {
     Completions { shell: Shell },
 }
 
+impl Command {
+    /// The database of a command that makes links or prints their addresses.
+    fn follows_servers_on(&self) -> Option<&DatabaseSettings> {
+        match self {
+            Self::Add(add) => Some(&add.database),
+            Self::Import(import) => Some(&import.database),
+            Self::Export(export) => Some(&export.database),
+            Self::User(users) => Some(&users.database),
+            _ => None,
+        }
+    }
+}
+
 #[tokio::main]
 async fn main() -> ExitCode {
     let command = runtime::parse_command_line(Command::command());
@@ -54,7 +69,13 @@ async fn main() -> ExitCode {
     runtime::exit_code(run(command).await)
 }
 
-async fn run(command: Command) -> anyhow::Result<()> {
+async fn run(mut command: Command) -> anyhow::Result<()> {
+    let follows_servers = command.follows_servers_on().is_some();
+    if let Some(database) = command.follows_servers_on() {
+        command = runtime::parse_command_line(
+            commands::with_server_defaults(Command::command(), database).await?,
+        );
+    }
     let (database, outcome) = match command {
         Command::Serve(serve) => (serve.database.clone(), serve.run().await),
         Command::Add(add) => (add.database.clone(), add.run().await),
@@ -70,8 +91,21 @@ async fn run(command: Command) -> anyhow::Result<()> {
             return Ok(shell.try_generate(&named_throughout(), &mut io::stdout())?);
         }
     };
-    outcome?;
-    Ok(store::checkpoint(&database.database_url)?)
+    outcome.map_err(|error| with_advice(error, follows_servers))?;
+    // What was committed is safe in the log, so this is no failure of the command.
+    if let Err(cause) = store::checkpoint(&database.database_url) {
+        tracing::warn!(%cause, "cannot merge the -wal file into the database");
+    }
+    Ok(())
+}
+
+/// The user may never have named the file that is missing.
+fn with_advice(error: anyhow::Error, follows_servers: bool) -> anyhow::Error {
+    if follows_servers && error.is::<UnreadableBlocklist>() {
+        anyhow!("{error}. Give --blocklist a copy of the servers' list, or /dev/null to go without")
+    } else {
+        error
+    }
 }
 
 fn named_throughout() -> clap::Command {

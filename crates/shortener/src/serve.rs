@@ -1,13 +1,14 @@
 //! `shortener serve`.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
-use anyhow::{Context, ensure};
-use cache::{Cache, CacheSettings};
-use manage::{AdminKeys, IssuedKey};
+use backends::Backends;
+use cache::CacheSettings;
+use manage::{Accounts, AdminKeys, IssuedKey};
 use redirect_read::{ReadTier, RedirectSettings};
 use runtime::{Server, ServerSettings};
-use shortener_core::BaseUrl;
+use shortener_core::{BaseUrl, Site};
 use shortener_write::{WriteSettings, WriteTier, invitation_url};
 use store::{DatabaseSettings, DatabaseUrl, LagSettings};
 
@@ -34,33 +35,41 @@ impl Serve {
         let needs_key = admin_keys.is_empty();
         let mut server = Server::bind(&self.server)?;
         server.site = self.server.address.site_or_port(server.address.port());
-        let (database, lag) = (&self.database.database_url, &self.lag);
-        let cache = connect_cache(&self.cache, database, &server.registry).await?;
+        let (database, replicas) = (&self.database.database_url, &self.redirects.replica_url);
+        let backends =
+            Arc::new(Backends::connect(database, replicas, &self.cache, &server.registry).await?);
 
         let write =
-            WriteTier::start(&self.write, admin_keys, database, lag, cache.clone(), &server)
-                .await?;
-        let read = ReadTier::start(&self.redirects, database, lag, cache, &server)?;
-        if needs_key && let Some(key) = write.accounts().create_first_key().await? {
-            welcome(&key, server.site.base_url())?;
+            WriteTier::start(&self.write, admin_keys, &backends, &self.lag, &server).await?;
+        let read = ReadTier::start(&self.redirects, backends, &self.lag, &server)?;
+        if let DatabaseUrl::Sqlite(file) = database {
+            let (loss, health) = (file.watch(), server.health.clone());
+            tokio::spawn(async move {
+                let cause = loss.await;
+                tracing::error!(%cause, "the database is lost, so requests get 503");
+                health.broken();
+            });
         }
-        if let Some(token) = write.accounts().invite_first_admin().await? {
-            invite(&invitation_url(&server.site, &token))?;
+        match greet(write.accounts(), needs_key, &server.site).await {
+            // Redirects need no write, so a full disk must not stop the start.
+            Err(error) if matches!(error.downcast_ref(), Some(manage::Error::Store(_))) => {
+                tracing::warn!(cause = %error, "cannot make the first key or invitation; a later start will");
+            }
+            outcome => outcome?,
         }
         read.serve(server, move |config| write.routes(config)).await
     }
 }
 
-pub async fn connect_cache(
-    settings: &CacheSettings,
-    database: &DatabaseUrl,
-    registry: &prometheus::Registry,
-) -> anyhow::Result<Option<Cache>> {
-    ensure!(
-        settings.redis_url.is_none() || matches!(database, DatabaseUrl::Postgres(_)),
-        "--redis-url goes with a PostgreSQL --database-url, not with SQLite"
-    );
-    Cache::connect(settings, registry).await.context("--redis-url")
+/// Prints the ways in for the user `admin`, until those have been used.
+async fn greet(accounts: &Accounts, needs_key: bool, site: &Site) -> anyhow::Result<()> {
+    if needs_key && let Some(key) = accounts.create_first_key().await? {
+        welcome(&key, site.base_url())?;
+    }
+    if let Some(token) = accounts.invite_first_admin().await? {
+        invite(&invitation_url(site, &token))?;
+    }
+    Ok(())
 }
 
 /// Goes to standard output, apart from the log.

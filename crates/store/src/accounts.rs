@@ -29,7 +29,10 @@ pub trait AccountStore: Debug + Send + Sync {
         is_suspended: Option<bool>,
     ) -> Result<Option<User>>;
 
-    /// Also revokes their keys, and begins the sweep that hands their links to the heir.
+    /// The user who has this one's links now: this one, or if they were deleted, their heir, and so on.
+    async fn successor(&self, id: UserId) -> Result<Option<User>>;
+
+    /// Also revokes their keys with all that those made, and begins the sweep that hands their links to the heir.
     async fn delete_user(&self, id: UserId, heir: UserId, at: Timestamp) -> Result<SweepId>;
 
     async fn insert_key(&self, key: NewKey) -> Result<ApiKey>;
@@ -41,7 +44,16 @@ pub trait AccountStore: Debug + Send + Sync {
 
     async fn keys(&self, user: Option<UserId>, page: PageRequest) -> Result<Page<ApiKey>>;
 
+    /// How many keys of this user are neither revoked nor expired.
+    async fn usable_keys(&self, user: UserId, now: Timestamp) -> Result<usize>;
+
+    /// Finds a key whether or not it has been revoked, and says whether it has.
+    async fn any_key(&self, id: KeyId) -> Result<Option<(ApiKey, bool)>>;
+
     async fn revoke_key(&self, id: KeyId, at: Timestamp) -> Result<()>;
+
+    /// Revokes the keys that this one made, those that they made and so on, and returns them.
+    async fn revoke_descendants(&self, id: KeyId, at: Timestamp) -> Result<Vec<ApiKey>>;
 
     /// Counts revoked keys too.
     async fn ever_had_key(&self, user: UserId) -> Result<bool>;
@@ -54,6 +66,7 @@ pub struct NewKey {
     pub scopes: Scopes,
     pub prefix: String,
     pub digest: Digest,
+    pub parent: Option<KeyId>,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
 }

@@ -27,9 +27,17 @@ pub enum StoreError {
     NotMigrated,
     #[error("the database holds something that this release cannot read: {0}")]
     Unreadable(String),
+    /// A bug, such as a panic or a statement that the database rejects. Trying again will not help.
+    #[error("internal error: {0}")]
+    Internal(String),
 }
 
 impl StoreError {
+    /// Whether this is a bug or damaged data, and not an outage that will pass.
+    pub fn is_internal(&self) -> bool {
+        matches!(self, Self::Internal(_) | Self::Unreadable(_))
+    }
+
     pub(crate) fn unavailable(error: &dyn Error) -> Self {
         Self::Unavailable(with_causes(error))
     }
@@ -69,6 +77,13 @@ impl From<Unpackable> for StoreError {
 
 impl From<grouping::Abandoned> for StoreError {
     fn from(error: grouping::Abandoned) -> Self {
-        Self::unavailable(&error)
+        Self::Internal(error.to_string())
+    }
+}
+
+/// A task ends without its result only if it panics, or if the process is ending.
+impl From<tokio::task::JoinError> for StoreError {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::Internal(error.to_string())
     }
 }

@@ -11,6 +11,7 @@ mod error;
 mod grouped_writer;
 mod links;
 mod metrics;
+mod operations;
 mod page;
 mod postgres;
 mod receipts;
@@ -18,6 +19,7 @@ mod settings;
 mod sign_ins;
 mod sql;
 mod sqlite;
+mod submissions;
 mod sweeps;
 mod tags;
 mod takedowns;
@@ -27,6 +29,8 @@ mod visits;
 use std::sync::Arc;
 
 use prometheus::Registry;
+use shortener_core::HistoryId;
+use tokio::sync::watch;
 
 pub use accounts::{AccountStore, KeyHolder, NewKey};
 pub use changes::{ChangeFeed, Period};
@@ -35,14 +39,16 @@ pub use copy::{Copied, CopyError, copy};
 pub use error::{Result, StoreError};
 use grouped_writer::GroupedWriter;
 pub use links::{
-    Insertion, LinkEditor, LinkFilter, LinkReader, LinkWriter, NewLink, Occupant, Sort,
+    Insertion, LinkEditor, LinkFilter, LinkReader, LinkWriter, Lookalike, NewLink, Occupant, Sort,
 };
+pub use operations::{OperationsStore, RetentionClock};
 pub use page::{Cursor, Page, PageRequest};
-pub use postgres::{PostgresUrl, SearchIndex};
+pub use postgres::{Monitor, Node, PostgresUrl, SearchIndex, current_history};
 pub use receipts::{Claim, Receipt, ReceiptKey, ReceiptStore};
 pub use settings::{DatabaseSettings, DatabaseUrl, LagSettings};
 pub use sign_ins::{Epoch, IfPasswordIsSet, Pass, SignInStore};
-pub use sqlite::back_up;
+pub use sqlite::{SqliteFile, back_up};
+pub use submissions::{Submission, SubmissionStore};
 pub use sweeps::{Sweep, SweepId, SweepStore, Task};
 pub use tags::{TagCount, TagReader};
 pub use takedowns::{NewTakedown, TakedownStore};
@@ -61,6 +67,8 @@ pub struct Stores {
     pub takedowns: Arc<dyn TakedownStore>,
     pub sweeps: Arc<dyn SweepStore>,
     pub receipts: Arc<dyn ReceiptStore>,
+    pub submissions: Arc<dyn SubmissionStore>,
+    pub operations: Arc<dyn OperationsStore>,
     pub clicks: Arc<dyn ClickStore>,
     pub batches: Arc<dyn BatchFolder>,
     /// Only PostgreSQL has one, as only it goes with Redis.
@@ -75,7 +83,7 @@ impl Stores {
                 let engine = Arc::new(postgres::Postgres::open(url, registry)?);
                 Self { changes: Some(engine.clone()), ..Self::on(engine) }
             }
-            DatabaseUrl::Sqlite(path) => Self::on(sqlite::Sqlite::open(path, registry)?.into()),
+            DatabaseUrl::Sqlite(file) => Self::on(sqlite::Sqlite::open(file, registry)?.into()),
         })
     }
 
@@ -90,6 +98,8 @@ impl Stores {
             takedowns: engine.clone(),
             sweeps: engine.clone(),
             receipts: engine.clone(),
+            submissions: engine.clone(),
+            operations: engine.clone(),
             clicks: engine.clone(),
             batches: engine,
             changes: None,
@@ -103,29 +113,34 @@ pub fn open_targets(
     url: &DatabaseUrl,
     replicas: &[PostgresUrl],
     lag: &LagSettings,
+    history: watch::Receiver<Option<HistoryId>>,
     registry: &Registry,
 ) -> Result<Arc<dyn TargetStore>> {
     Ok(match url {
-        DatabaseUrl::Postgres(url) => {
-            Arc::new(postgres::Targets::open(url, replicas, lag.max_replica_lag, registry)?)
-        }
-        DatabaseUrl::Sqlite(path) => Arc::new(sqlite::Targets::open(path, registry)?),
+        DatabaseUrl::Postgres(url) => Arc::new(postgres::Targets::open(
+            url,
+            replicas,
+            lag.max_replica_lag,
+            history,
+            registry,
+        )?),
+        DatabaseUrl::Sqlite(file) => Arc::new(sqlite::Targets::open(file, registry)?),
     })
 }
 
-/// Opens one of the two ways in which the redirect tier writes.
+/// Opens the connection on which the redirect tier sends its clicks.
 pub fn open_batches(url: &DatabaseUrl, registry: &Registry) -> Result<Arc<dyn BatchWriter>> {
     Ok(match url {
         DatabaseUrl::Postgres(url) => Arc::new(postgres::Batches::open(url, registry)?),
-        DatabaseUrl::Sqlite(path) => Arc::new(sqlite::Counts::open(path)?),
+        DatabaseUrl::Sqlite(file) => Arc::new(sqlite::Counts::open(file)?),
     })
 }
 
-/// And the other.
+/// Opens the counter that enforces `max_visits`. It has its own connections, so it cannot starve lookups.
 pub fn open_visits(url: &DatabaseUrl, registry: &Registry) -> Result<Arc<dyn VisitCounter>> {
     Ok(match url {
         DatabaseUrl::Postgres(url) => Arc::new(postgres::Visits::open(url, registry)?),
-        DatabaseUrl::Sqlite(path) => Arc::new(sqlite::Counts::open(path)?),
+        DatabaseUrl::Sqlite(file) => Arc::new(sqlite::Counts::open(file)?),
     })
 }
 
@@ -133,11 +148,16 @@ pub fn open_visits(url: &DatabaseUrl, registry: &Registry) -> Result<Arc<dyn Vis
 pub async fn migrate(url: &DatabaseUrl) -> Result<Vec<String>> {
     // The next release may have migrated already, and this one must still start beside it.
     let tolerant = |runner: refinery::Runner| runner.set_abort_missing(false);
-    let report = match url {
-        DatabaseUrl::Postgres(url) => postgres::migrate(url, tolerant(postgres::runner())).await?,
-        DatabaseUrl::Sqlite(path) => sqlite::migrate(path, &tolerant(sqlite::runner())).await?,
-    };
-    Ok(report.applied_migrations().iter().map(ToString::to_string).collect())
+    match url {
+        DatabaseUrl::Postgres(url) => {
+            Ok(names(&postgres::migrate(url, tolerant(postgres::runner())).await?))
+        }
+        DatabaseUrl::Sqlite(file) => sqlite::migrate(file, &tolerant(sqlite::runner())).await,
+    }
+}
+
+fn names(report: &refinery::Report) -> Vec<String> {
+    report.applied_migrations().iter().map(ToString::to_string).collect()
 }
 
 /// Folds SQLite's log into its main file, so that a copy of that file alone has everything. SQLite
@@ -145,6 +165,6 @@ pub async fn migrate(url: &DatabaseUrl) -> Result<Vec<String>> {
 pub fn checkpoint(url: &DatabaseUrl) -> Result<()> {
     match url {
         DatabaseUrl::Postgres(_) => Ok(()),
-        DatabaseUrl::Sqlite(path) => sqlite::checkpoint(path),
+        DatabaseUrl::Sqlite(file) => sqlite::checkpoint(file),
     }
 }

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::{
-    Code, Destination, Domain, ExternalId, HostName, Link, LinkId, LinkKey, SearchTerm, Standing,
-    Tag, TakedownId, UserId, Version, named_enum,
+    Code, Destination, Digest, Domain, ExternalId, HostName, Link, LinkId, LinkKey, SearchTerm,
+    Standing, Tag, Tags, TakedownId, UserId, Version, named_enum,
 };
 
 use crate::{Claim, Page, PageRequest, Result};
 
-/// Deleted links are left out of all but `occupants`.
+/// Deleted links are left out of all but `occupants`. A page of very large links ends before its limit.
 #[async_trait]
 pub trait LinkReader: Debug + Send + Sync {
     async fn link(&self, key: &LinkKey) -> Result<Option<Link>>;
@@ -39,8 +39,8 @@ pub trait LinkReader: Debug + Send + Sync {
     /// an alias.
     async fn twin(&self, link: &Link) -> Result<Option<Link>>;
 
-    /// For each of these, a link that differs from it only by its code and its past.
-    async fn lookalikes(&self, links: &[&Link]) -> Result<Vec<Option<LinkKey>>>;
+    /// For each of these, all links with its destination, owner, domain and external id.
+    async fn lookalikes(&self, links: &[&Link]) -> Result<Vec<Vec<Lookalike>>>;
 
     /// It stops counting at a million.
     async fn count(&self, filter: &LinkFilter) -> Result<u64>;
@@ -76,7 +76,8 @@ pub trait LinkEditor: Debug + Send + Sync {
     /// The same for many, in one transaction.
     async fn update_all(&self, links: &[Link]) -> Result<HashMap<LinkKey, Version>>;
 
-    /// Leaves a tombstone, which has the code and the owner of `link` and nothing else.
+    /// Leaves a tombstone, which has the code and the owner of `link` and nothing else, and erases the
+    /// copies that receipts hold.
     async fn delete(&self, link: &Link) -> Result<Option<Version>>;
 }
 
@@ -85,6 +86,8 @@ pub struct NewLink {
     pub link: Link,
     /// The version of the deleted link whose alias this one takes over.
     pub replaces: Option<Version>,
+    /// How many stored aliases shared its loosest spelling when it was found free.
+    pub near_aliases: usize,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -92,8 +95,18 @@ pub enum Insertion {
     /// The links as stored, in order.
     Done(Vec<Link>),
     CodesTaken(HashSet<LinkKey>),
-    /// Another request has a receipt under the same key.
-    AlreadyClaimed,
+    /// Meanwhile another request has stored a receipt under the same key, or a near spelling of an alias.
+    Raced,
+}
+
+/// What tells a link from the others with its destination, owner, domain and external id.
+#[derive(Debug)]
+pub struct Lookalike {
+    pub id: LinkId,
+    pub code: Code,
+    /// A hash of its title, options and status.
+    pub details: Digest,
+    pub tags: Tags,
 }
 
 /// A row that holds a code.

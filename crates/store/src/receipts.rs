@@ -5,7 +5,7 @@ use std::fmt::Debug;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use shortener_core::{Digest, Link, UserId};
+use shortener_core::{Digest, Link, LinkId, UserId};
 
 use crate::Result;
 
@@ -32,6 +32,8 @@ pub struct Claim {
     pub key: ReceiptKey,
     pub fingerprint: Digest,
     pub outcomes: String,
+    /// The stored links of which `outcomes` has a copy, as JSON.
+    pub reused: Vec<LinkId>,
     pub at: Timestamp,
 }
 
@@ -39,8 +41,8 @@ pub struct Claim {
 pub struct Receipt {
     /// A hash of the request.
     pub fingerprint: Digest,
-    /// The claim's own notes, which the store does not read.
+    /// The claim's own notes, with `null` for each link in them that has been deleted since.
     pub outcomes: String,
-    /// The inserted links, as they were then.
-    pub links: Vec<Link>,
+    /// The inserted links, as they were then, or `None` for one that has been deleted since.
+    pub links: Vec<Option<Link>>,
 }

@@ -1,10 +1,9 @@
 //! Which database to use.
 
-use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::PostgresUrl;
+use crate::{PostgresUrl, SqliteFile};
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct DatabaseSettings {
@@ -31,7 +30,7 @@ impl DatabaseSettings {
     }
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Clone, clap::Args)]
 pub struct LagSettings {
     /// How far behind the primary a replica may be and still be believed. Give both tiers the same
     #[arg(
@@ -53,7 +52,7 @@ fn parse_lag(text: &str) -> Result<Duration, String> {
 #[derive(Debug, Clone)]
 pub enum DatabaseUrl {
     Postgres(PostgresUrl),
-    Sqlite(PathBuf),
+    Sqlite(SqliteFile),
 }
 
 impl FromStr for DatabaseUrl {
@@ -64,7 +63,7 @@ impl FromStr for DatabaseUrl {
             Some(("postgres" | "postgresql", _)) => text.parse().map(Self::Postgres),
             Some(("sqlite", path)) => match path.strip_prefix("//").unwrap_or(path) {
                 "" | ":memory:" => Err("must name a file, such as sqlite:shortener.db".to_owned()),
-                path => Ok(Self::Sqlite(path.into())),
+                path => Ok(Self::Sqlite(SqliteFile::new(path))),
             },
             _ => Err("must start with sqlite: or postgres://".to_owned()),
         }

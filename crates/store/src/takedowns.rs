@@ -16,6 +16,8 @@ pub trait TakedownStore: Debug + Send + Sync {
     /// Also ends that sweep, and begins the one that frees them.
     async fn lift_takedown(&self, id: TakedownId, at: Timestamp) -> Result<()>;
 
+    async fn set_reason(&self, id: TakedownId, reason: &Label<500>) -> Result<()>;
+
     async fn takedown(&self, id: TakedownId) -> Result<Option<Takedown>>;
 
     async fn takedowns(&self, page: PageRequest) -> Result<Page<Takedown>>;

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use async_trait::async_trait;
-use shortener_core::{LinkKey, Target, Version};
+use shortener_core::{Domain, LinkKey, Target, Version};
 
 use crate::Result;
 
@@ -16,6 +16,9 @@ pub trait TargetStore: Debug + Send + Sync {
     /// A number that changes with every edit and deletion. `None` where keeping one would make all
     /// editors wait for each other.
     async fn edit_count(&self) -> Result<Option<i64>>;
+
+    /// Whether any link is stored under this named domain.
+    async fn has_links_on(&self, domain: &Domain) -> Result<bool>;
 
     /// Succeeds if some server could answer a lookup, and none is misconfigured.
     async fn check(&self) -> Result<()>;

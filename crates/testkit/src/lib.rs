@@ -17,7 +17,7 @@ mod wait;
 pub use authority::{Authority, Identity};
 pub use balancer::Balancer;
 pub use http::{BROWSER, Client, Reply};
-pub use node::{ADMIN_KEY, Node, NodeBuilder, binary};
+pub use node::{ADMIN_KEY, Node, NodeBuilder, binary, binary_after};
 pub use ports::free_port;
 pub use postgres::{Database, Postgres};
 pub use process::{Process, Signal, output_of, program};

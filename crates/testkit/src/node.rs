@@ -26,6 +26,16 @@ pub fn binary(name: &str) -> Command {
     command
 }
 
+/// The same, started by a shell that first runs `setup`, such as `ulimit -n 1024`.
+pub fn binary_after(setup: &str, name: &str) -> Command {
+    let (inner, mut shell) = (binary(name), Command::new("sh"));
+    shell.args(["-c", &format!(r#"{setup} && exec "$0" "$@""#)]).arg(inner.get_program());
+    for (variable, _) in inner.get_envs() {
+        shell.env_remove(variable);
+    }
+    shell
+}
+
 #[derive(Debug)]
 pub struct NodeBuilder(Command);
 
@@ -115,6 +125,10 @@ impl Node {
     /// The lines of the log that are JSON.
     pub fn events(&self) -> Vec<Value> {
         events(&self.process)
+    }
+
+    pub async fn until_it_logs(&self, text: &str) {
+        eventually(&format!("it logs: {text}"), async || self.process.log().contains(text)).await;
     }
 
     /// The sum of the samples of a metric that have all of these `name="value"` labels.

@@ -187,8 +187,11 @@ impl Database {
         command
     }
 
-    pub fn pgbench(&self) -> Command {
-        let mut command = Command::new(programs().join("pgbench"));
+    /// A program, such as `pg_dump` or a shell, whose environment leads PostgreSQL's tools to this database.
+    pub fn client(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        let path = std::env::var("PATH").unwrap_or_default();
+        command.env("PATH", format!("{}:{path}", programs().display()));
         command.env("PGHOST", "127.0.0.1").env("PGPORT", self.port.to_string());
         command.env("PGUSER", "postgres").env("PGDATABASE", &self.name);
         command

@@ -75,6 +75,44 @@ groups:
         annotations:
           summary: Over 5% of API requests are getting 503.
           runbook_url: docs/runbooks.md#shortenerapifailing
+      # A count starts at its first 500, so `increase` alone would miss that one.
+      - alert: ShortenerInternalErrors
+        expr: >-
+          sum by (namespace) (
+            increase(shortener_http_requests_total{status="500"}[10m]) > 0
+            or (shortener_http_requests_total{status="500"} > 0 unless shortener_http_requests_total{status="500"} offset 10m)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: A request has met a bug, or data that cannot be read.
+          runbook_url: docs/runbooks.md#shortenerinternalerrors
+      - alert: ShortenerSeveralPrimaries
+        expr: >-
+          max by (namespace) (shortener_primaries) > 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: More than one database host takes writes.
+          runbook_url: docs/runbooks.md#shortenerseveralprimaries
+      # A rolling change passes through this state, and is over sooner.
+      - alert: ShortenerSettingsDiffer
+        expr: >-
+          max by (namespace, setting) (shortener_setting_mismatch) > 0
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: Nodes disagree on a setting that they must share.
+          runbook_url: docs/runbooks.md#shortenersettingsdiffer
+      # At the last day's pace, 30 days would add 100 GB, or would double the database by adding over 1 GB.
+      - alert: ShortenerDatabaseGrowing
+        expr: >-
+          max by (namespace) (deriv(shortener_database_bytes[1d])) * 30 * 86400
+          > clamp(max by (namespace) (shortener_database_bytes), 1e9, 100e9)
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: The database is growing fast.
+          runbook_url: docs/runbooks.md#shortenerdatabasegrowing
       - alert: ShortenerServingStale
         expr: >-
           sum by (namespace) (rate(shortener_lookups_total{layer="stale"}[2m])) > 0

@@ -30,6 +30,8 @@ securityContext:
 nodeSelector: {{ toJson $tier.nodeSelector }}
 tolerations: {{ toJson $tier.tolerations }}
 volumes:
+  # An export as a workbook is put together here.
+  - {name: tmp, emptyDir: {sizeLimit: 2Gi}}
   - name: files
     projected:
       sources:
@@ -51,5 +53,6 @@ image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.App
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{ include "shortener.restrictedContainer" . }}
 volumeMounts:
+  - {name: tmp, mountPath: /tmp}
   - {name: files, mountPath: /etc/shortener, readOnly: true}
 {{- end }}

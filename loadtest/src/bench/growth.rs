@@ -91,7 +91,8 @@ impl Growth {
         for at in [0, 1] {
             // The next node's clicks are checked against its own redirects.
             servers[at].database.query("TRUNCATE click_hours, click_totals");
-            seed::into_redis(&caches[at], sizes[at], &servers[at].ids)?;
+            seed::into_redis(&caches[at], sizes[at], &servers[at].database, &servers[at].ids)
+                .await?;
         }
         let with_redis =
             |at: usize| (sizes[at], alone(at).1.args(&["--redis-url", &caches[at].url()]));

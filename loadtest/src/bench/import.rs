@@ -43,7 +43,7 @@ impl Import {
         );
 
         let (postgres, redis) = (SeededPostgres::start(&others).await?, Redis::start());
-        seed::into_redis(&redis, &others, &postgres.ids)?;
+        seed::into_redis(&redis, &others, &postgres.database, &postgres.ids).await?;
         let cache = ["--redis-url", &redis.url()];
         let (writer, reader) = (
             postgres.writer().args(&cache).start().await,

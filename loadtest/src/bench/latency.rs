@@ -37,7 +37,7 @@ impl Latency {
         self.rounds.cores.pin_servers()?;
         let catalogue = self.urls.catalogue(self.links)?;
         let (postgres, redis) = (SeededPostgres::start(&catalogue).await?, Redis::start());
-        seed::into_redis(&redis, &catalogue, &postgres.ids)?;
+        seed::into_redis(&redis, &catalogue, &postgres.database, &postgres.ids).await?;
         let reader = postgres.reader().args(&["--redis-url", &redis.url()]).start().await;
         let sqlite = SeededSqlite::new(&catalogue).await?;
         let single = single(&sqlite.url()).start().await;

@@ -34,7 +34,7 @@ impl Peak {
         let catalogue = self.urls.catalogue(self.links)?;
         let (postgres, redis) =
             (SeededPostgres::start(&catalogue).await?, Redis::start_with("maxmemory 8gb"));
-        seed::into_redis(&redis, &catalogue, &postgres.ids)?;
+        seed::into_redis(&redis, &catalogue, &postgres.database, &postgres.ids).await?;
         let cache = ["--redis-url", &redis.url()];
         let writer = postgres.writer().args(&cache).start().await;
         let reader = postgres.reader().args(&cache).start().await;

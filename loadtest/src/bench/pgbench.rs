@@ -16,7 +16,7 @@ pub fn run(
 ) -> anyhow::Result<Measurement> {
     let file = NamedTempFile::new()?;
     fs::write(&file, script)?;
-    let mut command = database.pgbench();
+    let mut command = database.client("pgbench");
     command.args(["--no-vacuum", "--protocol=prepared", "--file"]).arg(file.path());
     command.args([format!("--client={clients}"), format!("--time={}", rounds.seconds)]);
     // Left to choose, the server plans a statement on a partitioned table again each time.

@@ -43,7 +43,7 @@ impl Redirects {
     async fn compare(&self, catalogue: &Catalogue) -> anyhow::Result<()> {
         let Rounds { count: rounds, seconds, cores } = self.rounds;
         let (postgres, redis) = (SeededPostgres::start(catalogue).await?, Redis::start());
-        seed::into_redis(&redis, catalogue, &postgres.ids)?;
+        seed::into_redis(&redis, catalogue, &postgres.database, &postgres.ids).await?;
         let cache = ["--redis-url", &redis.url()];
         let reader = postgres.reader().args(&cache).start().await;
         let uncounting = postgres.reader().args(&cache).args(&["--clicks", "off"]).start().await;

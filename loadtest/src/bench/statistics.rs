@@ -45,7 +45,7 @@ impl Statistics {
         let file = folder.path().join("shortener.db");
         let sqlite_bytes = || {
             let copy = TempDir::new()?;
-            store::back_up(&file, &copy.path().join("copy"))?;
+            store::back_up(&store::SqliteFile::new(&file), &copy.path().join("copy"))?;
             Ok(copy.path().join("copy").metadata()?.len())
         };
         let on_sqlite = self.measure(&format!("sqlite:{}", file.display()), sqlite_bytes).await?;

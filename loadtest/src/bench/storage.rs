@@ -38,7 +38,7 @@ impl Storage {
         row("SQLite, with indexes", bytes.try_into()?);
 
         let redis = Redis::start_with("maxmemory 0");
-        seed::into_redis(&redis, &catalogue, &postgres.ids)?;
+        seed::into_redis(&redis, &catalogue, &postgres.database, &postgres.ids).await?;
         let report = redis.command(&["INFO", "memory"]);
         let used = report.lines().find_map(|line| line.strip_prefix("used_memory:"));
         row("Redis", used.context("no used_memory")?.parse()?);

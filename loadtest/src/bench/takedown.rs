@@ -42,7 +42,7 @@ impl Takedown {
         let others = self.urls.catalogue(self.others)?;
         let (postgres, redis) =
             (SeededPostgres::start(&others).await?, Redis::start_with("maxmemory 2gb"));
-        seed::into_redis(&redis, &others, &postgres.ids)?;
+        seed::into_redis(&redis, &others, &postgres.database, &postgres.ids).await?;
         let cache = ["--redis-url", &redis.url()];
         let writer = postgres.writer().args(&cache).start().await;
         let reader = async || postgres.reader().args(&cache).start().await;

@@ -13,6 +13,7 @@ use testkit::{
 pub use serve::Serve;
 
 pub const DATABASE: &str = "shortener";
+const OWNER: &str = "shortener";
 /// Migrating gives the role of this name what the redirect tier needs.
 const READER: &str = "shortener_redirect";
 
@@ -60,7 +61,7 @@ impl Cluster {
         };
 
         let writer = || {
-            configure(Node::writer(&url("writer")))
+            configure(Node::writer(&url(OWNER)))
                 .args(if options.has_key_rate { &[] } else { &["--key-rate", "0"] })
                 .env("SHORTENER_ADMIN_KEY", &admin_key)
         };
@@ -106,8 +107,8 @@ impl Cluster {
 fn start_postgres() -> (Postgres, [Postgres; 2]) {
     // A standby would otherwise wait 5 s between its attempts to reach a primary.
     let primary = Postgres::start(&["wal_retrieve_retry_interval=200ms", "wal_keep_size=256MB"]);
-    primary.query(&format!("CREATE ROLE writer LOGIN; CREATE ROLE {READER} LOGIN"));
-    primary.query(&format!("CREATE DATABASE {DATABASE} OWNER writer"));
+    primary.query(&format!("CREATE ROLE {OWNER} LOGIN; CREATE ROLE {READER} LOGIN"));
+    primary.query(&format!("CREATE DATABASE {DATABASE} OWNER {OWNER}"));
     // The standbys copy this setting, and need it once they are promoted.
     primary.set("synchronous_standby_names", "ANY 1 (*)");
     let standbys = [primary.start_standby(), primary.start_standby()];

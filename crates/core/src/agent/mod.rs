@@ -1,8 +1,8 @@
 //! What a User-Agent says of a visitor.
 
 mod bots;
-mod previews;
 mod software;
+mod visits;
 
 #[cfg(test)]
 mod tests;

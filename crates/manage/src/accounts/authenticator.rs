@@ -6,7 +6,7 @@ use quick_cache::sync::Cache;
 use shortener_core::Digest;
 use store::{AccountStore, KeyHolder, Stores};
 
-use crate::{Caller, Member, Reason, Result, now};
+use crate::{Caller, Credential, Member, Reason, Result, now};
 
 /// How long a node goes by what it last read of a key. A revocation, suspension or new role holds everywhere
 /// after this, with no message between nodes.
@@ -76,7 +76,13 @@ impl Authenticator {
             return refuse(format!("This API key expired at {expiry}."));
         }
         let (user, scopes, expires_at) = (key.user, key.scopes, key.expires_at);
-        Ok(Caller::Member(Member { user, role, scopes, expires_at }))
+        Ok(Caller::Member(Member {
+            user,
+            role,
+            scopes,
+            expires_at,
+            credential: Credential::Key(key.id),
+        }))
     }
 
     async fn holder(&self, digest: Digest) -> Result<Option<KeyHolder>> {

@@ -4,7 +4,10 @@ use store::{NewKey, Page};
 
 use super::Accounts;
 use crate::error::{invalid, optional};
-use crate::{Caller, Member, Paging, Reason, Refusal, Result, now};
+use crate::{Caller, Credential, Member, Paging, Reason, Refusal, Result, now};
+
+/// How many usable keys a user can give themselves. An admin can make any number.
+const MAX_KEYS: usize = 100;
 
 /// What is left out is taken from the caller's own key.
 #[derive(Debug, Default)]
@@ -22,6 +25,20 @@ pub struct IssuedKey {
     pub secret: KeySecret,
 }
 
+/// What becomes of the keys that a revoked key made, and of those that they made.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ChildKeys {
+    Revoke,
+    Keep,
+}
+
+#[derive(Debug)]
+pub struct Revocation {
+    pub key: ApiKey,
+    /// The keys that were revoked with it.
+    pub descendants: Vec<ApiKey>,
+}
+
 impl Accounts {
     /// A key can make no key that does more, or lasts longer, than itself.
     pub async fn create_key(&self, caller: &Caller, request: &KeyRequest) -> Result<IssuedKey> {
@@ -30,6 +47,11 @@ impl Accounts {
             Some(name) => member.name_user(&*self.store, "user", name, Role::Admin).await?,
             None => member.user.clone(),
         };
+        if member.role < Role::Admin && self.store.usable_keys(user.id, now()).await? >= MAX_KEYS {
+            let detail = format!("You have {MAX_KEYS} keys already. Revoke one first.");
+            return Err(Reason::TooLarge.because(detail).into());
+        }
+        let parent = if let Credential::Key(id) = member.credential { Some(id) } else { None };
         let secret = KeySecret::random(&mut rand::rng());
         let key = NewKey {
             name: request.name.parse().map_err(invalid("name"))?,
@@ -37,10 +59,19 @@ impl Accounts {
             scopes: scopes(member, request.scopes.as_deref())?,
             prefix: secret.prefix().to_owned(),
             digest: secret.digest(),
+            parent,
             created_at: now(),
             expires_at: expiry(member, request.expires_at.as_deref())?,
         };
-        Ok(IssuedKey { key: self.store.insert_key(key).await?, secret })
+        let key = self.store.insert_key(key).await?;
+        // A revocation of the parent that did not see the new key is seen here, before anyone has the secret.
+        if let Some(parent) = parent
+            && self.store.key(parent).await?.is_none()
+        {
+            self.store.revoke_key(key.id, now()).await?;
+            return Err(Reason::Unauthenticated.because("This API key has been revoked.").into());
+        }
+        Ok(IssuedKey { key, secret })
     }
 
     /// Makes a key for `admin`, unless there has ever been one.
@@ -64,20 +95,46 @@ impl Accounts {
     }
 
     pub async fn key(&self, caller: &Caller, id: &str) -> Result<ApiKey> {
-        self.key_within_reach(caller.with_scope(Scope::Read)?, id).await
+        let (key, is_revoked) = self.key_within_reach(caller.with_scope(Scope::Read)?, id).await?;
+        if is_revoked { Err(no_such_key().into()) } else { Ok(key) }
     }
 
-    pub async fn revoke_key(&self, caller: &Caller, id: &str) -> Result<ApiKey> {
-        let key = self.key_within_reach(caller.with_scope(Scope::Write)?, id).await?;
+    /// A key that was revoked while its children were kept can be revoked again, to take them along.
+    pub async fn revoke_key(
+        &self,
+        caller: &Caller,
+        id: &str,
+        children: ChildKeys,
+    ) -> Result<Revocation> {
+        let (key, was_revoked) =
+            self.key_within_reach(caller.with_scope(Scope::Write)?, id).await?;
         self.store.revoke_key(key.id, now()).await?;
-        Ok(key)
+        let mut descendants = Vec::new();
+        // A key may make another in the very moment of its revocation, so this goes on until none is found.
+        while children == ChildKeys::Revoke
+            && let more = self.store.revoke_descendants(key.id, now()).await?
+            && !more.is_empty()
+        {
+            descendants.extend(more);
+        }
+        if was_revoked && descendants.is_empty() {
+            return Err(no_such_key().into());
+        }
+        descendants.sort_by_key(|key| key.id.0);
+        Ok(Revocation { key, descendants })
     }
 
-    async fn key_within_reach(&self, member: &Member, id: &str) -> Result<ApiKey> {
-        let missing = || Reason::NotFound.because("There is no key with that id.");
-        let key = self.store.key(id.parse().map(KeyId).map_err(|_| missing())?).await?;
-        Ok(key.filter(|key| member.reaches(Some(key.user.id), Role::Admin)).ok_or_else(missing)?)
+    /// Also says whether the key has been revoked.
+    async fn key_within_reach(&self, member: &Member, id: &str) -> Result<(ApiKey, bool)> {
+        let key = self.store.any_key(id.parse().map(KeyId).map_err(|_| no_such_key())?).await?;
+        Ok(key
+            .filter(|(key, _)| member.reaches(Some(key.user.id), Role::Admin))
+            .ok_or_else(no_such_key)?)
     }
+}
+
+fn no_such_key() -> Refusal {
+    Reason::NotFound.because("There is no key with that id.")
 }
 
 fn scopes(member: &Member, names: Option<&[String]>) -> Result<Scopes, Refusal> {

@@ -14,7 +14,7 @@ use store::{AccountStore, SignInStore, Stores, SweepStore, TakedownStore};
 use crate::hashing::Hasher;
 pub use authenticator::{AdminKeys, Authenticator};
 pub use invitations::INVITATION_DAYS;
-pub use keys::{IssuedKey, KeyRequest};
+pub use keys::{ChildKeys, IssuedKey, KeyRequest, Revocation};
 pub use sign_ins::{SHORTEST_PASSWORD, SIGN_IN_DAYS};
 pub use users::UserChanges;
 

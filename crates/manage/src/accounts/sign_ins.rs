@@ -7,7 +7,7 @@ use store::{Epoch, Pass};
 
 use super::Accounts;
 use crate::error::invalid;
-use crate::{Caller, Member, Reason, Result, now};
+use crate::{Caller, Credential, Member, Reason, Result, now};
 
 pub const SIGN_IN_DAYS: u16 = 30;
 pub const SHORTEST_PASSWORD: usize = 10;
@@ -22,12 +22,14 @@ impl Accounts {
 
     /// It is read afresh each time, so that a sign-in ends on every node at once.
     pub async fn signed_in(&self, token: &str) -> Result<Option<Member>> {
-        let user = self.sign_ins.signed_in(Digest::of(token), now()).await?;
+        let digest = Digest::of(token);
+        let user = self.sign_ins.signed_in(digest, now()).await?;
         Ok(user.map(|user| Member {
             role: user.role,
             user: user.into(),
             scopes: Scopes::ALL,
             expires_at: None,
+            credential: Credential::SignIn(digest),
         }))
     }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use shortener_core::Destination;
 
-use super::headings::{Columns, Field, Layout, no_destination};
+use super::headings::{Columns, Field, Layout, Origin, no_destination};
 use super::{Format, Reading, text};
 use crate::Refusal;
 
@@ -20,6 +20,17 @@ pub(super) struct Dialect {
     /// The most cells that a row may have.
     pub width: usize,
     pub is_guessed_list: bool,
+    pub quoting: Quoting,
+}
+
+/// How a separator or a line break is kept within a cell.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Quoting {
+    Quotes,
+    /// By a backslash, as `mysql --batch` does it. A quote is text.
+    Escapes,
+    /// Not at all, as in plain TSV.
+    None,
 }
 
 pub(super) fn find(head: &str, reading: &Reading) -> Result<Dialect, Refusal> {
@@ -43,35 +54,116 @@ pub(super) fn find(head: &str, reading: &Reading) -> Result<Dialect, Refusal> {
         layout,
         width: 1,
         is_guessed_list: reading.format != Some(Format::List),
+        quoting: Quoting::Quotes,
     })
 }
 
+/// A line of the sample, split at one of the separators.
+struct Line<'a> {
+    text: &'a str,
+    cells: Vec<String>,
+    /// The columns that hold a URL.
+    urls: Vec<usize>,
+}
+
+/// Tries each line as the headings. The best has several known headings, or URLs in the column that it takes
+/// for the destination, which tells it from a title such as "URLs". After that it has the most known headings.
 fn with_headings(lines: &[&str], reading: &Reading) -> Option<Dialect> {
-    let candidate = |(at, line): (usize, &&str), separator| {
-        let headings = cells(line, separator);
-        let layout = Layout::new(headings, &reading.columns);
-        // A separator may also end each row, and not the headings.
-        let rows = lines[at + 1..].iter().filter(|line| has_url(line, separator));
-        let width = || rows.map(|line| cells(line, separator).len()).min().unwrap_or(0);
-        (layout.has(Field::Url) && !line.contains("://")).then(|| Dialect {
-            separator,
-            skipped: at + 1,
-            width: width().max(layout.headings.len()),
-            layout,
-            is_guessed_list: false,
-        })
-    };
-    let candidates = lines
-        .iter()
-        .enumerate()
-        .flat_map(|line| SEPARATORS.map(|separator| candidate(line, separator)));
-    candidates.flatten().min_by_key(|dialect| {
+    let candidates = SEPARATORS.into_iter().flat_map(|separator| {
+        let split = |text| {
+            let mut cells = cells(text, separator);
+            cells.truncate(Layout::MOST_COLUMNS + 1);
+            Line { text, urls: (0..cells.len()).filter(|&at| is_url(&cells[at])).collect(), cells }
+        };
+        let lines: Vec<_> = lines.iter().copied().map(split).collect();
+        (0..lines.len()).filter_map(move |at| with_headings_at(at, &lines, separator, reading))
+    });
+    let best = candidates.min_by_key(|(has_urls, dialect)| {
+        let Layout { headings, .. } = &dialect.layout;
+        let filled = headings.iter().filter(|heading| !heading.is_empty()).count();
         (
-            Reverse(dialect.layout.known_count()),
+            Reverse((
+                *has_urls || dialect.layout.known_count() > 1,
+                dialect.layout.known_count(),
+                filled,
+            )),
             dialect.skipped,
-            Reverse(dialect.layout.headings.len()),
+            Reverse(headings.len()),
         )
-    })
+    });
+    best.map(|(_, dialect)| dialect)
+}
+
+/// Also says whether the destination's column holds URLs.
+fn with_headings_at(
+    at: usize,
+    lines: &[Line<'_>],
+    separator: u8,
+    reading: &Reading,
+) -> Option<(bool, Dialect)> {
+    let headings = Some(&lines[at]).filter(|line| !line.text.contains("://"))?;
+    let mut layout = Layout::new(headings.cells.clone(), &reading.columns);
+    let rows: Vec<_> = lines[at + 1..].iter().filter(|line| !line.urls.is_empty()).collect();
+
+    layout.check_guesses(&rows.iter().map(|row| &row.cells[..]).collect::<Vec<_>>());
+
+    // Rows of another width show that this line is a title, and that its commas are no separators.
+    let is_as_wide =
+        |row: &&&Line<'_>| row.cells.len() == headings.cells.len() || reading.is_workbook;
+    if !layout.has(Field::Url)
+        && headings.urls.is_empty()
+        && headings.cells.iter().filter(|cell| !cell.is_empty()).count() > 1
+        && lines[..=at].iter().all(|line| !line.text.contains("://"))
+        && 2 * rows.iter().filter(is_as_wide).count() > rows.len()
+    {
+        layout
+            .infer_destination((0..headings.cells.len()).filter(|&place| holds_urls(place, &rows)));
+    }
+    let destination = layout.places_of(Field::Url).next()?;
+    // A separator may also end each row, and not the headings.
+    let width =
+        rows.iter().map(|row| row.cells.len()).min().unwrap_or(0).max(layout.headings.len());
+    let may_lack_quotes = separator == b'\t' && !reading.is_workbook && !layout.is_ours();
+    let quoting = if may_lack_quotes { quoting_of(&lines[at..], &layout) } else { Quoting::Quotes };
+    let dialect =
+        Dialect { separator, skipped: at + 1, width, layout, is_guessed_list: false, quoting };
+    Some((rows.iter().any(|row| row.urls.contains(&destination)), dialect))
+}
+
+/// Whether most filled cells of a column are URLs. A bare host does not count, since `report.pdf` would be one.
+fn holds_urls(place: usize, rows: &[&Line<'_>]) -> bool {
+    let filled =
+        || rows.iter().filter(|row| row.cells.get(place).is_some_and(|cell| !cell.is_empty()));
+    let is_clear = |row: &&&Line<'_>| {
+        row.urls.binary_search(&place).is_ok()
+            && (row.cells[place].contains('/') || row.cells[place].starts_with("www."))
+    };
+    2 * filled().filter(is_clear).count() > filled().count()
+}
+
+/// A spreadsheet's TSV gives itself away by a cell in quotes, or by a line that one has cut short.
+fn quoting_of(lines: &[Line<'_>], layout: &Layout) -> Quoting {
+    let raw_cells = || lines.iter().flat_map(|line| line.text.split('\t'));
+    let insides = || raw_cells().filter_map(|cell| cell.strip_prefix('"'));
+    let has_stray_quote =
+        insides().any(|text| text.replace("\"\"", "").trim_end_matches('"').contains('"'));
+    let has_quoted_cell = insides().any(|text| text.ends_with('"'));
+    // The last line of the sample may be cut off.
+    let is_even = lines
+        .iter()
+        .rev()
+        .skip(1)
+        .all(|line| line.text.split('\t').count() == layout.headings.len());
+    let has_names_of_columns =
+        !lines[0].text.contains(|c: char| c == '"' || c == ' ' || c.is_uppercase());
+    let is_of_a_database = has_names_of_columns
+        && (raw_cells().any(|cell| cell == "NULL")
+            || layout.origin == Some(Origin::Yourls) && layout.has(Field::CreatedAt));
+    match (is_of_a_database && is_even, has_stray_quote) {
+        (true, _) if has_stray_quote || !has_quoted_cell => Quoting::Escapes,
+        (_, true) => Quoting::None,
+        _ => Quoting::Quotes,
+    }
 }
 
 /// A table whose headings are unknown or missing would otherwise pass for URLs with commas in them.
@@ -98,13 +190,15 @@ fn check_is_list(lines: &[&str]) -> Result<(), Refusal> {
 }
 
 pub(super) fn has_url(line: &str, separator: u8) -> bool {
-    cells(line, separator)
-        .iter()
-        .any(|cell| Destination::parse(cell).is_ok_and(|url| url.as_str().contains("://")))
+    cells(line, separator).iter().any(|cell| is_url(cell))
+}
+
+fn is_url(cell: &str) -> bool {
+    !cell.is_empty() && Destination::parse(cell).is_ok_and(|url| url.as_str().contains("://"))
 }
 
 fn cells(line: &str, separator: u8) -> Vec<String> {
-    let mut reader = super::table::reader(line.as_bytes(), separator);
+    let mut reader = super::table::reader(separator).from_reader(line.as_bytes());
     let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
     record.iter().map(|cell| cell.trim().to_owned()).collect()
 }

@@ -3,9 +3,10 @@
 use std::io::{Read, Seek};
 
 use jiff::Timestamp;
-use shortener_core::{AnyOf, HostName, PasswordHash, Site, Status, Title};
+use shortener_core::{AnyOf, PasswordHash, Status, Title};
 
-use super::headings::{Cells, Field};
+use super::cells::Cells;
+use super::headings::{Field, Origin};
 use super::short_links::{self, ShortLink};
 use super::times::{self, DateOrder};
 use super::{Notes, Reading, read_rows, values};
@@ -33,7 +34,6 @@ pub(crate) struct Entry {
 #[derive(Debug)]
 pub(crate) struct Interpreter {
     pub reading: Reading,
-    pub site: Site,
     pub notes: Notes,
 }
 
@@ -61,7 +61,7 @@ struct Row<'a> {
 
 impl Row<'_> {
     fn entries(&self) -> Result<Vec<Entry>, Refusal> {
-        let mut links = short_links::of(self.cells, self.interpreter.site.path())?;
+        let mut links = short_links::of(self.cells, self.interpreter.reading.hosts.site.path())?;
         let (entry, chosen) = (self.entry()?, links.pop().unwrap_or_default());
         let unclicked = || Entry { clicks: 0, last_clicked_at: None, ..entry.clone() };
         let mut entries: Vec<_> =
@@ -70,12 +70,10 @@ impl Row<'_> {
         Ok(entries)
     }
 
-    fn at(&self, ShortLink { host, code }: ShortLink, mut entry: Entry) -> Entry {
-        let Interpreter { site, notes, .. } = self.interpreter;
-        let is_served = |host: &str| {
-            host.parse::<HostName>().is_ok_and(|host| site.serves(&site.domain(&host)))
-        };
-        if let Some(host) = host.as_ref().filter(|host| !is_served(host)) {
+    fn at(&self, ShortLink { host, code, .. }: ShortLink, mut entry: Entry) -> Entry {
+        let Interpreter { reading, notes } = self.interpreter;
+        let domain = host.as_ref().and_then(|host| reading.hosts.domain_of(host));
+        if let (Some(host), None) = (&host, &domain) {
             let note = |host: &str| {
                 format!(
                     "Links of {host:.80} go to the default domain, as it is not one of this service's"
@@ -83,19 +81,20 @@ impl Row<'_> {
             };
             notes.add_particular(self.line, &note(host), &note("another host"));
         }
-        (entry.request.domain, entry.request.alias) = (host.filter(|host| is_served(host)), code);
+        (entry.request.domain, entry.request.alias) =
+            (domain.and_then(|domain| domain.name().map(str::to_owned)), code);
         entry
     }
 
     fn entry(&self) -> Result<Entry, Refusal> {
-        let text = |field| self.cells.get(field).map(str::to_owned);
+        let text = |field| self.cells.text(field).map(str::to_owned);
         let (is_ours, clicks) =
             (self.cells.layout.is_ours(), self.count(Field::Clicks)?.unwrap_or(0));
-        let password = optional("password_hash", self.cells.get(Field::PasswordHash), str::parse)?;
+        let password = optional("password_hash", self.cells.text(Field::PasswordHash), str::parse)?;
         let request = LinkRequest {
             url: text(Field::Url).unwrap_or_default(),
             title: self.title(),
-            tags: self.cells.get(Field::Tags).map(values::list).unwrap_or_default(),
+            tags: self.cells.text(Field::Tags).map(values::list).unwrap_or_default(),
             external_id: text(Field::ExternalId),
             owner: text(Field::Owner),
             options: self.options()?,
@@ -129,21 +128,22 @@ impl Row<'_> {
 
     /// A title that was taken from a web page is no reason to lose a link.
     fn title(&self) -> Option<String> {
-        let given = self.cells.get(Field::Title)?;
+        let given = match self.cells.text(Field::Title)? {
+            html if self.cells.layout.origin == Some(Origin::Yourls) => {
+                html_escape::decode_html_entities(html)
+            }
+            text => text.into(),
+        };
         if given.parse::<Title>().is_ok() {
-            return Some(given.to_owned());
+            return Some(given.into_owned());
         }
         self.note("Titles are put on one line, and cut to 500 characters");
-        let words: Vec<_> = given
-            .split(|c: char| c.is_whitespace() || c.is_control())
-            .filter(|word| !word.is_empty())
-            .collect();
-        Some(format!("{:.500}", words.join(" ")))
+        Title::fitted(&given).map(|title| title.to_string())
     }
 
     fn options(&self) -> Result<OptionRequest, Refusal> {
         let mut rules: Vec<RuleRequest> =
-            optional("rules", self.cells.get(Field::Rules), |json| serde_json::from_str(json))?
+            optional("rules", self.cells.text(Field::Rules), |json| serde_json::from_str(json))?
                 .unwrap_or_default();
         for (field, os) in [(Field::IosUrl, "ios"), (Field::AndroidUrl, "android")] {
             let rule = |url: &str| RuleRequest {
@@ -162,7 +162,8 @@ impl Row<'_> {
             expires_at: self.time(Field::ExpiresAt)?.map(|time| time.to_string()).into(),
             max_visits: self.count(Field::MaxVisits)?.into(),
             forward_query: Some(
-                self.flag(Field::ForwardQuery)?.unwrap_or(self.cells.layout.is_shlinks),
+                self.flag(Field::ForwardQuery)?
+                    .unwrap_or(self.cells.layout.origin == Some(Origin::Shlink)),
             ),
             rules: Some(rules),
         })
@@ -171,7 +172,7 @@ impl Row<'_> {
     fn status(&self, has_hash: bool) -> Result<Status, Refusal> {
         let word = self
             .cells
-            .get(Field::Status)
+            .text(Field::Status)
             .unwrap_or("active")
             .to_lowercase()
             .replace([' ', '-'], "_");
@@ -181,6 +182,7 @@ impl Row<'_> {
         let status = match word.as_str() {
             _ if self.flag(Field::Banned)? == Some(true) => Status::Blocked,
             _ if self.flag(Field::Enabled)? == Some(false) => Status::Disabled,
+            _ if self.is_marked(Field::Disabled) => Status::Disabled,
             "active" | "enabled" | "live" | "hidden" | "archived" => Status::Active,
             "scheduled" => closed_by(Field::StartsAt),
             "expired" => closed_by(Field::ExpiresAt),
@@ -189,21 +191,22 @@ impl Row<'_> {
             "blocked" | "banned" => Status::Blocked,
             _ => return Err(self.cannot_read(Field::Status, "active or disabled")),
         };
-        // The cell may hold the password itself, or a hash of another kind.
-        let is_locked = self
-            .cells
-            .get(Field::HasPassword)
-            .is_some_and(|text| values::yes_or_no(text) != Some(false));
-        if is_locked && !has_hash && status == Status::Active {
+        if self.is_marked(Field::HasPassword) && !has_hash && status == Status::Active {
             self.note("Links whose password cannot come along are disabled; give each a new one, and enable it");
             return Ok(Status::Disabled);
         }
         Ok(status)
     }
 
+    /// For a cell that says yes by holding something: a password, a hash of another kind, or a time.
+    fn is_marked(&self, field: Field) -> bool {
+        self.cells.get(field).is_some_and(|text| values::yes_or_no(text) != Some(false))
+    }
+
     fn time(&self, field: Field) -> Result<Option<Timestamp>, Refusal> {
         let Reading { date_order, zone, .. } = &self.interpreter.reading;
-        let parse = |text| times::parse(text, date_order.unwrap_or(DateOrder::DayFirst), zone);
+        let parse = if field == Field::ExpiresAt { times::parse_end } else { times::parse };
+        let parse = |text| parse(text, date_order.unwrap_or(DateOrder::DayFirst), zone);
         let unreadable =
             || self.cannot_read(field, "a date such as 2024-03-09 or 2024-03-09T10:11:12Z");
         // Chhoto's 0 means never.

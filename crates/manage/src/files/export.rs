@@ -1,4 +1,4 @@
-//! Our own exports. Both formats have every field, and an import reads both.
+//! Our own exports. Each format has every field, and an import reads them all.
 
 use jiff::Timestamp;
 use serde::Serializer;
@@ -14,10 +14,18 @@ named_enum! {
         #[default]
         Csv = "csv",
         JsonLines = "jsonl",
+ Workbook = "xlsx",
     }
 }
 
 const INFALLIBLE: &str = "a Vec takes any bytes";
+
+/// A link as it is exported.
+#[derive(Debug)]
+pub(crate) struct Exported {
+    pub link: Link,
+    pub shows_password_hash: bool,
+}
 
 type Column = (Field, fn(&Link, &Site) -> Value);
 
@@ -55,33 +63,39 @@ impl ExportFormat {
         match self {
             Self::Csv => "text/csv; charset=utf-8",
             Self::JsonLines => "application/x-ndjson",
+            Self::Workbook => "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
         }
     }
+}
 
-    /// What comes before the first link.
-    pub(crate) fn head(self) -> Vec<u8> {
-        match self {
-            Self::Csv => {
-                format!("{}\n", COLUMNS.map(|(field, _)| field.as_str()).join(",")).into_bytes()
-            }
-            Self::JsonLines => Vec::new(),
-        }
+pub(super) fn headings() -> [&'static str; COLUMNS.len()] {
+    COLUMNS.map(|(field, _)| field.as_str())
+}
+
+impl Exported {
+    pub(super) fn fields(&self, site: &Site) -> [(Field, Value); COLUMNS.len()] {
+        COLUMNS.map(|(field, value)| {
+            let is_withheld = field == Field::PasswordHash && !self.shows_password_hash;
+            (field, if is_withheld { Value::Null } else { value(&self.link, site) })
+        })
     }
+}
 
-    pub(crate) fn write(self, links: &[Link], site: &Site, file: &mut Vec<u8>) {
-        match self {
-            Self::Csv => {
-                let row = |link| COLUMNS.map(|(field, value)| cell(field, value(link, site)));
-                write_csv(links.iter().map(row), file);
-            }
-            Self::JsonLines => {
-                for link in links {
-                    let fields = COLUMNS.iter().map(|(field, value)| (field, value(link, site)));
-                    serde_json::Serializer::new(&mut *file).collect_map(fields).expect(INFALLIBLE);
-                    file.push(b'\n');
-                }
-            }
-        }
+pub(crate) fn csv_headings() -> String {
+    headings().join(",") + "\n"
+}
+
+pub(crate) fn write_csv_rows(links: &[Exported], site: &Site, file: &mut Vec<u8>) {
+    write_csv(
+        links.iter().map(|link| link.fields(site).map(|(field, value)| cell(field, value))),
+        file,
+    );
+}
+
+pub(crate) fn write_json_lines(links: &[Exported], site: &Site, file: &mut Vec<u8>) {
+    for link in links {
+        serde_json::Serializer::new(&mut *file).collect_map(link.fields(site)).expect(INFALLIBLE);
+        file.push(b'\n');
     }
 }
 
@@ -97,7 +111,7 @@ pub fn write_csv<const N: usize>(rows: impl IntoIterator<Item = [String; N]>, fi
     writer.flush().expect(INFALLIBLE);
 }
 
-fn cell(field: Field, value: Value) -> String {
+pub(super) fn cell(field: Field, value: Value) -> String {
     match value {
         Value::Array(tags) if field == Field::Tags => values::spell_list(
             &tags.iter().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>(),

@@ -1,10 +1,11 @@
 //! Which column holds what, going by the headings that shorteners and people give them.
 
-use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 use shortener_core::named_enum;
 
-use super::{malformed, unsettled};
+use super::{heading_words, malformed, unsettled, values};
 use crate::Refusal;
 
 named_enum! {
@@ -21,6 +22,7 @@ named_enum! {
         Owner = "owner",
         Status = "status",
         Enabled = "enabled",
+        Disabled = "disabled",
         Banned = "banned",
         Clicks = "clicks",
         CreatedAt = "created_at",
@@ -60,6 +62,7 @@ const HEADINGS: &[(Field, &str)] = &[
     (Field::Owner, "owner"),
     (Field::Status, "status"),
     (Field::Enabled, "enabled active isactive isenabled"),
+    (Field::Disabled, "disabled disabledat isdisabled"),
     (Field::Banned, "banned"),
     (
         Field::Clicks,
@@ -88,6 +91,14 @@ const HEADINGS: &[(Field, &str)] = &[
     (Field::Ignore, "id linkid uuid ip domainid userid visitssummarybots crawlable"),
 ];
 
+/// Each known heading's field, with its rank among the headings of that field.
+static BY_NAME: LazyLock<HashMap<&str, (usize, Field)>> = LazyLock::new(|| {
+    let ranked = |&(field, names): &(Field, &'static str)| {
+        (1..).zip(names.split(' ')).map(move |(rank, name)| (name, (rank, field)))
+    };
+    HEADINGS.iter().flat_map(ranked).collect()
+});
+
 /// What the user has said that headings mean.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Columns(Vec<(String, Field)>);
@@ -106,9 +117,9 @@ impl Columns {
         texts.iter().map(one).collect::<Result<_, _>>().map(Self)
     }
 
-    /// Forgets those that are among these headings.
-    pub fn strike_out(&mut self, headings: &[String]) {
-        self.0.retain(|(named, _)| headings.iter().all(|heading| plain(heading) != *named));
+    /// Forgets those that are among this layout's headings.
+    pub fn strike_out(&mut self, layout: &Layout) {
+        self.0.retain(|(named, _)| !layout.names.contains(named));
     }
 
     pub fn first(&self) -> Option<&str> {
@@ -116,16 +127,15 @@ impl Columns {
     }
 
     /// With its rank among the headings of that field. The user's word ranks first.
-    fn meaning(&self, heading: &str, all: &[String]) -> Option<(usize, Field)> {
+    fn meaning(&self, heading: &str, all: &HashSet<String>) -> Option<(usize, Field)> {
         if let Some((_, field)) = self.0.iter().find(|(named, _)| named == heading) {
             return Some((0, *field));
         }
         // Kutt's and a YOURLS plugin's words, which elsewhere mean something else.
-        if matches!(heading, "address" | "source") && all.iter().any(|other| other == "target") {
+        if matches!(heading, "address" | "source") && all.contains("target") {
             return Some((1, Field::Code));
         }
-        let rank = |names: &str| names.split(' ').position(|name| name == heading);
-        let usual = HEADINGS.iter().find_map(|&(field, names)| Some((rank(names)? + 1, field)))?;
+        let usual = *BY_NAME.get(heading)?;
         let is_displaced = self.0.iter().any(|&(_, field)| field == usual.1);
         Some(if is_displaced { (1, Field::Ignore) } else { usual })
     }
@@ -144,41 +154,131 @@ fn plain(heading: &str) -> String {
 #[derive(Debug, Default)]
 pub(super) struct Layout {
     pub headings: Vec<String>,
+    /// The headings in lower case, with only their letters and digits.
+    names: HashSet<String>,
     /// The best first.
     places: Vec<(Field, usize)>,
-    unknown: Vec<usize>,
-    /// Its links forward queries unless they say otherwise.
-    pub is_shlinks: bool,
+    /// The field of each column, or `None` for one that is not read.
+    pub fields: Vec<Option<Field>>,
+    /// The columns that are known only by the words of their headings.
+    guessed: Vec<usize>,
+    /// The column that is taken for the destination only because it holds URLs.
+    pub inferred: Option<usize>,
+    pub origin: Option<Origin>,
 }
 
-impl Layout {
-    const MOST_COLUMNS: usize = 500;
+/// A shortener whose files, known by their headings, need more than those headings say.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// Its links forward queries unless they say otherwise.
+    Shlink,
+    /// It stores titles as HTML.
+    Yourls,
+    /// Its CSV does not show which links have a password or are disabled.
+    DubCsv,
+}
 
-    pub fn new(headings: Vec<String>, columns: &Columns) -> Self {
-        let names: Vec<_> =
-            headings.iter().take(Self::MOST_COLUMNS).map(|heading| plain(heading)).collect();
-        let (mut known, mut unknown) = (Vec::new(), Vec::new());
-        for (place, name) in names.iter().enumerate() {
-            match columns.meaning(name, &names) {
-                Some((rank, field)) => known.push((rank, field, place)),
-                None => unknown.push(place),
+const ORIGINS: [(Origin, &str); 5] = [
+    (Origin::Shlink, "longurl shortcode domain tags"),
+    (Origin::Yourls, "keyword url title"),
+    (Origin::Yourls, "shorturl url title timestamp"),
+    (Origin::Yourls, "source target hits"),
+    (Origin::DubCsv, "shortlink destinationurl createdat"),
+];
+
+impl Layout {
+    pub const MOST_COLUMNS: usize = 500;
+    /// In characters. The rest of a longer heading is passed over.
+    pub const LONGEST_HEADING: usize = 255;
+    /// Further columns of one field are not read, since each row would have to look through them all.
+    const MAX_COLUMNS_OF_A_FIELD: usize = 4;
+
+    pub fn new(mut headings: Vec<String>, columns: &Columns) -> Self {
+        headings.truncate(Self::MOST_COLUMNS + 1);
+        for heading in &mut headings {
+            *heading = format!("{heading:.0$}", Self::LONGEST_HEADING);
+        }
+        let in_order: Vec<_> = headings.iter().map(|heading| plain(heading)).collect();
+        let names: HashSet<_> = in_order.iter().cloned().collect();
+        let origin =
+            ORIGINS.iter().find(|(_, marks)| marks.split(' ').all(|mark| names.contains(mark)));
+        let meanings: Vec<_> = in_order.iter().map(|name| columns.meaning(name, &names)).collect();
+        let (fields, origin) = (vec![None; headings.len()], origin.map(|&(origin, _)| origin));
+        let mut layout = Self { headings, names, fields, origin, ..Self::default() };
+
+        let mut known: Vec<_> = (0..)
+            .zip(&meanings)
+            .filter_map(|(place, meaning)| Some((place, (*meaning)?)))
+            .collect();
+        known.sort_by_key(|&(_, (rank, _))| rank);
+        for (place, (_, field)) in known {
+            layout.assign(place, field);
+        }
+        // Words count only for a field that no exact heading has, nor the user's own word.
+        let exact = layout.places.clone();
+        for place in (0..meanings.len()).filter(|&place| meanings[place].is_none()) {
+            let guess = heading_words::meaning(&layout.headings[place]);
+            if let Some(field) =
+                guess.filter(|&guess| exact.iter().all(|&(field, _)| field != guess))
+            {
+                layout.assign(place, field);
+                layout.guessed.push(place);
             }
         }
-        known.sort_by_key(|&(rank, ..)| rank);
-        let places = known.into_iter().map(|(_, field, place)| (field, place)).collect();
-        let is_shlinks = ["longurl", "shortcode", "domain", "tags"]
-            .iter()
-            .all(|one| names.iter().any(|name| name == one));
-        let mut layout = Self { headings, places, unknown, is_shlinks };
 
-        // "Link" is the destination if nothing else could be.
-        if !layout.has(Field::Url) && layout.unknown.iter().all(|&place| names[place].is_empty()) {
-            for (field, _) in layout.places.iter_mut().filter(|(_, place)| names[*place] == "link")
-            {
-                *field = Field::Url;
-            }
+        // "Link" is the destination if nothing else could be, or if another column has the short link.
+        let is_all_known = layout
+            .fields
+            .iter()
+            .zip(&in_order)
+            .all(|(field, name)| field.is_some() || name.is_empty());
+        if !layout.has(Field::Url)
+            && (is_all_known || layout.places_of(Field::ShortUrl).count() > 1)
+            && let Some(place) = (0..in_order.len()).find(|&place| layout.is_called_link(place))
+        {
+            layout.assign(place, Field::Url);
         }
         layout
+    }
+
+    /// Takes for the destination the one column of these, which hold URLs, whose heading does not say otherwise.
+    pub fn infer_destination(&mut self, with_urls: impl Iterator<Item = usize>) {
+        let is_open =
+            |&place: &usize| self.fields.get(place) == Some(&None) || self.is_called_link(place);
+        if let [place] = with_urls.filter(is_open).collect::<Vec<_>>()[..] {
+            self.inferred = self.fields[place].is_none().then_some(place);
+            self.assign(place, Field::Url);
+        }
+    }
+
+    /// Leaves a column unread if its heading was guessed at, and most of its cells in these rows say otherwise.
+    pub fn check_guesses<T: AsRef<str>>(&mut self, rows: &[&[T]]) {
+        for place in std::mem::take(&mut self.guessed) {
+            let Some(field) = self.fields[place] else { continue };
+            let cells = rows.iter().filter_map(|row| Some(row.get(place)?.as_ref().trim()));
+            let (fitting, others): (Vec<_>, Vec<_>) = cells
+                .filter(|text| !text.is_empty() && !values::is_nothing(text))
+                .partition(|text| heading_words::fits(field, text));
+            if others.len() > fitting.len() {
+                self.places.retain(|&(_, held)| held != place);
+                self.fields[place] = None;
+            }
+        }
+    }
+
+    fn is_called_link(&self, place: usize) -> bool {
+        self.fields.get(place) == Some(&Some(Field::ShortUrl))
+            && plain(&self.headings[place]) == "link"
+    }
+
+    fn assign(&mut self, place: usize, field: Field) {
+        self.places.retain(|&(_, held)| held != place);
+        if self.places_of(field).count() < Self::MAX_COLUMNS_OF_A_FIELD {
+            self.places.push((field, place));
+        } else if field != Field::Ignore {
+            return;
+        }
+        self.fields[place] = Some(field);
     }
 
     pub fn has(&self, field: Field) -> bool {
@@ -196,10 +296,7 @@ impl Layout {
 
     pub fn check(&self) -> Result<(), Refusal> {
         if self.headings.len() > Self::MOST_COLUMNS {
-            return Err(malformed(format!(
-                "The file has more than {} columns.",
-                Self::MOST_COLUMNS
-            )));
+            return Err(too_many_columns());
         }
         for (field, what) in [(Field::Url, "destination"), (Field::Code, "code")] {
             if let [one, two, ..] =
@@ -208,66 +305,33 @@ impl Layout {
                 let way_out = if plain(one) == plain(two) {
                     "Rename one of them.".to_owned()
                 } else {
-                    format!("Say which with `column`, such as \"{one:.40}={field}\".")
+                    format!("Say which with `column`, such as \"{one}={field}\".")
                 };
                 return Err(unsettled(
                     "column",
-                    format!("Both \"{one:.40}\" and \"{two:.40}\" could be the {what}. {way_out}"),
+                    format!("Both \"{one}\" and \"{two}\" could be the {what}. {way_out}"),
                 ));
             }
         }
         Ok(())
     }
 
-    fn places_of(&self, wanted: Field) -> impl Iterator<Item = usize> {
+    pub fn places_of(&self, wanted: Field) -> impl Iterator<Item = usize> {
         self.places.iter().filter(move |(field, _)| *field == wanted).map(|&(_, place)| place)
     }
 }
 
+pub(super) fn too_many_columns() -> Refusal {
+    malformed(format!("The file has more than {} columns.", Layout::MOST_COLUMNS))
+}
+
 pub(super) fn no_destination(headings: &[String], way_out: &str) -> Refusal {
     let quoted: Vec<_> =
-        headings.iter().take(12).map(|heading| format!("\"{heading:.40}\"")).collect();
+        headings.iter().take(12).map(|heading| format!("\"{heading:.255}\"")).collect();
     let detail = format!(
         "None of {} is a heading that is known to mean the destination. Name it with `column`, such as \
          \"Ziel=url\".{way_out}",
         quoted.join(", ")
     );
     unsettled("column", detail)
-}
-
-/// One row.
-#[derive(Clone, Copy)]
-pub(super) struct Cells<'a> {
-    pub layout: &'a Layout,
-    pub values: &'a [Cow<'a, str>],
-}
-
-impl<'a> Cells<'a> {
-    /// Trimmed, and never empty.
-    pub fn get(&self, field: Field) -> Option<&'a str> {
-        self.layout.places_of(field).find_map(|place| self.filled(place))
-    }
-
-    /// The headings of what this row has to say, and nobody reads.
-    pub fn passed_over(self) -> impl Iterator<Item = &'a str> {
-        let is_outranked = move |&&(field, place): &&(Field, usize)| {
-            field != Field::Ignore && self.filled(place) != self.get(field)
-        };
-        let outranked = self.layout.places.iter().filter(is_outranked).map(|(_, place)| place);
-        let unread = self
-            .layout
-            .unknown
-            .iter()
-            .chain(outranked)
-            .filter(move |&&place| self.filled(place).is_some());
-        unread.map(move |&place| self.layout.headings[place].as_str())
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.values.iter().map(|value| value.len()).sum()
-    }
-
-    fn filled(&self, place: usize) -> Option<&'a str> {
-        self.values.get(place).map(|text| text.trim()).filter(|text| !text.is_empty())
-    }
 }

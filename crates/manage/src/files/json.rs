@@ -7,7 +7,8 @@ use std::io::{BufRead, BufReader, Read};
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use super::headings::{Cells, Field, Layout};
+use super::cells::Cells;
+use super::headings::{Field, Layout, too_many_columns};
 use super::meter::{LONGEST_ROW, Meter};
 use super::text::{Text, not_utf8};
 use super::{Reading, Visit, malformed, unreadable};
@@ -90,33 +91,66 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    fn has_destination(&self, fields: &[(String, Value)]) -> bool {
-        let names = fields.iter().map(|(name, _)| name.clone()).collect();
-        Layout::new(names, &self.reading.columns).has(Field::Url)
+    /// Looks only at the headings that were added since it was last asked, so that asking often costs nothing.
+    fn has_destination(&self, fields: &mut Fields) -> bool {
+        if !fields.has_destination && fields.checked < fields.headings.len() {
+            let new = fields.headings[fields.checked..].to_vec();
+            fields.checked = fields.headings.len();
+            fields.has_destination = Layout::new(new, &self.reading.columns).has(Field::Url);
+        }
+        fields.has_destination
     }
 
-    fn row<E: de::Error>(&mut self, line: u64, fields: Vec<(String, Value)>) -> Result<(), E> {
+    fn row<E: de::Error>(
+        &mut self,
+        line: u64,
+        Fields { headings, values, .. }: Fields,
+    ) -> Result<(), E> {
         self.meter.start_row();
-        let (mut headings, mut values) = (Vec::new(), Vec::new());
-        for (name, value) in fields {
-            if let Value::Object(inner) = value {
-                headings.extend(inner.keys().map(|key| format!("{name}.{key}")));
-                values.extend(inner.into_values().map(cell));
-            } else {
-                headings.push(name);
-                values.push(cell(value));
-            }
-        }
         let mut outcome = Ok(());
         if headings != self.layout.headings {
             self.layout = Layout::new(headings, &self.reading.columns);
+            self.layout.check_guesses(&[&values]);
             outcome = self.layout.check();
         }
         let cells = Cells { layout: &self.layout, values: &values };
-        outcome.and_then(|()| (self.visit)(line, Ok(cells))).map_err(|refusal| {
-            self.stopped = Some(refusal);
-            E::custom("stopped")
-        })
+        outcome.and_then(|()| (self.visit)(line, Ok(cells))).map_err(|refusal| self.stop(refusal))
+    }
+
+    fn stop<E: de::Error>(&mut self, refusal: Refusal) -> E {
+        self.stopped = Some(refusal);
+        E::custom("stopped")
+    }
+}
+
+/// The fields of one object as a row. Those of an object within it are named `outer.inner`.
+#[derive(Default)]
+struct Fields {
+    headings: Vec<String>,
+    values: Vec<Cow<'static, str>>,
+    /// How many of the headings `has_destination` speaks for.
+    checked: usize,
+    has_destination: bool,
+}
+
+impl Fields {
+    fn add(&mut self, name: &str, value: Value) -> Result<(), Refusal> {
+        let name = format!("{name:.0$}", Layout::LONGEST_HEADING);
+        match value {
+            Value::Object(inner) => inner
+                .into_iter()
+                .try_for_each(|(key, value)| self.push(format!("{name}.{key}"), value)),
+            value => self.push(name, value),
+        }
+    }
+
+    fn push(&mut self, heading: String, value: Value) -> Result<(), Refusal> {
+        if self.headings.len() == Layout::MOST_COLUMNS {
+            return Err(too_many_columns());
+        }
+        self.headings.push(heading);
+        self.values.push(cell(value));
+        Ok(())
     }
 }
 
@@ -153,7 +187,8 @@ impl<'de> Visitor<'de> for &mut Walk<'_, '_> {
     }
 
     fn visit_str<E: de::Error>(self, url: &str) -> Result<(), E> {
-        self.row(self.meter.line(), vec![("url".to_owned(), url.into())])
+        let (headings, values) = (vec![Field::Url.to_string()], vec![url.to_owned().into()]);
+        self.row(self.meter.line(), Fields { headings, values, ..Fields::default() })
     }
 
     fn visit_unit<E>(self) -> Result<(), E> {
@@ -166,16 +201,20 @@ impl<'de> Visitor<'de> for &mut Walk<'_, '_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
-        let (line, mut fields, mut is_wrapper) = (self.meter.line(), Vec::new(), false);
+        let (line, mut fields, mut is_wrapper) = (self.meter.line(), Fields::default(), false);
         while let Some(name) = object.next_key::<String>()? {
-            if holds_links(&name) && (is_wrapper || !self.has_destination(&fields)) {
+            if holds_links(&name) && (is_wrapper || !self.has_destination(&mut fields)) {
                 is_wrapper = true;
                 object.next_value_seed(&mut *self)?;
             } else {
-                fields.push((name, object.next_value()?));
+                fields.add(&name, object.next_value()?).map_err(|refusal| self.stop(refusal))?;
             }
         }
-        let is_row = if is_wrapper { self.has_destination(&fields) } else { !fields.is_empty() };
+        let is_row = if is_wrapper {
+            self.has_destination(&mut fields)
+        } else {
+            !fields.headings.is_empty()
+        };
         if is_row { self.row(line, fields) } else { Ok(()) }
     }
 }

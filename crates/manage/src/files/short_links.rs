@@ -2,7 +2,8 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::headings::{Cells, Field};
+use super::cells::Cells;
+use super::headings::Field;
 use super::values;
 use crate::{Reason, Refusal};
 
@@ -13,6 +14,8 @@ const MOST_CUSTOM: usize = 10;
 pub(super) struct ShortLink {
     pub host: Option<String>,
     pub code: Option<String>,
+    /// Whether the file itself says so, by a column of domains that is empty here.
+    pub is_on_default_domain: bool,
 }
 
 /// At least one. If there are more, the last is the one that its owner chose.
@@ -32,20 +35,25 @@ pub(super) fn of(cells: Cells<'_>, base_path: &str) -> Result<Vec<ShortLink>, Re
         usual.code = Some(code.to_owned());
     }
     // Shlink's word for none.
-    let domain = cells.get(Field::Domain).filter(|domain| *domain != "DEFAULT");
+    let domain = cells.text(Field::Domain).filter(|domain| *domain != "DEFAULT");
     usual.host = domain.map(|domain| bare_host(domain).to_owned()).or(usual.host);
+    usual.is_on_default_domain = domain.is_none() && cells.layout.has(Field::Domain);
 
     let mut links = vec![usual.clone()];
-    let customs = cells.get(Field::CustomUrl).map(values::list).unwrap_or_default();
+    let customs = cells.text(Field::CustomUrl).map(values::list).unwrap_or_default();
     if customs.len() > MOST_CUSTOM {
         return Err(
             Reason::InvalidField.at("custom_url", format!("has more than {MOST_CUSTOM} links"))
         );
     }
     for text in customs {
-        let ShortLink { host, code } = split(&text, base_path);
-        let custom = ShortLink { host: host.or_else(|| usual.host.clone()), code };
-        links.retain(|link| link.code.is_some() && *link != custom);
+        let custom = match split(&text, base_path) {
+            ShortLink { host: None, code, .. } => ShortLink { code, ..usual.clone() },
+            whole => whole,
+        };
+        links.retain(|link| {
+            link.code.is_some() && (&link.host, &link.code) != (&custom.host, &custom.code)
+        });
         links.push(custom);
     }
     Ok(links)
@@ -58,7 +66,7 @@ fn split(text: &str, base_path: &str) -> ShortLink {
         .rsplit_once('.')
         .is_some_and(|(_, last)| last.starts_with(char::is_alphabetic));
     if !(has_scheme || is_named && !path.is_empty()) {
-        return ShortLink { host: None, code: Some(text.trim_matches('/').to_owned()) };
+        return ShortLink { code: Some(text.trim_matches('/').to_owned()), ..ShortLink::default() };
     }
     let path = path.split(['?', '#']).next().unwrap_or_default();
     let path = path
@@ -68,7 +76,11 @@ fn split(text: &str, base_path: &str) -> ShortLink {
         .trim_matches('/');
     // Left as it is, its % is refused.
     let code = percent_decode_str(path).decode_utf8().unwrap_or(path.into());
-    ShortLink { host: Some(bare_host(host).to_owned()), code: Some(code.into_owned()) }
+    ShortLink {
+        host: Some(bare_host(host).to_owned()),
+        code: Some(code.into_owned()),
+        is_on_default_domain: false,
+    }
 }
 
 fn bare_host(text: &str) -> &str {

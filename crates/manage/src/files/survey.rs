@@ -4,9 +4,11 @@ use std::io::{Read, Seek};
 
 use jiff::tz::TimeZone;
 
-use super::headings::{Cells, Field, no_destination};
+use super::cells::Cells;
+use super::headings::{Field, Layout, Origin, no_destination};
+use super::hosts::HostsSeen;
 use super::times::{self, DateOrder};
-use super::{Reading, read_rows, unsettled};
+use super::{Reading, read_rows, short_links, unsettled};
 use crate::Refusal;
 
 const MOST_NAMED: usize = 30;
@@ -21,6 +23,8 @@ pub(crate) struct Survey {
     has_destinations: bool,
     first_headings: Option<Vec<String>>,
     passed_over: Vec<String>,
+    hosts: HostsSeen,
+    hides_passwords: bool,
     /// The first date, with its row, that can be read either way; only day first; only month first.
     either_way: Option<(u64, String)>,
     day_first: Option<(u64, String)>,
@@ -34,7 +38,10 @@ impl Survey {
         read_rows(file, reading, &mut |row, cells| {
             survey.last_row = row;
             if let Ok(cells) = cells {
-                unmatched.strike_out(&cells.layout.headings);
+                unmatched.strike_out(cells.layout);
+                for link in short_links::of(cells, reading.hosts.site.path()).iter().flatten() {
+                    survey.hosts.add(link, &reading.hosts);
+                }
                 survey.add(row, cells);
             }
             Ok(())
@@ -48,15 +55,21 @@ impl Survey {
                 format!("`column` names \"{name:.40}\", but the file has no such heading."),
             ));
         }
+        survey.hosts.check()?;
         if reading.date_order.is_none() {
             reading.date_order = survey.date_order()?;
         }
         if survey.last_row == 0 {
             survey.remarks.push("The file has no rows.".to_owned());
         }
+        if survey.hides_passwords {
+            let remark = "If this is Dub's CSV, it does not show which links have a password or are disabled, so they \
+                          arrive open. Dub's API shows both.";
+            survey.remarks.push(remark.to_owned());
+        }
         if !survey.passed_over.is_empty() {
             let names: Vec<_> =
-                survey.passed_over.iter().map(|name| format!("\"{name:.40}\"")).collect();
+                survey.passed_over.iter().map(|name| format!("\"{name}\"")).collect();
             survey.remarks.push(format!(
                 "These columns are not read: {}. To have one read, name it with `column`.",
                 names.join(", ")
@@ -66,8 +79,14 @@ impl Survey {
     }
 
     fn add(&mut self, row: u64, cells: Cells<'_>) {
-        self.first_headings.get_or_insert_with(|| cells.layout.headings.clone());
+        if self.first_headings.is_none() {
+            let Layout { headings, inferred, .. } = cells.layout;
+            self.remarks.extend(inferred.map(|place| format!("The line with \"{}\" is taken for the headings, and that column for the destination.", headings[place])));
+            self.first_headings = Some(headings.clone());
+        }
         self.has_destinations |= cells.layout.has(Field::Url);
+        self.hides_passwords |=
+            cells.layout.origin == Some(Origin::DubCsv) && !cells.layout.has(Field::HasPassword);
         self.lacks_codes |= [Field::Code, Field::ShortUrl, Field::CustomUrl]
             .iter()
             .all(|&field| cells.get(field).is_none());

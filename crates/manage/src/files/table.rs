@@ -1,19 +1,21 @@
 //! Reads the rows of CSV, TSV and plain lists.
 
 use std::borrow::Cow;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 
-use csv::{ByteRecord, Reader, ReaderBuilder};
+use csv::{ByteRecord, ReaderBuilder};
 
-use super::dialect::{Dialect, has_url};
-use super::headings::Cells;
+use super::cells::Cells;
+use super::dialect::{Dialect, Quoting, has_url};
 use super::meter::Meter;
 use super::text::{Text, not_utf8};
 use super::{Visit, formulas, malformed, unreadable};
 use crate::Refusal;
 
-pub(super) fn reader<R: Read>(source: R, separator: u8) -> Reader<R> {
-    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source)
+pub(super) fn reader(separator: u8) -> ReaderBuilder {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false).flexible(true);
+    builder
 }
 
 pub(super) fn read(
@@ -30,17 +32,32 @@ pub(super) fn read(
         }
     }
     let meter = Meter::default();
-    let (mut reader, mut record) = (reader(meter.on(text), dialect.separator), ByteRecord::new());
+    let mut reader = reader(dialect.separator)
+        .quoting(dialect.quoting == Quoting::Quotes)
+        .from_reader(meter.on(text));
+    let (mut record, mut earlier_breaks) = (ByteRecord::new(), 0);
     meter.start_line(dialect.skipped as u64 + 1);
     while reader.read_byte_record(&mut record).map_err(|error| unreadable(error.into()))? {
         meter.start_row();
         // Counted back from its end, as a record's own position is before any empty lines.
         let next_line = dialect.skipped as u64 + reader.position().line();
-        let line = next_line - record.as_slice().split(|&byte| byte == b'\n').count() as u64;
+        let breaks = memchr::memchr_iter(b'\n', record.as_slice()).count() as u64;
+        let line = next_line - 1 - breaks;
+        // As a spreadsheet numbers it, where a line break within a cell starts no row.
+        let row = line.saturating_sub(earlier_breaks);
+        earlier_breaks += breaks;
         if reader.get_ref().text.get_ref().is_exhausted {
             return Err(malformed(format!("Line {} has a quote that is never closed.", line + 1)));
         }
-        let cell = |bytes| str::from_utf8(bytes).map(|text| Cow::from(formulas::unguard(text)));
+        let cell = |bytes| {
+            str::from_utf8(bytes).map(|text| {
+                if dialect.quoting == Quoting::Escapes {
+                    unescape(text)
+                } else {
+                    formulas::unguard(text).into()
+                }
+            })
+        };
         let values: Vec<_> =
             record.iter().map(cell).collect::<Result<_, _>>().map_err(|_| not_utf8(line))?;
         let is_blank = values.iter().all(|value| value.trim().is_empty());
@@ -48,10 +65,21 @@ pub(super) fn read(
         if !is_blank && !values.iter().map(|value| value.trim()).eq(&dialect.layout.headings) {
             let checked =
                 check_lines(&values, dialect).and_then(|()| check_width(&values, dialect));
-            visit(line, checked.map(|()| Cells { layout: &dialect.layout, values: &values }))?;
+            visit(row, checked.map(|()| Cells { layout: &dialect.layout, values: &values }))?;
         }
     }
     Ok(())
+}
+
+/// Undoes the escapes of `mysql --batch`.
+fn unescape(text: &str) -> Cow<'_, str> {
+    if !text.contains('\\') {
+        return text.into();
+    }
+    let pieces = text
+        .split(r"\\")
+        .map(|piece| piece.replace(r"\t", "\t").replace(r"\n", "\n").replace(r"\0", "\0"));
+    pieces.collect::<Vec<_>>().join("\\").into()
 }
 
 fn is_a_row(line: &str, dialect: &Dialect) -> bool {

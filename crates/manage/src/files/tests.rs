@@ -6,6 +6,9 @@ use shortener_core::{BaseUrl, Site};
 
 use super::*;
 
+mod headings;
+mod spreadsheets;
+
 pub(super) fn seeded() -> ProptestConfig {
     ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(62), ..ProptestConfig::default() }
 }
@@ -16,10 +19,11 @@ fn read_with(
     bytes: impl AsRef<[u8]>,
     options: &FileOptions,
 ) -> Result<(Rows, Vec<String>), Refusal> {
-    let (mut file, mut reading, mut rows) = (Cursor::new(bytes), options.parse()?, Vec::new());
-    let mut remarks = Survey::of(&mut file, &mut reading)?.remarks;
     let site = Site::new(BaseUrl::localhost(8080), &["go.example".parse().unwrap()]);
-    let interpreter = Interpreter { reading, site, notes: Notes::default() };
+    let (mut reading, mut rows) = (options.parse(&site)?, Vec::new());
+    let mut file = as_text(Cursor::new(bytes.as_ref().to_vec()), &mut reading)?;
+    let mut remarks = Survey::of(&mut file, &mut reading)?.remarks;
+    let interpreter = Interpreter { reading, notes: Notes::default() };
     interpreter.read(&mut file, |row, entry| {
         rows.push((row, entry));
         Ok(())
@@ -127,7 +131,7 @@ fn a_doubt_about_the_whole_file_names_the_option_that_settles_it() {
             with(|o| o.date_order = Some("dmy".into())),
         ),
         (
-            b"Ziel;Kurz\nhttps://a.example/;a",
+            b"Ziel;Quelle\nhttps://a.example/;https://b.example/",
             "column",
             with(|o| o.columns = vec!["ziel=url".into()]),
         ),
@@ -170,14 +174,14 @@ fn a_broken_file_is_refused_by_its_cause() {
     for (file, cause) in [
         ("url,title\na.example,fine\n\nb.example,\"open\nc.example,lost\n", "Line 4 has a quote"),
         ("[\n{\"url\": \"a.example\"},\n{\"url\": ", "not JSON"),
-        ("PK\x03\x04", "Save the sheet as CSV"),
+        ("PK\x03\x04", "The workbook cannot be read"),
     ] {
         assert!(refusal(file).detail.contains(cause), "{:?}", refusal(file));
     }
 }
 
 #[test]
-fn a_bad_row_fails_alone_by_its_first_line() {
+fn a_bad_row_fails_alone_by_the_number_that_a_spreadsheet_shows() {
     let failed = |file| {
         rows(file)
             .iter()
@@ -190,7 +194,7 @@ fn a_bad_row_fails_alone_by_its_first_line() {
         failed(
             "url,title,hits\na.example,\"two\nlines\",many\nb.example,,1\nc.example/?at=1,2,x,\n"
         ),
-        [2, 5]
+        [2, 4]
     );
     assert_eq!(failed("{\"url\": \"a.example\"}\n\n{\"url\": \n{\"url\": \"b.example\"}"), [3]);
     assert_eq!(
@@ -202,13 +206,13 @@ fn a_bad_row_fails_alone_by_its_first_line() {
 
 #[test]
 fn what_is_left_behind_or_changed_is_said() {
-    let file = "url,title,Colour,Empty,short link,password\na.example,\"two\nlines\",red,,old.example/a,x1\nb.example,,,,go.example/b,";
+    let file = "url,title,Colour,Empty,short link,password\na.example,\"two\nlines\",red,,old.example/a,x1\nb.example,,,,old.example/b,";
     let (rows, remarks) = read_with(file, &FileOptions::default()).unwrap();
 
     let [first, second] = [0, 1].map(|at| &rows[at].1.as_ref().unwrap().request);
     assert_eq!(
-        (first.title.as_deref(), &first.domain, second.domain.as_deref()),
-        (Some("two lines"), &None, Some("go.example"))
+        (first.title.as_deref(), &first.domain, &second.domain),
+        (Some("two lines"), &None, &None)
     );
     let starts = [
         "These columns are not read: \"Colour\".",

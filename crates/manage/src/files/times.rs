@@ -1,8 +1,8 @@
 //! Dates and times as programs and people spell them.
 
-use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use shortener_core::named_enum;
 
 named_enum! {
@@ -33,6 +33,7 @@ const WEEKDAYS: [&str; 7] =
 /// To the microsecond, and from 1970 on. `zone` is that of a time with no offset.
 pub(super) fn parse(text: &str, order: DateOrder, zone: &TimeZone) -> Option<Timestamp> {
     let time = since_1970(text)
+        .or_else(|| zone.to_timestamp(date_serial(text)?).ok())
         .or_else(|| iso(text, zone))
         .or_else(|| iso(&as_iso(text, order)?, zone))?;
     Timestamp::from_microsecond(time.as_microsecond())
@@ -40,13 +41,35 @@ pub(super) fn parse(text: &str, order: DateOrder, zone: &TimeZone) -> Option<Tim
         .filter(|&time| time >= Timestamp::UNIX_EPOCH)
 }
 
+/// Reads the end of a period. A date alone is its last day, which lasts until the next begins.
+pub(super) fn parse_end(text: &str, order: DateOrder, zone: &TimeZone) -> Option<Timestamp> {
+    let time = parse(text, order, zone)?;
+    let start_of = |day: Date| zone.to_timestamp(day.into()).ok();
+    let day = zone.to_datetime(time).date();
+    let is_a_date_alone =
+        !text.contains(':') && since_1970(text).is_none() && start_of(day) == Some(time);
+    // 31 December 9999 is a common way to say never, and has no next day.
+    if is_a_date_alone { day.tomorrow().ok().and_then(start_of).or(Some(time)) } else { Some(time) }
+}
+
+/// A spreadsheet's count of days since 30 December 1899, with the time of day as a fraction. Five
+/// digits reach from 1927 to 2173.
+fn date_serial(text: &str) -> Option<DateTime> {
+    let number = text.replace(',', ".");
+    let has_five_digits = number.split('.').next()?.len() == 5
+        && number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    let days: f64 = number.parse().ok().filter(|_| has_five_digits)?;
+    let since_the_start = SignedDuration::try_from_secs_f64((days * 86_400.0).round()).ok()?;
+    DateTime::from(Date::new(1899, 12, 30).ok()?).checked_add(since_the_start).ok()
+}
+
 /// Whether the order of day and month can make a difference.
 pub(super) fn may_depend_on_order(text: &str) -> bool {
     text.starts_with('0') || text.bytes().take(4).any(|byte| !byte.is_ascii_digit())
 }
 
-/// Smaller numbers could be a spreadsheet's count of days, which starts in 1900 or in 1904, and those
-/// of 12 digits a date and time run together.
+/// Seconds or milliseconds. A smaller number could be a spreadsheet's count of days, and one of 12 digits
+/// a date and time run together.
 fn since_1970(text: &str) -> Option<Timestamp> {
     match text.strip_suffix(".0").unwrap_or(text).parse().ok()? {
         seconds @ 100_000_000..100_000_000_000 => Timestamp::from_second(seconds).ok(),
@@ -152,8 +175,7 @@ mod tests {
     #[test]
     fn what_could_mean_several_times_or_none_is_not_read() {
         for text in [
-            "45017",
-            "45017.5",
+            "450170",
             "202403091011",
             "2023",
             "April 2023",

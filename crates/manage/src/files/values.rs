@@ -11,6 +11,18 @@ pub(super) fn is_nothing(text: &str) -> bool {
 
 /// Counts are whole, so 1.200 and 1,200 can only mean the same.
 pub(super) fn count(text: &str) -> Option<i64> {
+    // A spreadsheet writes a number that is too wide for its column as 1.2E+03.
+    if let Some((digits, exponent)) = text.split_once(['E', 'e']) {
+        let (whole, fraction) = digits.split_once(['.', ',']).unwrap_or((digits, ""));
+        let fraction = fraction.trim_end_matches('0');
+        let zeros = usize::from(exponent.parse::<u8>().ok()?).checked_sub(fraction.len())?;
+        return in_range(
+            format!("{whole}{fraction}{}", "0".repeat(zeros))
+                .parse()
+                .ok()
+                .filter(|_| !whole.is_empty())?,
+        );
+    }
     let is_zeros = |fraction: &str| matches!(fraction, "0" | "00");
     let whole = text
         .rsplit_once(['.', ','])
@@ -27,8 +39,12 @@ pub(super) fn count(text: &str) -> Option<i64> {
         }
         _ => true,
     };
-    // So that no sum of them overflows.
-    groups.concat().parse().ok().filter(|number| is_grouped && (0..1 << 40).contains(number))
+    in_range(groups.concat().parse().ok().filter(|_| is_grouped)?)
+}
+
+/// Bounds a count, so that no sum of them overflows.
+fn in_range(number: i64) -> Option<i64> {
+    (0..1 << 40).contains(&number).then_some(number)
 }
 
 pub(super) fn yes_or_no(text: &str) -> Option<bool> {
@@ -85,11 +101,13 @@ mod tests {
             "1,20,000",
             "120,000.00",
             "120000,0",
+            "1.2E+05",
+            "1,2e5",
         ] {
             assert_eq!(count(text), Some(120_000), "{text}");
         }
         for text in
-            ["1.5", "1,25", "0.125", "1234.567", "-3", "1.2E+05", "12k", ",", "9007199254740993"]
+            ["1.5", "1,25", "0.125", "1234.567", "-3", "1.25E+01", "12k", ",", "9007199254740993"]
         {
             assert_eq!(count(text), None, "{text}");
         }

@@ -15,6 +15,8 @@ pub(super) const CATCHES_ANOTHERS: &str =
 pub(super) struct Neighbourhood {
     by_code: HashMap<Code, Occupant>,
     by_loosest_spelling: HashMap<Code, Vec<Occupant>>,
+    /// How many of those are stored, as opposed to reserved, for each loosest spelling.
+    stored_counts: HashMap<Code, usize>,
 }
 
 impl Neighbourhood {
@@ -30,7 +32,10 @@ impl Neighbourhood {
         let mut neighbourhoods: HashMap<Domain, Self> = HashMap::new();
         for (domain, codes) in wanted {
             for occupant in store.occupants(domain, &codes).await? {
-                neighbourhoods.entry(domain.clone()).or_default().add(occupant);
+                let around = neighbourhoods.entry(domain.clone()).or_default();
+                *around.stored_counts.entry(occupant.code.loosest_spelling()).or_default() +=
+                    usize::from(occupant.is_alias);
+                around.add(occupant);
             }
         }
         Ok(neighbourhoods)
@@ -38,6 +43,11 @@ impl Neighbourhood {
 
     pub fn holder(&self, code: &Code) -> Option<&Occupant> {
         self.by_code.get(code)
+    }
+
+    /// How many stored aliases share this one's loosest spelling.
+    pub fn near_aliases(&self, alias: &Code) -> usize {
+        self.stored_counts.get(&alias.loosest_spelling()).copied().unwrap_or(0)
     }
 
     /// All that is asked of a free code that is printed already, and so cannot be chosen anew.

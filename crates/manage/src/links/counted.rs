@@ -9,6 +9,8 @@ use crate::{Caller, Error, Paging, Reason, Result};
 /// The way to a page leads through all those before it.
 const DEEPEST: usize = 100_000;
 pub const LARGEST_WINDOW: usize = 10_000;
+/// These APIs cannot end a page early, as ours does when its links are very large.
+const MAX_WINDOW_BYTES: usize = 16 << 20;
 
 impl Links {
     /// Up to `take` links after the first `skip`, and how many there are in all, up to a million.
@@ -39,6 +41,11 @@ impl Links {
             let unwanted = skip.saturating_sub(passed);
             passed = if cursor.is_some() { passed + links.len() } else { end };
             window.extend(links.into_iter().skip(unwanted));
+            if window.iter().map(Link::size).sum::<usize>() > MAX_WINDOW_BYTES {
+                return Err(Reason::TooLarge
+                    .because("These links come to over 16 MiB. Ask for fewer at once.")
+                    .into());
+            }
             list.paging.cursor = cursor;
         }
         Ok((window, total))

@@ -96,7 +96,7 @@ impl Links {
             match self.stores.link_writer.insert(inserts, claim).await? {
                 Insertion::Done(inserted) => {
                     self.publish(inserted.iter().map(|l| (l.key.clone(), l.target()))).await;
-                    return Ok(answers(steps, &inserted));
+                    return Ok(answers(steps, &inserted.into_iter().map(Some).collect::<Vec<_>>()));
                 }
                 Insertion::CodesTaken(taken) => {
                     let links = drafts.iter_mut().flatten().map(|draft| &mut draft.link);
@@ -104,9 +104,12 @@ impl Links {
                         link.key.code = (self.draw_code)();
                     }
                 }
-                Insertion::AlreadyClaimed => {}
+                Insertion::Raced => {}
             }
         }
-        Err(StoreError::Unavailable(format!("no free code in {ATTEMPTS} attempts")).into())
+        // Random codes cannot collide this often, but aliases can lose this many races.
+        let has_aliases = drafts.iter().flatten().any(|draft| draft.link.is_alias);
+        let no_free_code = StoreError::Internal(format!("no free code in {ATTEMPTS} attempts"));
+        Err(if has_aliases { StoreError::Overloaded } else { no_free_code }.into())
     }
 }

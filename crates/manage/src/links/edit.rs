@@ -47,6 +47,12 @@ impl Links {
             link.options.password = password.clone().unwrap_or(link.options.password);
             let screen = self.screen().await?;
             self.apply(member, changes, &screen, &mut link).await?;
+            // An admin's exception is for the destinations that they saw.
+            if member.role < Role::Admin
+                && (&link.url, &link.options.rules) != (&stored.url, &stored.options.rules)
+            {
+                link.end_exception();
+            }
             check_against_takedowns(&screen, &stored, &link)?;
             if link == stored {
                 // This may be a retry that found its own first attempt.
@@ -139,11 +145,14 @@ impl Links {
             }
         };
         if let Some(status) = status {
+            let was_blocked = link.status == Status::Blocked;
             link.status = status.parse().map_err(invalid("status"))?;
             if link.status == Status::Blocked {
                 member.require(Role::Admin)?;
                 // It is then the admin's own block, which no lifting undoes.
-                link.taken_down = None;
+                (link.taken_down, link.is_excepted) = (None, false);
+            } else if was_blocked {
+                screen.except(link);
             }
         }
         Ok(())
@@ -157,6 +166,11 @@ fn check_against_takedowns(
 ) -> Result<(), Refusal> {
     if after.owner != before.owner {
         screen.check_owner(after.owner_id())?;
+    }
+    if before.is_excepted && after.status != Status::Blocked && screen.is_due_to_block(after) {
+        let detail =
+            "This link is excepted from a takedown. Only an admin can change where it leads.";
+        return Err(Reason::Forbidden.because(detail));
     }
     if (before.status, after.status) == (Status::Disabled, Status::Active) {
         screen.check_again(after)?;

@@ -108,13 +108,19 @@ impl Links {
         request: &ListRequest,
     ) -> Result<LinkFilter> {
         let url = request.url.as_deref().map(Destination::parse).transpose();
+        // A link's short URL is stored as its domain and its code.
+        let short_url = request.search.as_deref().and_then(|text| self.site().key_of(text));
+        let search = short_url.as_ref().map(|key| key.code.as_str()).or(request.search.as_deref());
+        let domain = self
+            .domain(request.domain.as_deref())?
+            .or(short_url.as_ref().map(|key| key.domain.clone()));
         Ok(LinkFilter {
             owner: self.owner_in_view(member, request.owner.as_deref()).await?,
-            search: optional("q", request.search.as_deref(), SearchTerm::unless_blank)?.flatten(),
+            search: optional("q", search, SearchTerm::unless_blank)?.flatten(),
             url: url.map_err(|complaint| Reason::InvalidUrl.at("url", complaint))?,
             external_id: optional("external_id", request.external_id.as_deref(), str::parse)?,
             tag: optional("tag", request.tag.as_deref(), Tags::parse_one)?,
-            domain: self.domain(request.domain.as_deref())?,
+            domain,
             standing: optional("status", request.status.as_deref(), str::parse)?.zip(Some(now())),
             takedown: None,
         })

@@ -28,14 +28,19 @@ impl Idempotency {
         requests: &[Result<Hashed, Refusal>],
     ) -> Result<Self, Refusal> {
         let key: Label<255> = key.parse().map_err(invalid(FIELD))?;
-        let user = caller.member().map(|member| member.user.id);
+        let (user, key) = match caller {
+            Caller::Member(member) => (Some(member.user.id), Digest::of(key.as_str())),
+            Caller::Anonymous { client } => {
+                (None, Digest::of([&client.0, key.as_str().as_bytes()].concat()))
+            }
+        };
         // What was understood is compared, so that the order of fields makes no difference.
         let understood: Vec<_> = requests
             .iter()
             .map(|request| request.as_ref().map_err(|refusal| (refusal.reason, &refusal.field)))
             .collect();
         Ok(Self {
-            key: ReceiptKey { user, key: Digest::of(key.as_str()), since: now() - LIFETIME },
+            key: ReceiptKey { user, key, since: now() - LIFETIME },
             fingerprint: Digest::of(to_json(&understood)),
         })
     }
@@ -49,11 +54,24 @@ impl Idempotency {
     }
 
     pub fn claim(&self, steps: &[Step]) -> Claim {
-        Claim { key: self.key, fingerprint: self.fingerprint, outcomes: to_json(&steps), at: now() }
+        let reused = steps.iter().filter_map(|step| match step {
+            Step::Reuse(Some(link)) => Some(link.id),
+            _ => None,
+        });
+        Claim {
+            key: self.key,
+            fingerprint: self.fingerprint,
+            outcomes: to_json(&steps),
+            reused: reused.collect(),
+            at: now(),
+        }
     }
 
     /// What was done for the first request with this key, if there was one.
-    pub async fn first_answer(&self, stores: &Stores) -> Result<Option<(Vec<Step>, Vec<Link>)>> {
+    pub async fn first_answer(
+        &self,
+        stores: &Stores,
+    ) -> Result<Option<(Vec<Step>, Vec<Option<Link>>)>> {
         let Some(receipt) = stores.receipts.receipt(self.key).await? else { return Ok(None) };
         if receipt.fingerprint != self.fingerprint {
             let complaint = "was used for a different request in the last 24 hours; use a new key";

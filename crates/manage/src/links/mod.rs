@@ -21,23 +21,20 @@ mod takedowns;
 mod tests;
 
 use std::fmt;
-use std::sync::Arc;
-use std::time::Instant;
 
 use cache::Cache;
-use parking_lot::Mutex;
-use shortener_core::{Code, DestinationRules, LinkKey, Site, Target};
-use store::Stores;
+use shortener_core::{Code, DestinationRules, HiddenDomain, LinkKey, Site, Target};
+use store::{LinkFilter, PageRequest, Sort, StoreError, Stores};
 use tokio::sync::Semaphore;
 
-use crate::bans::Bans;
+use crate::bans::BanCache;
 use crate::hashing::Hasher;
 use crate::{BlocklistFile, LinkSettings, UnreadableBlocklist};
 pub use counted::LARGEST_WINDOW;
 pub use create::{BATCH_LIMIT, Created};
 pub use draft::LinkRequest;
 pub use edit::Changes;
-pub use export::Export;
+pub use export::{Export, ExportRequest};
 pub use find::{LinkAddress, ListRequest};
 pub use import::{Fate, Import, ImportRequest, ImportSummary, RowOutcome};
 pub use options::{OptionRequest, RuleRequest};
@@ -50,8 +47,7 @@ pub struct Links {
     cache: Option<Cache>,
     destinations: DestinationRules,
     blocklist: BlocklistFile,
-    /// And when they were read.
-    bans: Mutex<Option<(Instant, Arc<Bans>)>>,
+    bans: BanCache,
     searches: Semaphore,
     hasher: Hasher,
     draw_code: Box<dyn Fn() -> Code + Send + Sync>,
@@ -74,11 +70,11 @@ impl Links {
         let searches = Semaphore::new(find::SEARCHES_AT_ONCE);
         let blocklist = settings.blocklist.as_deref().map(BlocklistFile::open).transpose()?;
         Ok(Self {
+            bans: BanCache::new(stores.takedowns.clone()),
             stores,
             cache,
             destinations,
             blocklist: blocklist.unwrap_or_default(),
-            bans: Mutex::default(),
             searches,
             hasher: Hasher::new(),
             draw_code,
@@ -87,6 +83,18 @@ impl Links {
 
     pub fn site(&self) -> &Site {
         &self.destinations.site
+    }
+
+    /// The domain whose links the base URL's host would hide, if it has any.
+    pub async fn hidden_domain(&self) -> Result<Option<HiddenDomain>, StoreError> {
+        let hidden = self.site().hidden_domain();
+        let filter = LinkFilter { domain: Some(hidden.0.clone()), ..LinkFilter::default() };
+        let first = self
+            .stores
+            .links
+            .list(&filter, Sort::Newest, PageRequest { limit: 1, after: None })
+            .await?;
+        Ok((!first.items.is_empty()).then_some(hidden))
     }
 
     pub fn code_length(&self) -> usize {

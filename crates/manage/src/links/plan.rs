@@ -9,7 +9,7 @@ use store::NewLink;
 use super::aliases::Neighbourhood;
 use super::draft::Draft;
 use super::{Created, Links};
-use crate::{Caller, Refusal, Result};
+use crate::{Caller, Reason, Refusal, Result};
 
 #[derive(Debug, Default)]
 pub(super) struct Plan {
@@ -23,7 +23,8 @@ pub(super) struct Plan {
 pub(super) enum Step {
     Insert(usize),
     ReuseInserted(usize),
-    Reuse(Box<Link>),
+    /// Deleting the link erases it here.
+    Reuse(Option<Box<Link>>),
     Refuse(Refusal),
 }
 
@@ -53,7 +54,7 @@ impl Links {
             let step = if *reuse && let Some(&at) = same_url.iter().find(is_twin) {
                 Step::ReuseInserted(at)
             } else if *reuse && let Some(twin) = self.stores.links.twin(link).await? {
-                Step::Reuse(twin.into())
+                Step::Reuse(Some(twin.into()))
             } else {
                 let neighbourhood = neighbourhoods.entry(link.key.domain.clone()).or_default();
                 match self.admit(caller, link, neighbourhood) {
@@ -80,8 +81,10 @@ impl Links {
         while !link.is_alias && neighbourhood.holder(&link.key.code).is_some() {
             link.key.code = (self.draw_code)();
         }
+        let near_aliases =
+            if link.is_alias { neighbourhood.near_aliases(&link.key.code) } else { 0 };
         neighbourhood.reserve(link);
-        Ok(NewLink { link: link.clone(), replaces })
+        Ok(NewLink { link: link.clone(), replaces, near_aliases })
     }
 }
 
@@ -96,12 +99,23 @@ fn can_stand_for(held: &Link, wanted: &Link) -> bool {
         && held.tags.same_set(&wanted.tags)
 }
 
-/// The answer to each request, given the links that were inserted.
-pub(super) fn answers(steps: Vec<Step>, inserted: &[Link]) -> Vec<Result<Created, Refusal>> {
+/// The answer to each request, given the links that were inserted. `None` is one that has been deleted since.
+pub(super) fn answers(
+    steps: Vec<Step>,
+    inserted: &[Option<Link>],
+) -> Vec<Result<Created, Refusal>> {
+    let created = |link: Option<Link>, is_new| {
+        let deleted = || {
+            Reason::NotFound.because(
+                "This request was carried out before, and its link has been deleted since.",
+            )
+        };
+        link.map(|link| Created { link, is_new }).ok_or_else(deleted)
+    };
     let answer = |step| match step {
-        Step::Insert(at) => Ok(Created { link: Link::clone(&inserted[at]), is_new: true }),
-        Step::ReuseInserted(at) => Ok(Created { link: inserted[at].clone(), is_new: false }),
-        Step::Reuse(link) => Ok(Created { link: *link, is_new: false }),
+        Step::Insert(at) => created(inserted[at].clone(), true),
+        Step::ReuseInserted(at) => created(inserted[at].clone(), false),
+        Step::Reuse(link) => created(link.map(|link| *link), false),
         Step::Refuse(refusal) => Err(refusal),
     };
     steps.into_iter().map(answer).collect()

@@ -1,7 +1,6 @@
 //! What a write must pass: the operator's rules for destinations, the blocklist and the takedowns.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use shortener_core::{Blocklist, Destination, DestinationRules, HostName, Link, UserId};
 use store::StoreError;
@@ -9,9 +8,6 @@ use store::StoreError;
 use super::Links;
 use crate::bans::Bans;
 use crate::{Reason, Refusal};
-
-/// How long a node goes by the takedowns that it last read.
-const TRUST: Duration = Duration::from_secs(1);
 
 const BLOCKED: &str = "leads to a host that this service has blocked";
 
@@ -24,19 +20,8 @@ pub(super) struct Screen<'a> {
 
 impl Links {
     pub(super) async fn screen(&self) -> Result<Screen<'_>, StoreError> {
-        let recent = self.bans.lock().clone().filter(|(read_at, _)| read_at.elapsed() < TRUST);
-        let bans = match recent {
-            Some((_, bans)) => bans,
-            None => self.read_bans().await?,
-        };
+        let bans = self.bans.recent().await?;
         Ok(Screen { rules: &self.destinations, blocklist: self.blocklist.current(), bans })
-    }
-
-    pub(super) async fn read_bans(&self) -> Result<Arc<Bans>, StoreError> {
-        let read_at = Instant::now();
-        let bans = Arc::new(Bans::read(&*self.stores.takedowns).await?);
-        *self.bans.lock() = Some((read_at, bans.clone()));
-        Ok(bans)
     }
 }
 
@@ -64,6 +49,11 @@ impl Screen<'_> {
         self.bans.due_on(link).is_some()
     }
 
+    /// Keeps takedowns from blocking again a link that an admin has freed.
+    pub fn except(&self, link: &mut Link) {
+        link.is_excepted = link.taken_down.is_some() || !self.bans.covering(link).is_empty();
+    }
+
     pub fn check_owner(&self, owner: Option<UserId>) -> Result<(), Refusal> {
         self.bans.check_owner(owner)
     }
@@ -74,6 +64,6 @@ impl Screen<'_> {
     }
 
     fn blocks(&self, host: &HostName) -> bool {
-        self.blocklist.covers(host) || self.bans.on_host(host).is_some()
+        self.blocklist.covers(host) || self.bans.on_host(host).next().is_some()
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use prometheus::Registry;
 use shortener_core::{BaseUrl, CodeLength, Digest, UserId};
-use store::{Claim, DatabaseUrl, ReceiptKey};
+use store::{Claim, DatabaseUrl, ReceiptKey, SqliteFile};
 use tempfile::TempDir;
 
 use super::*;
@@ -32,7 +32,7 @@ pub(super) async fn drawing(url: &DatabaseUrl, codes: &'static [&str]) -> Links 
 
 pub(super) fn each_database(folder: &TempDir) -> [DatabaseUrl; 2] {
     let postgres = testkit::Postgres::shared().new_database().url().parse().unwrap();
-    [postgres, DatabaseUrl::Sqlite(folder.path().join("links.db"))]
+    [postgres, DatabaseUrl::Sqlite(SqliteFile::new(folder.path().join("links.db")))]
 }
 
 fn request(path: &str) -> LinkRequest {
@@ -101,7 +101,13 @@ async fn an_idempotency_key_is_free_again_after_a_day() {
         for (key, age) in [("used again", 25), ("forgotten", 25), ("recent", 23)] {
             let (user, at) = (Some(UserId::ADMIN), hours_ago(age));
             let key = ReceiptKey { user, key: Digest::of(key), since: at };
-            let claim = Claim { key, fingerprint: Digest::of(""), outcomes: "[]".to_owned(), at };
+            let claim = Claim {
+                key,
+                fingerprint: Digest::of(""),
+                outcomes: "[]".to_owned(),
+                reused: Vec::new(),
+                at,
+            };
             links.stores.link_writer.insert(Vec::new(), Some(claim)).await.unwrap();
         }
 

@@ -72,6 +72,29 @@ async function search(control, pause) {
 }
 
 /**
+ * Says why sending a file brought no outcome, and what to do about it.
+ * @param {HTMLFormElement} form
+ */
+async function explainFailure(form) {
+  const alert = Object.assign(document.createElement("p"), { className: "alert", role: "alert" });
+  const text = alert.appendChild(document.createElement("span"));
+  const chooser = /** @type {HTMLInputElement} */ (form.querySelector("[type=file]"));
+  // A browser refuses to read a file that was saved again after it was chosen.
+  const isReadable = await chooser.files?.[0]?.slice(0, 1).arrayBuffer().then(() => true, () => false);
+  const probe = await fetch(form.action).catch(() => undefined);
+  if (probe?.redirected) {
+    const link = Object.assign(document.createElement("a"), { href: probe.url, target: "_blank", text: "Sign in again" });
+    text.append("Your sign-in has ended. ", link, " in a new tab, and then send the file from here.");
+  } else if (!isReadable) {
+    chooser.value = "";
+    text.append("The file has changed since you chose it. Choose it again.");
+  } else {
+    text.append("No answer came. Send the file again: no link is added twice.");
+  }
+  return alert;
+}
+
+/**
  * Loading the reply as a page would forget the chosen file, which the next step needs.
  * @param {HTMLElement} form
  * @param {Event} event
@@ -85,8 +108,8 @@ async function sendKeepingFile(form, event) {
   const page = await fetch(form.action, { method: "POST", body }).then((reply) => reply.text(), () => "");
   const parsed = new DOMParser().parseFromString(page, "text/html");
   const shown = document.getElementById("outcome");
-  const lost = "No answer came. Choose the file and send it again: no link is added twice.";
-  shown?.replaceChildren(...(parsed.getElementById("outcome")?.childNodes ?? [lost]));
+  const outcome = parsed.getElementById("outcome")?.childNodes ?? [await explainFailure(form)];
+  shown?.replaceChildren(...outcome);
   if (parsed.querySelector("#how-to-read[open]")) document.getElementById("how-to-read")?.toggleAttribute("open", true);
   form.ariaBusy = null;
   shown?.focus();
@@ -152,6 +175,16 @@ function closeMenu(event) {
   if (event instanceof KeyboardEvent ? event.key === "Escape" : !isInside) menu?.removeAttribute("open");
 }
 
+/**
+ * A page that comes back from the browser's memory gets new tokens, so that its forms can act afresh.
+ * @param {PageTransitionEvent} event
+ */
+function renewTokens({ persisted }) {
+  for (const field of persisted ? document.querySelectorAll("input") : []) {
+    if (field.name === "once") field.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  }
+}
+
 on("click", "[data-copy]", copy);
 on("click", "[data-add-rule]", addRule);
 on("click", "[data-remove-rule]", removeRule);
@@ -167,6 +200,7 @@ on("submit", "[data-keeps-file]", sendKeepingFile);
 on("change", "[data-sends-itself]", (form) => form.closest("form")?.requestSubmit());
 document.addEventListener("click", closeMenu);
 document.addEventListener("keydown", closeMenu);
+window.addEventListener("pageshow", renewTokens);
 
 /** @type {HTMLElement | null} */ (document.querySelector(".made [data-copy]"))?.focus();
 nameCountries();

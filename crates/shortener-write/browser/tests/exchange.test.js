@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { test } from "node:test";
 
 import { MARKUP } from "./person.js";
@@ -52,7 +54,28 @@ test("moving in and out", async (t) => {
 
     await admin.page.goto("/_/links?q=menu");
     const { code, created_at, tags } = JSON.parse(await download("JSON Lines"));
-    assert.deepEqual([code, created_at, tags], ["menu", "2024-04-03T00:00:00Z", ["moved"]]);
+    assert.deepEqual([code, created_at, tags], ["menu", "2024-04-02T18:15:00Z", ["moved"]], "midnight in Kathmandu");
+  });
+
+  await t.test("the page says why a file could not be sent", async () => {
+    const folder = mkdtempSync(join(tmpdir(), "shortener-"));
+    t.after(() => rmSync(folder, { recursive: true }));
+    const file = join(folder, "links.csv");
+    writeFileSync(file, "example.com/first");
+    await admin.page.goto("/_/import");
+    await admin.field("File").setInputFiles(file);
+    await admin.button("Preview").click();
+    await admin.sees("This would add 1 link");
+
+    writeFileSync(file, "example.com/second");
+    utimesSync(file, 1, 1);
+    await admin.button("Import").click();
+    await admin.sees("The file has changed since you chose it");
+
+    await admin.field("File").setInputFiles(file);
+    await admin.page.context().clearCookies();
+    await admin.button("Preview").click();
+    await admin.sees("Your sign-in has ended");
   });
 
   await t.test("with script off, the file is chosen twice", async () => {

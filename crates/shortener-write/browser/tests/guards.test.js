@@ -43,7 +43,8 @@ test("what must open or change nothing", async (t) => {
     await admin.submit("Suspend");
 
     await member.submit("Shorten");
-    assert.equal(member.page.url(), `${stage.base}/_/sign-in`);
+    await member.wasRefused(401);
+    await member.sees("Your sign-in had ended");
     assert.deepEqual((await stage.api("GET", "/urls?owner=shop")).links, []);
     await admin.inspect("person-suspended");
   });

@@ -105,7 +105,8 @@ test("from the first start to a team", async (t) => {
     await admin.submit("Disable");
     assert.equal(await page.locator(".badge.disabled").count(), 2);
     await admin.field("Select all").check();
-    await admin.button("Delete").click();
+    await admin.submit("Delete");
+    assert.deepEqual(await admin.codes(), ["tea", "coffee"]);
     await admin.inspect("links-delete");
     await admin.submit("Delete for good");
     await admin.sees("No link matches");

@@ -38,7 +38,7 @@ test("with less than a mouse, a script and an account", async (t) => {
     await admin.submit("Apply");
     assert.deepEqual(await admin.codes(), ["plain"]);
     await admin.field("Select plain").check();
-    await admin.button("Delete").click();
+    await admin.submit("Delete");
     await admin.submit("Delete for good");
     assert.equal(await stage.visit("plain"), 410);
     assert.deepEqual(admin.faults, []);

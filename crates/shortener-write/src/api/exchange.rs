@@ -1,7 +1,7 @@
 //! `/api/import` and `/api/export`.
 
 use actix_web::{HttpRequest, HttpResponse, web};
-use manage::{Export, FileOptions, ImportRequest};
+use manage::{ExportRequest, FileOptions, ImportRequest};
 use serde::Deserialize;
 use shortener_core::Scope;
 use utoipa::IntoParams;
@@ -30,16 +30,20 @@ struct ImportQuery {
     tz: Option<String>,
     /// What a heading means, such as `Ziel=url` or `Notes=ignore`. May be repeated.
     column: Option<Vec<String>>,
+    /// The domain that a host's links go to, such as `old.example=default` or `*=go.example`. May be repeated.
+    map_host: Option<Vec<String>>,
+    /// The sheet of a workbook, if several have URLs.
+    sheet: Option<String>,
 }
 
 /// Import links
 ///
-/// The body is the file, of up to 64 MiB: an export of this or another shortener, a table or a list of URLs.
+/// The body is the file, of up to 64 MiB: an export of this or another shortener, a workbook, a table or a list of URLs.
 /// No link is overwritten, so the same file can be sent again.
 #[utoipa::path(
     post, path = "/api/import", tag = "Import and export", operation_id = "import_links",
     params(ImportQuery),
-    request_body(content((String = "text/csv"), (String = "text/plain"))),
+    request_body(content((String = "text/csv"), (String = "text/plain"), ("application/octet-stream"))),
     responses((status = 200, description = "What became of the rows", body = ImportReport)),
 )]
 pub(super) async fn import(
@@ -48,10 +52,27 @@ pub(super) async fn import(
     payload: web::Payload,
 ) -> Result {
     service.gate.caller(&request).await?.with_scope(Scope::Write)?;
-    let ImportQuery { dry_run, owner, tag, format, encoding, date_order, tz, column } =
-        input::query(&request)?;
-    let file =
-        FileOptions { format, encoding, date_order, zone: tz, columns: column.unwrap_or_default() };
+    let ImportQuery {
+        dry_run,
+        owner,
+        tag,
+        format,
+        encoding,
+        date_order,
+        tz,
+        column,
+        map_host,
+        sheet,
+    } = input::query(&request)?;
+    let file = FileOptions {
+        format,
+        encoding,
+        date_order,
+        zone: tz,
+        columns: column.unwrap_or_default(),
+        hosts: map_host.unwrap_or_default(),
+        sheet,
+    };
     let wanted = ImportRequest { file, owner, tag, is_dry_run: dry_run.unwrap_or_default() };
     let _turn = service.gate.import_turn()?;
     let file = input::file(&request, payload).await?;
@@ -63,21 +84,30 @@ pub(super) async fn import(
 #[derive(Debug, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct ExportQuery {
-    /// `csv` or `jsonl`.
+    /// `csv`, `jsonl` or `xlsx`.
     #[param(default = "csv")]
     format: Option<String>,
+    /// Include the hashes of the links' passwords, so that an import keeps those. It needs the `write` scope.
+    password_hashes: Option<bool>,
 }
 
 /// Export links
 ///
-/// All that `GET /urls` would list with these filters, with every field, the hashes of passwords included.
+/// All that `GET /urls` would list with these filters, with every field.
 #[utoipa::path(
     get, path = "/api/export", tag = "Import and export", operation_id = "export_links",
     params(ExportQuery, Filters),
-    responses((status = 200, description = "The file", content(("text/csv"), ("application/x-ndjson")))),
+    responses((status = 200, description = "The file", content(("text/csv"), ("application/x-ndjson"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))),
 )]
 pub(super) async fn export(service: web::Data<Service>, request: HttpRequest) -> Result {
     let caller = service.gate.caller(&request).await?;
-    let (ExportQuery { format }, filters): (_, Filters) = input::shared_query(&request)?;
-    exchange::download(service, Export::new(caller, format.as_deref(), filters.into())?).await
+    let (ExportQuery { format, password_hashes }, filters): (_, Filters) =
+        input::shared_query(&request)?;
+    let (list, password_hashes) = (filters.into(), password_hashes.unwrap_or_default());
+    exchange::download(
+        service,
+        caller,
+        ExportRequest { format, list, password_hashes, byte_order_mark: false },
+    )
+    .await
 }

@@ -2,7 +2,7 @@
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use jiff::Timestamp;
-use manage::{IssuedKey, KeyRequest, Paging};
+use manage::{ChildKeys, IssuedKey, KeyRequest, Paging};
 use serde::{Deserialize, Serialize};
 use shortener_core::{ApiKey, Scope};
 use utoipa::{IntoParams, ToSchema};
@@ -21,6 +21,9 @@ pub struct KeyReply {
     scopes: Vec<Scope>,
     /// How the secret starts.
     prefix: String,
+    /// The key that made this one, and takes it along when it is revoked. Null if no key did.
+    #[schema(required)]
+    parent_id: Option<i64>,
     #[schema(value_type = String, format = DateTime)]
     created_at: Timestamp,
     #[schema(required, value_type = Option<String>, format = DateTime)]
@@ -39,6 +42,7 @@ impl From<ApiKey> for KeyReply {
             user: key.user.name.to_string(),
             scopes: key.scopes.iter().collect(),
             prefix: key.prefix,
+            parent_id: key.parent.map(|parent| parent.0),
             created_at: key.created_at,
             expires_at: key.expires_at,
             key: None,
@@ -138,13 +142,29 @@ pub(super) async fn get(
     Ok(HttpResponse::Ok().json(KeyReply::from(service.accounts.key(&caller, &id).await?)))
 }
 
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct RevokeQuery {
+    /// Leave the keys that it made, as when it has made its own replacement.
+    keep_children: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Revoked {
+    /// The keys that it had made, and those that they had made.
+    also_revoked: Vec<KeyReply>,
+}
+
 /// Revoke a key
 ///
-/// It stops working on every node within 5 seconds.
+/// It stops working on every node within 5 seconds, and so do all keys that descend from it.
 #[utoipa::path(
     delete, path = "/api/keys/{id}", tag = "Keys", operation_id = "revoke_key",
-    params(("id" = i64, Path)),
-    responses((status = 204, description = "The key is revoked")),
+    params(("id" = i64, Path), RevokeQuery),
+    responses(
+        (status = 204, description = "The key is revoked, and no other"),
+        (status = 200, description = "The key is revoked, and these with it", body = Revoked),
+    ),
 )]
 pub(super) async fn revoke(
     service: web::Data<Service>,
@@ -152,6 +172,12 @@ pub(super) async fn revoke(
     id: web::Path<String>,
 ) -> Result {
     let caller = service.gate.caller(&request).await?;
-    service.accounts.revoke_key(&caller, &id).await?;
-    Ok(HttpResponse::NoContent().finish())
+    let RevokeQuery { keep_children } = input::query(&request)?;
+    let children = if keep_children == Some(true) { ChildKeys::Keep } else { ChildKeys::Revoke };
+    let descendants = service.accounts.revoke_key(&caller, &id, children).await?.descendants;
+    if descendants.is_empty() {
+        return Ok(HttpResponse::NoContent().finish());
+    }
+    Ok(HttpResponse::Ok()
+        .json(Revoked { also_revoked: descendants.into_iter().map(KeyReply::from).collect() }))
 }

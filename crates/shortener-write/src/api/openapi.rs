@@ -1,15 +1,18 @@
 //! The OpenAPI document, and a page for it that loads nothing from another host.
 
-use actix_web::web;
+use std::sync::Arc;
+
+use actix_web::{HttpResponse, web};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{self, Content, Ref, ResponseBuilder, Server};
 use utoipa::{Modify, OpenApi};
-use utoipa_swagger_ui::{Config, SwaggerUi};
+use utoipa_swagger_ui::Config;
 
 use super::{
     batch, domains, edits, exchange, keys, links, qr, shorten, statistics, tags, takedowns, users,
 };
 use crate::problem::{self, Problem};
+use crate::read;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -45,6 +48,7 @@ impl Modify for KeysAndProblems {
         for operation in operations.flatten() {
             for (status, meaning) in [
                 ("4XX", "The request is refused; `error` and `detail` say why"),
+                ("500", "The service has a bug; its log has the cause, under `X-Request-Id`"),
                 ("503", "The service cannot answer now; try again after `Retry-After`"),
             ] {
                 let content = Content::new(Some(Ref::from_schema_name("Problem")));
@@ -62,9 +66,27 @@ pub(super) fn routes(config: &mut web::ServiceConfig, base_path: &str) {
     document.servers = (!base_path.is_empty()).then(|| vec![Server::new(base_path)]);
     // The page's badge would send the document's address to the makers of Swagger UI.
     let offline = Config::from(format!("{base_path}/api/openapi.json")).validator_url("none");
-    let page = SwaggerUi::new("/api/docs/{file:.*}").url("/api/openapi.json", document);
-    config.service(web::redirect("/api/docs", format!("{base_path}/api/docs/")));
-    config.service(page.config(offline.use_base_layout()));
+    let (document, settings) = (web::Data::new(document), Arc::new(offline.use_base_layout()));
+    let page = move |file: web::Path<String>| {
+        let file = utoipa_swagger_ui::serve(&file, settings.clone());
+        async move {
+            match file {
+                Ok(Some(file)) => {
+                    HttpResponse::Ok().content_type(file.content_type).body(file.bytes.into_owned())
+                }
+                _ => super::no_such_route().await,
+            }
+        }
+    };
+    let as_json = async |document: web::Data<openapi::OpenApi>| web::Json(document);
+    config
+        .service(
+            super::resource("/api/openapi.json", "GET, HEAD")
+                .app_data(document)
+                .route(read().to(as_json)),
+        )
+        .service(web::redirect("/api/docs", format!("{base_path}/api/docs/")))
+        .service(super::resource("/api/docs/{file:.*}", "GET, HEAD").route(read().to(page)));
 }
 
 #[cfg(test)]

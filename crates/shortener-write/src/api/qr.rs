@@ -1,12 +1,12 @@
 //! `/urls/{code}/qr`.
 
 use actix_web::{HttpRequest, HttpResponse, web};
-use manage::{LinkAddress, Reason, Refusal};
+use manage::{LinkAddress, Reason};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::links::CodePath;
-use crate::qr::{Qr, Undrawable};
+use crate::qr::Qr;
 use crate::{Result, Service, input};
 
 #[derive(Debug, Deserialize, IntoParams)]
@@ -15,7 +15,7 @@ struct QrQuery {
     /// `svg` or `png`.
     #[param(default = "svg")]
     format: Option<String>,
-    /// The width and height, in pixels.
+    /// The width and height, in pixels. A PNG is never smaller than one pixel for each square of the code.
     #[param(minimum = 32, maximum = 4096, default = 512)]
     size: Option<i64>,
     /// The link's domain, unless that is the default one.
@@ -42,18 +42,12 @@ pub(super) async fn get(
     let link =
         service.links.get(&caller, &LinkAddress { code: path.into_inner().code, domain }).await?;
 
-    let code = Qr::new(&service.links.site().short_url(&link.key)).map_err(refusal)?;
+    let code = Qr::new(&service.links.site().short_url(&link.key))
+        .map_err(|cause| Reason::InvalidAlias.because(cause.to_string()))?;
     let (media_type, image) = match format.map(|name| name.to_ascii_lowercase()).as_deref() {
         None | Some("svg") => ("image/svg+xml", code.svg(size).into_bytes()),
-        Some("png") => ("image/png", code.png(size).map_err(refusal)?),
+        Some("png") => ("image/png", code.png(size)),
         Some(_) => return Err(Reason::InvalidField.at("format", "must be svg or png").into()),
     };
     Ok(HttpResponse::Ok().content_type(media_type).body(image))
-}
-
-fn refusal(cause: Undrawable) -> Refusal {
-    match cause {
-        Undrawable::TooLong => Reason::InvalidAlias.because(cause.to_string()),
-        Undrawable::TooSmall(_) => Reason::InvalidField.at("size", cause),
-    }
 }

@@ -2,7 +2,7 @@
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use jiff::Timestamp;
-use manage::{DryRun, TakedownRequest};
+use manage::TakedownRequest;
 use serde::{Deserialize, Serialize};
 use shortener_core::{Ban, Takedown};
 use utoipa::{IntoParams, ToSchema};
@@ -67,9 +67,12 @@ pub(super) struct NewTakedown {
     host: Option<String>,
     /// A user's name.
     owner: Option<String>,
-    /// For other admins.
+    /// For other admins. If the takedown stands already, it is added to the reason that that has.
     #[schema(max_length = 500)]
     reason: Option<String>,
+    /// Short URLs from a dry run's `excepted`, which a new takedown is to block too.
+    #[schema(max_items = 100)]
+    block_excepted: Option<Vec<String>>,
     /// Say what would be blocked, and block nothing.
     dry_run: Option<bool>,
 }
@@ -89,6 +92,11 @@ pub(super) enum NothingNew {
         links: usize,
         /// The newest ten of them.
         sample: Vec<LinkReply>,
+        /// Up to 100 links that would be spared, because an admin has excepted them from an earlier takedown.
+        excepted: Vec<LinkReply>,
+        /// The same takedown, if it stands already. Its links are not counted here.
+        #[schema(required)]
+        standing: Option<TakedownReply>,
         /// False if 20 seconds were not enough to look at the oldest links.
         complete: bool,
     },
@@ -115,18 +123,22 @@ pub(super) async fn create(
 ) -> Result {
     let caller = service.gate.caller(&request).await?;
     let query: DryRunQuery = input::query(&request)?;
-    let NewTakedown { host, owner, reason, dry_run } = input::body(&request, payload).await?;
-    let wanted = TakedownRequest { host, owner, reason };
+    let NewTakedown { host, owner, reason, block_excepted, dry_run } =
+        input::body(&request, payload).await?;
+    let wanted =
+        TakedownRequest { host, owner, reason, block_excepted: block_excepted.unwrap_or_default() };
 
     if [dry_run, query.dry_run].contains(&Some(true)) {
-        let DryRun { links, sample, is_complete } =
-            service.links.try_takedown(&caller, &wanted).await?;
-        let sample =
-            sample.into_iter().map(|link| LinkReply::new(link, service.links.site())).collect();
+        let run = service.links.try_takedown(&caller, &wanted).await?;
+        let replies = |links: Vec<_>| {
+            links.into_iter().map(|link| LinkReply::new(link, service.links.site())).collect()
+        };
         return Ok(HttpResponse::Ok().json(NothingNew::DryRun {
-            links,
-            sample,
-            complete: is_complete,
+            links: run.links,
+            sample: replies(run.sample),
+            excepted: replies(run.excepted),
+            standing: run.standing.map(TakedownReply::from),
+            complete: run.is_complete,
         }));
     }
     Ok(match service.links.take_down(&caller, &wanted).await? {

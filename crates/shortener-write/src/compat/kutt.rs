@@ -6,7 +6,7 @@ use manage::{
     Caller, Change, Changes, LinkAddress, LinkRequest, ListRequest, OptionRequest, Reason, Refusal,
 };
 use serde_json::{Value, json};
-use shortener_core::{Link, Password, Scope, Site, Status};
+use shortener_core::{Destination, HostName, Link, Password, Scope, Site, Status};
 
 use super::parameters::Parameters;
 use super::{api_key, refusal_status, refuse, translated};
@@ -34,10 +34,16 @@ async fn answer(
     payload: web::Payload,
 ) -> HttpResponse {
     let outcome = async {
+        // A key in the header is checked first, so that a wrong one costs no body.
+        let by_header = match api_key(&request) {
+            Some(key) => Some(service.gate.holder_of(&request, key).await?),
+            None => None,
+        };
         let mut parameters = Parameters::read(&request, payload).await?;
-        let caller = match parameters.take("apikey").as_deref().or(api_key(&request)) {
-            Some(key) => service.gate.holder_of(key).await?,
-            None => service.gate.anonymous(&request)?,
+        let caller = match (by_header, parameters.take("apikey")) {
+            (Some(caller), _) => caller,
+            (None, Some(key)) => service.gate.holder_of(&request, &key).await?,
+            (None, None) => service.gate.anonymous(&request)?,
         };
         let id = request.match_info().query("id");
         match request.method().as_str() {
@@ -69,7 +75,7 @@ async fn create(service: &Service, caller: &Caller, mut parameters: Parameters) 
     let request = LinkRequest {
         url: parameters.take("target").unwrap_or_default(),
         alias: parameters.take("customurl"),
-        domain: parameters.take("domain"),
+        domain: parameters.take("domain").map(|domain| host_of(&domain)),
         title: parameters.take("description"),
         reuse: parameters.is_on("reuse")?,
         options: expiry(&mut parameters)?,
@@ -119,6 +125,12 @@ async fn list(service: &Service, caller: &Caller, mut parameters: Parameters) ->
     let data: Vec<_> = links.iter().map(|link| shape(link, service.links.site())).collect();
     Ok(HttpResponse::Ok()
         .json(json!({ "total": total, "limit": limit, "skip": skip, "data": data })))
+}
+
+/// Kutt's clients may give a domain as a URL.
+fn host_of(domain: &str) -> String {
+    let host = Destination::parse(domain).ok().and_then(|url| HostName::of(&url));
+    host.map_or_else(|| domain.to_owned(), |host| host.to_string())
 }
 
 /// A reply has `true` in its place, which a client may send back.

@@ -49,6 +49,10 @@ impl Complaint {
 }
 
 pub(super) fn sentence(problem: &Problem) -> String {
+    if problem.status == 500 {
+        return "This is a fault in the service. Whoever runs it will find the cause in its log."
+            .to_owned();
+    }
     if problem.status_code().is_server_error() {
         return "The service is busy, or its database did not answer. Try again shortly."
             .to_owned();
@@ -81,6 +85,8 @@ fn label(field: &str) -> &str {
         "external_id" => "the reference",
         "from" => "the first day",
         "host" => "the host",
+        "map_host" => "“Other hosts”",
+        "sheet" => "“Sheet”",
         "max_visits" => "the visit limit",
         "name" => "the name",
         "os" => "OS",

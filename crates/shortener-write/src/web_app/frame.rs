@@ -4,11 +4,13 @@ use actix_web::body::MessageBody;
 use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::http::header::{CONTENT_SECURITY_POLICY, REFERRER_POLICY};
 use actix_web::middleware::{DefaultHeaders, Next};
-use actix_web::{HttpRequest, HttpResponse, web};
+use actix_web::{HttpMessage, HttpRequest, HttpResponse, web};
 use askama::Template;
 use manage::Reason;
 use shortener_core::Site;
 
+use super::accounts::sign_in;
+use super::once::SentForm;
 use super::paths::with_query;
 use super::{Complaint, Notice, Viewer};
 use crate::{Problem, Service};
@@ -70,7 +72,8 @@ fn explain(viewer: &Viewer, problem: Problem) -> HttpResponse {
         403 => "That is not allowed",
         404 => "Nothing here",
         429 => "A little slower, please",
-        500.. => "Back in a moment",
+        500 => "Something went wrong",
+        501.. => "Back in a moment",
         _ => "That did not work",
     };
     let complaint = Complaint::of(problem);
@@ -78,11 +81,29 @@ fn explain(viewer: &Viewer, problem: Problem) -> HttpResponse {
 }
 
 fn lead_to_sign_in(viewer: &Viewer) -> HttpResponse {
-    // These two are the paths that show no page.
-    let is_page = |here: &String| !here.ends_with("/revoke") && !here.ends_with("/lift");
-    let is_read = viewer.request.method().is_safe();
-    let next = Some(viewer.here()).filter(|here| here != "/" && (is_read || is_page(here)));
-    let sign_in = with_query("/sign-in", &[("next", &next.unwrap_or_default())]);
-    if is_read { viewer.redirect(&sign_in) } else { viewer.done(Notice::NotSaved, &sign_in) }
-        .finish()
+    if viewer.request.method().is_safe() {
+        return viewer.redirect(&viewer.sign_in_path()).finish();
+    }
+    let sent = viewer.request.extensions().get::<SentForm>().cloned();
+    match sent.filter(|SentForm(form)| is_worth_keeping(viewer, form)) {
+        Some(SentForm(form)) => sign_in::keeping(viewer, &String::from_utf8_lossy(&form)),
+        None => viewer
+            .done(
+                Notice::NotSaved,
+                &with_query("/sign-in", &[("next", &format!("/{}", viewer.section()))]),
+            )
+            .finish(),
+    }
+}
+
+/// A form with passwords is better typed again. So is one that is only a button, such as Delete, since
+/// whoever signs in next would be offered it without knowing what it does.
+fn is_worth_keeping(viewer: &Viewer, form: &[u8]) -> bool {
+    let is_a_button = |pair: &[u8]| {
+        pair.starts_with(b"is_confirmed=")
+            || (pair.starts_with(b"action=") && pair != b"action=save")
+    };
+    viewer.section() != "account"
+        && !["/revoke", "/lift"].iter().any(|end| viewer.request.path().ends_with(end))
+        && !form.split(|&byte| byte == b'&').any(is_a_button)
 }

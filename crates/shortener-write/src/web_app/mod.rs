@@ -7,6 +7,7 @@ mod cookies;
 mod frame;
 mod links;
 mod notice;
+mod once;
 mod paths;
 mod statistics;
 mod takedowns;
@@ -28,6 +29,7 @@ use viewer::Viewer;
 pub(crate) fn routes(config: &mut web::ServiceConfig) {
     config.service(
         web::scope("/_")
+            .wrap(from_fn(once::act_once))
             .wrap(from_fn(frame::surround))
             .wrap(frame::protective_headers())
             .route("", read().to(async |viewer: Viewer| viewer.redirect("/").finish()))

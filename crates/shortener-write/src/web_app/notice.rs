@@ -13,6 +13,8 @@ named_enum! {
         PasswordChanged = "password_changed",
         SignedOut = "signed_out",
         NotSaved = "not_saved",
+        DoneBefore = "done_before",
+        SentBefore = "sent_before",
         Revoked = "revoked",
         TakenDown = "taken_down",
         Lifted = "lifted",
@@ -22,7 +24,7 @@ named_enum! {
 
 impl Notice {
     pub fn is_good(self) -> bool {
-        self != Self::NotSaved
+        !matches!(self, Self::NotSaved | Self::SentBefore)
     }
 
     pub fn text(self) -> &'static str {
@@ -39,6 +41,10 @@ impl Notice {
             Self::SignedOut => "You are signed out.",
             Self::NotSaved => {
                 "Your sign-in had ended, so that was not done. Sign in and try again."
+            }
+            Self::DoneBefore => "That had been done already, so it was not done again.",
+            Self::SentBefore => {
+                "That had been sent already, and may have been done. Check before you try again."
             }
             Self::Revoked => "The key is revoked.",
             Self::TakenDown => "The links are blocked.",

@@ -8,6 +8,7 @@ use shortener_core::{Ban, Takedown};
 use thousands::Separable;
 
 use super::links::LinkView;
+use super::once::changed_nothing;
 use super::paths::{given, with_query};
 use super::{Complaint, Notice, Viewer};
 use crate::Result;
@@ -30,6 +31,8 @@ struct PreviewPage<'a> {
     count: usize,
     is_complete: bool,
     sample: Vec<LinkView>,
+    excepted: Vec<LinkView>,
+    standing: Option<Takedown>,
 }
 
 /// Other pages fill it in by the address.
@@ -39,6 +42,7 @@ struct Form {
     host: String,
     owner: String,
     reason: String,
+    block_excepted: Vec<String>,
     is_confirmed: bool,
 }
 
@@ -73,21 +77,28 @@ async fn preview_or_take_down(viewer: &Viewer, caller: &Caller, form: &Form) -> 
         host: given(&form.host),
         owner: given(&form.owner),
         reason: given(&form.reason),
+        block_excepted: form.block_excepted.clone(),
     };
     if form.is_confirmed {
-        let (takedown, _) = viewer.service.links.take_down(caller, &wanted).await?;
-        let notice = if takedown.is_under_way { Notice::UnderWay } else { Notice::TakenDown };
+        let (takedown, is_new) = viewer.service.links.take_down(caller, &wanted).await?;
+        let notice = match (takedown.is_under_way, is_new) {
+            (true, _) => Notice::UnderWay,
+            (false, true) => Notice::TakenDown,
+            (false, false) => Notice::Saved,
+        };
         return Ok(viewer.done(notice, "/takedowns").finish());
     }
     let run = viewer.service.links.try_takedown(caller, &wanted).await?;
     let sample = LinkView::all(run.sample, viewer);
-    Ok(viewer.show(&PreviewPage {
+    Ok(changed_nothing(viewer.show(&PreviewPage {
         viewer,
         form,
         count: run.links,
         is_complete: run.is_complete,
         sample,
-    }))
+        excepted: LinkView::all(run.excepted, viewer),
+        standing: run.standing,
+    })))
 }
 
 async fn page(viewer: &Viewer, caller: &Caller, form: &Form, complaint: &Complaint) -> Result {

@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use shortener_core::clicks::parse_zone;
 use shortener_core::{Role, Site, Token};
 
+use super::paths::with_query;
 use super::{Notice, cookies};
 use crate::{Problem, Result, Service, input};
 
@@ -33,20 +34,25 @@ impl FromRequest for Viewer {
     type Future = Pin<Box<dyn Future<Output = Result<Self>>>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        let viewer = Self::so_far(request);
-        Box::pin(async move {
-            let Some(token) = cookies::SIGN_IN.read(&viewer.request) else { return Ok(viewer) };
-            let member = viewer.service.accounts.signed_in(&token).await?;
-            if let Some(member) = &member {
-                viewer.request.extensions_mut().insert(member.clone());
-                viewer.service.gate.charge(&token)?;
-            }
-            Ok(Self { member, ..viewer })
-        })
+        let request = request.clone();
+        Box::pin(async move { Self::of(&request).await })
     }
 }
 
 impl Viewer {
+    /// Reads the sign-in, and counts the request, only the first time that it is asked.
+    pub async fn of(request: &HttpRequest) -> Result<Self> {
+        let viewer = Self::so_far(request);
+        let Some(token) = cookies::SIGN_IN.read(request).filter(|_| viewer.member.is_none()) else {
+            return Ok(viewer);
+        };
+        let member = viewer.service.accounts.signed_in(&token).await?;
+        if let Some(member) = &member {
+            viewer.service.gate.admit(request, member, &token)?;
+        }
+        Ok(Self { member, ..viewer })
+    }
+
     /// What is known of them without asking the database again.
     pub fn so_far(request: &HttpRequest) -> Self {
         let service = request.app_data::<web::Data<Service>>().expect("the tier's scope has it");
@@ -93,7 +99,13 @@ impl Viewer {
         whole.strip_prefix(&self.root).unwrap_or("/").to_owned()
     }
 
-    /// The first segment of that.
+    /// The path of the sign-in page, from which they come back to this one.
+    pub fn sign_in_path(&self) -> String {
+        let next = Some(self.here()).filter(|here| here != "/");
+        with_query("/sign-in", &[("next", &next.unwrap_or_default())])
+    }
+
+    /// The first segment of this page's path, after the root.
     pub fn section(&self) -> &str {
         let path = self.request.path().strip_prefix(&self.root);
         path.and_then(|path| path.split('/').nth(1)).unwrap_or_default()
@@ -149,8 +161,10 @@ impl Viewer {
         response
     }
 
-    pub fn sign_in(&self, token: &Token, mut response: HttpResponseBuilder) -> HttpResponse {
-        response.append_header(cookies::SIGN_IN.set(self, token.expose())).finish()
+    pub fn sign_in(&self, token: &Token, mut response: HttpResponse) -> HttpResponse {
+        let (name, cookie) = cookies::SIGN_IN.set(self, token.expose());
+        response.headers_mut().append(name, cookie.try_into().expect("a cookie is plain ASCII"));
+        response
     }
 }
 

@@ -1,6 +1,7 @@
 use std::io;
 
 use anyhow::Context;
+use backends::Backends;
 use cache::CacheSettings;
 use manage::{Caller, LinkRequest, LinkSettings, Links, OptionRequest, RuleRequest};
 use prometheus::Registry;
@@ -10,7 +11,6 @@ use shortener_write::LinkReply;
 use store::DatabaseSettings;
 
 use crate::output::Output;
-use crate::serve::connect_cache;
 
 #[derive(Debug, clap::Args)]
 pub struct Add {
@@ -72,10 +72,12 @@ pub struct Add {
 
 impl Add {
     pub async fn run(self) -> anyhow::Result<()> {
-        let cache =
-            connect_cache(&self.cache, &self.database.database_url, &Registry::new()).await?;
+        let backends =
+            Backends::connect(&self.database.database_url, &[], &self.cache, &Registry::new())
+                .await?;
         let stores = super::open(&self.database).await?;
-        let links = Links::new(stores, cache, &self.links, self.address.site())?;
+        backends.read_history().await;
+        let links = Links::new(stores, backends.cache, &self.links, self.address.site())?;
 
         let options = OptionRequest {
             redirect_status: self.status.into(),

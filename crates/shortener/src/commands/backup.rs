@@ -22,7 +22,7 @@ impl Backup {
             bail!("this command is for SQLite; back up PostgreSQL with pg_basebackup or pg_dump");
         };
         super::require_existing(&self.database)?;
-        let (from, to) = (database.display(), self.file.display());
+        let (from, to) = (database, self.file.display());
         store::back_up(database, &self.file)
             .with_context(|| format!("cannot copy {from} to {to}"))?;
         let bytes = self.file.metadata()?.len();

@@ -28,13 +28,13 @@ impl Copy {
             bar.set_message(format!("of {table}"));
             bar.set_position(rows);
         };
-        let copied = store::copy(source, &self.to, progress).await;
+        let copied = store::copy(source.path(), &self.to, progress).await;
         bar.finish_and_clear();
         let Copied { tables, is_behind } = copied.context("nothing was copied")?;
         if is_behind {
             eprintln!(
                 "warning: a server wrote to {} meanwhile, and the copy lacks that. To lose nothing, stop it and copy again.",
-                source.display()
+                source.path().display()
             );
         }
         let text = table(

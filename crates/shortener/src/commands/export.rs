@@ -1,19 +1,23 @@
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
-use anyhow::Context;
-use manage::{Caller, LinkSettings, Links};
+use anyhow::{Context, ensure};
+use manage::{Caller, ExportFormat, ExportRequest, LinkSettings, Links};
 use runtime::AddressSettings;
 use shortener_write::Filters;
-use store::DatabaseSettings;
+use store::{DatabaseSettings, DatabaseUrl, SqliteFile, Stores};
+use tempfile::TempDir;
 
 #[derive(Debug, clap::Args)]
 pub struct Export {
-    /// csv or jsonl
+    /// csv, jsonl or xlsx
     #[arg(long, default_value = "csv")]
     format: String,
     /// The same as --format jsonl
     #[arg(long, conflicts_with = "format")]
     json: bool,
+    /// Include the hashes of the links' passwords, so that an import keeps those
+    #[arg(long)]
+    password_hashes: bool,
     #[command(flatten)]
     filters: Filters,
     #[command(flatten)]
@@ -27,11 +31,23 @@ pub struct Export {
 impl Export {
     pub async fn run(self) -> anyhow::Result<()> {
         super::require_existing(&self.database)?;
-        let links =
-            Links::new(super::open(&self.database).await?, None, &self.links, self.address.site())?;
-        let format = if self.json { "jsonl" } else { &self.format };
-        let mut export =
-            manage::Export::new(Caller::operator(), Some(format), self.filters.into())?;
+        let (stores, _copy) = open_or_copy(&self.database).await?;
+        // The servers' list may be on another machine, and an export checks nothing against it.
+        let settings = LinkSettings { blocklist: None, ..self.links };
+        let links = Links::new(stores, None, &settings, self.address.site())?;
+        let format =
+            Some(if self.json { ExportFormat::JsonLines.to_string() } else { self.format });
+        let request = ExportRequest {
+            format,
+            list: self.filters.into(),
+            password_hashes: self.password_hashes,
+            byte_order_mark: false,
+        };
+        let mut export = manage::Export::new(Caller::operator(), request)?;
+        ensure!(
+            export.format != ExportFormat::Workbook || !io::stdout().is_terminal(),
+            "send the workbook to a file: > links.xlsx"
+        );
         while let Some(part) = export.next(&links).await? {
             match io::stdout().write_all(&part) {
                 // A reader such as `head` has seen enough.
@@ -41,4 +57,19 @@ impl Export {
         }
         Ok(())
     }
+}
+
+/// An earlier release's file on a full or read-only disk cannot be migrated, so a temporary copy of it is.
+async fn open_or_copy(settings: &DatabaseSettings) -> anyhow::Result<(Stores, Option<TempDir>)> {
+    let (error, file) = match (super::open(settings).await, &settings.database_url) {
+        (Err(error), DatabaseUrl::Sqlite(file)) => (error, file),
+        (outcome, _) => return Ok((outcome?, None)),
+    };
+    let folder = TempDir::new()?;
+    let copy = SqliteFile::new(folder.path().join("copy.db"));
+    store::back_up(file, copy.path()).map_err(|_| error)?;
+    Ok((
+        super::open(&DatabaseSettings { database_url: DatabaseUrl::Sqlite(copy) }).await?,
+        Some(folder),
+    ))
 }

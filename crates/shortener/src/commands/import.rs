@@ -12,7 +12,7 @@ use crate::output::{Output, progress_bar};
 
 #[derive(Debug, clap::Args)]
 pub struct Import {
-    /// An export of this or another shortener, a table or a list of URLs. `-` is standard input
+    /// An export of this or another shortener, a workbook, a table or a list of URLs. `-` is standard input
     file: PathBuf,
     /// Report what would be done, and store nothing
     #[arg(long)]
@@ -38,6 +38,12 @@ pub struct Import {
     /// What a heading means, such as Ziel=url or Notes=ignore. May be repeated
     #[arg(long, value_name = "HEADING=FIELD")]
     column: Vec<String>,
+    /// The domain that a host's links go to, such as old.example=default or '*=go.example'. May be repeated
+    #[arg(long, value_name = "HOST=DOMAIN")]
+    map_host: Vec<String>,
+    /// The sheet of a workbook, if several have URLs
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -55,7 +61,15 @@ impl Import {
             Links::new(super::open(&self.database).await?, None, &self.links, self.address.site())?;
         let Self { dry_run, owner, tag, format, encoding, date_order, tz, column, output, .. } =
             self;
-        let options = FileOptions { format, encoding, date_order, zone: tz, columns: column };
+        let options = FileOptions {
+            format,
+            encoding,
+            date_order,
+            zone: tz,
+            columns: column,
+            hosts: self.map_host,
+            sheet: self.sheet,
+        };
         let (operator, request) =
             (Caller::operator(), ImportRequest { file: options, owner, tag, is_dry_run: dry_run });
         let import = links
@@ -167,7 +181,8 @@ impl Printer {
 
 /// Names options as this command does, and keeps a file's control characters from the terminal.
 fn with_flags(sentence: &str) -> String {
-    let options = ["column", "date_order", "encoding", "format", "tz", "tag", "owner"];
+    let options =
+        ["column", "date_order", "encoding", "format", "map_host", "sheet", "tz", "tag", "owner"];
     let as_flag = |text: String, name: &&str| {
         text.replace(&format!("`{name}`"), &format!("--{}", name.replace('_', "-")))
     };

@@ -1,4 +1,4 @@
-use manage::{Accounts, Caller, KeyRequest};
+use manage::{Accounts, Caller, ChildKeys, KeyRequest, Revocation};
 use serde_json::json;
 use shortener_core::ApiKey;
 use shortener_write::KeyReply;
@@ -40,10 +40,13 @@ enum Action {
         #[arg(long)]
         user: Option<String>,
     },
-    /// Revoke a key
+    /// Revoke a key, with the keys that it made
     Revoke {
         /// As the list shows it
         id: String,
+        /// Leave the keys that it made
+        #[arg(long)]
+        keep_children: bool,
     },
 }
 
@@ -70,10 +73,18 @@ impl Keys {
                 let keys: Vec<_> = keys.into_iter().map(KeyReply::from).collect();
                 self.output.print(&json!({ "keys": keys }), &text)
             }
-            Action::Revoke { id } => {
-                let key = accounts.revoke_key(&operator, &id).await?;
-                let text = format!("Revoked the key \"{}\" of {}.", key.name, key.user.name);
-                self.output.print(&KeyReply::from(key), &text)
+            Action::Revoke { id, keep_children } => {
+                let children = if keep_children { ChildKeys::Keep } else { ChildKeys::Revoke };
+                let Revocation { key, descendants } =
+                    accounts.revoke_key(&operator, &id, children).await?;
+                let line = |key: &ApiKey| {
+                    format!("Revoked the key \"{}\" of {}.", key.name, key.user.name)
+                };
+                let lines: Vec<_> = [&key].into_iter().chain(&descendants).map(line).collect();
+                let mut reply = json!(KeyReply::from(key));
+                reply["also_revoked"] =
+                    json!(descendants.into_iter().map(KeyReply::from).collect::<Vec<_>>());
+                self.output.print(&reply, &lines.join("\n"))
             }
         }
     }

@@ -8,6 +8,7 @@ mod import;
 mod keys;
 mod migrate;
 mod search_index;
+mod server_defaults;
 mod users;
 
 use anyhow::{Context, ensure};
@@ -23,17 +24,18 @@ pub use import::Import;
 pub use keys::Keys;
 pub use migrate::Migrate;
 pub use search_index::SearchIndex;
+pub use server_defaults::with_server_defaults;
 pub use users::Users;
 
 /// A SQLite file is made or migrated as needed. PostgreSQL may serve other releases too, so it is
 /// migrated only when asked.
 async fn open(settings: &DatabaseSettings) -> anyhow::Result<Stores> {
     let url = &settings.database_url;
-    if let DatabaseUrl::Sqlite(path) = url {
-        let is_new = !path.exists();
+    if let DatabaseUrl::Sqlite(file) = url {
+        let is_new = !file.path().exists();
         store::migrate(url).await.context("--database-url")?;
         if is_new {
-            eprintln!("Made a new database: {}", path.display());
+            eprintln!("Made a new database: {file}");
         }
     }
     Stores::open(url, &Registry::new()).context("--database-url")
@@ -41,8 +43,8 @@ async fn open(settings: &DatabaseSettings) -> anyhow::Result<Stores> {
 
 /// A mistaken path must not pass for an empty database.
 fn require_existing(settings: &DatabaseSettings) -> anyhow::Result<()> {
-    if let DatabaseUrl::Sqlite(path) = &settings.database_url {
-        ensure!(path.exists(), "there is no {}; check --database-url", path.display());
+    if let DatabaseUrl::Sqlite(file) = &settings.database_url {
+        ensure!(file.path().exists(), "there is no {file}; check --database-url");
     }
     Ok(())
 }

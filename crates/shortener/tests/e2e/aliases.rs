@@ -10,6 +10,7 @@ on_both_arrangements!(
     an_alias_cannot_catch_visits_meant_for_another_owner,
     a_generated_code_does_not_answer_in_another_case,
     of_twenty_racing_creates_of_one_alias_one_wins,
+    of_two_owners_racing_for_near_spellings_one_wins,
 );
 
 fn cases(kind: &str) -> Vec<Value> {
@@ -111,4 +112,18 @@ async fn of_twenty_racing_creates_of_one_alias_one_wins(arrangement: Arrangement
     assert_eq!(won.len(), 1);
     assert!(lost.iter().all(|reply| reply.problem() == (409, "alias_taken")));
     assert_eq!(service.follow("prize").await, Some(won[0].string("url")));
+}
+
+async fn of_two_owners_racing_for_near_spellings_one_wins(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    let (ann, bob) = (service.user("ann", "member").await, service.user("bob", "member").await);
+
+    for round in 0..20 {
+        let claim = async |client, alias: String| {
+            crate::service::create(client, &alias, json!({})).await.status
+        };
+        let statuses =
+            tokio::join!(claim(&ann, format!("Menu{round}")), claim(&bob, format!("menu{round}!")));
+        assert!(matches!(statuses, (201, 409) | (409, 201)), "{statuses:?}");
+    }
 }

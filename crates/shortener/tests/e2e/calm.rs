@@ -13,7 +13,9 @@ async fn every_change_to_a_link_moves_the_count_of_edits_and_a_new_link_does_not
     let service = Arrangement::Single.start().await;
     let lag = LagSettings { max_replica_lag: Duration::from_secs(10) };
     let url = service.database_url().parse().unwrap();
-    let targets = store::open_targets(&url, &[], &lag, &Registry::new()).unwrap();
+    let targets =
+        store::open_targets(&url, &[], &lag, tokio::sync::watch::channel(None).1, &Registry::new())
+            .unwrap();
     let count = async || targets.edit_count().await.unwrap();
 
     service.alias("a").await;

@@ -9,6 +9,7 @@ on_both_arrangements!(
     users_and_keys_are_managed_from_the_command_line,
     add_takes_every_option_and_users_are_suspended_and_deleted,
     a_refusal_goes_to_standard_error,
+    the_commands_follow_the_servers_settings_unless_told_otherwise,
 );
 
 fn run(service: &Service, words: &str) -> String {
@@ -131,4 +132,34 @@ async fn add_takes_every_option_and_users_are_suspended_and_deleted(arrangement:
         [{ "os": "ios", "url": "https://app.example/" }],
     ]);
     assert_eq!(Value::from(fields.map(|field| link[field].clone())), expected);
+}
+
+async fn the_commands_follow_the_servers_settings_unless_told_otherwise(arrangement: Arrangement) {
+    let folder = TempDir::new().unwrap();
+    let file = |name, text| {
+        std::fs::write(folder.path().join(name), text).unwrap();
+        folder.path().join(name).display().to_string()
+    };
+    let (blocklist, empty) = (file("hosts", "bad.example"), file("empty", ""));
+    let links =
+        file("links.csv", "short url,url\ngo.example/b,example.com\ngo.example/c,bad.example");
+    let service =
+        arrangement.start_with(&[("DOMAINS", "go.example"), ("BLOCKLIST", &blocklist)]).await;
+    let run = |words: &str| {
+        let mut command = service.command(words);
+        output_of(command.env_remove("SHORTENER_BASE_URL")).map_err(|error| error.to_string())
+    };
+
+    assert_eq!(run("add example.com --alias a").unwrap(), format!("{BASE_URL}/a"));
+    assert!(run("add bad.example").unwrap_err().contains("blocked"));
+    assert!(run(&format!("import {links}")).unwrap_err().contains("blocked"));
+    assert!(run("export").unwrap().contains("https://go.example/b"));
+    assert!(run("user invite admin").unwrap().starts_with(BASE_URL));
+
+    let told = run(&format!("add bad.example --blocklist {empty} --base-url https://else.example"));
+    assert!(told.unwrap().starts_with("https://else.example/"));
+
+    std::fs::remove_file(&blocklist).unwrap();
+    assert!(run("add example.com").unwrap_err().contains("a copy of the servers' list"));
+    run("export").unwrap();
 }

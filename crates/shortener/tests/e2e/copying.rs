@@ -28,7 +28,7 @@ async fn everything_is_the_same_on_postgres_and_goes_on_from_there() {
 
     let printed = output_of(&mut old.command(&format!("copy --to {}", database.url()))).unwrap();
 
-    assert!(printed.contains("links          4"), "{printed}");
+    assert!(printed.lines().any(|line| line.split_whitespace().eq(["links", "4"])), "{printed}");
     let new = Node::single()
         .args(&["--database-url", &database.url(), "--base-url", BASE_URL])
         .with_admin_key()

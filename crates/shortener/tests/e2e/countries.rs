@@ -17,6 +17,7 @@ fn geoip_database() -> NamedTempFile {
     for (network, record) in [
         ("192.0.2.0/24", json!({ "country": { "iso_code": "ES" } })),
         ("198.51.100.0/24", json!({ "country": "Nepal", "country_code": "NP" })),
+        ("203.0.113.0/25", json!({ "city": "Lima", "country": "PE" })),
     ] {
         let record = database.insert_value(record).unwrap();
         database.insert_node(network.parse::<IpAddrWithMask>().unwrap(), record);
@@ -40,22 +41,23 @@ async fn countries(arrangement: Arrangement, trusted_proxies: &str) -> String {
         ("192.0.2.200", "<b>"),
         ("198.51.100.1", ""),
         ("203.0.113.1", ""),
+        ("203.0.113.200", ""),
         ("2001:db8::1", ""),
     ] {
         let client = service.person().with_header("x-forwarded-for", address);
         client.with_header("cf-ipcountry", country).get("/a").await.expect(301);
     }
 
-    service.counted("a", 6).await;
+    service.counted("a", 7).await;
     shares(&service.statistics("/urls/a/stats").await["countries"])
 }
 
 async fn a_trusted_proxy_or_the_database_gives_the_country(arrangement: Arrangement) {
-    assert_eq!(countries(arrangement, "127.0.0.1").await, "ES=2 null=2 MX=1 NP=1");
+    assert_eq!(countries(arrangement, "127.0.0.1").await, "ES=2 null=2 MX=1 NP=1 PE=1");
 }
 
 async fn headers_from_anyone_else_give_none(arrangement: Arrangement) {
-    assert_eq!(countries(arrangement, "10.0.0.0/8").await, "null=6");
+    assert_eq!(countries(arrangement, "10.0.0.0/8").await, "null=7");
 }
 
 #[test]

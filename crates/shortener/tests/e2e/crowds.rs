@@ -42,7 +42,9 @@ async fn a_group_of_lookups_has_missing_and_unreadable_rows_fail_alone(arrangeme
         service.database_url().parse().unwrap(),
         LagSettings { max_replica_lag: Duration::from_secs(10) },
     );
-    let targets = store::open_targets(&url, &[], &lag, &Registry::new()).unwrap();
+    let targets =
+        store::open_targets(&url, &[], &lag, tokio::sync::watch::channel(None).1, &Registry::new())
+            .unwrap();
 
     let find = async |code| targets.target(&key(code), Version(0)).await;
     let found = join_all(["last", "none", "odd", "first", "last"].map(find)).await;

@@ -7,6 +7,8 @@ on_both_arrangements!(
     one_code_differs_on_each_domain_and_an_unknown_host_means_the_default,
     the_domains_are_listed_and_no_other_takes_a_link,
     the_operator_chooses_where_the_root_and_unknown_codes_lead,
+    a_host_with_www_is_the_domain_without,
+    a_base_url_that_would_hide_a_domains_links_stops_the_start,
 );
 
 const DOMAINS: [(&str, &str); 1] = [("DOMAINS", "go.example, Bücher.example,sho.example")];
@@ -107,5 +109,39 @@ fn a_wrong_address_or_blocklist_stops_the_start_and_is_named() {
         ]);
         let complaint = testkit::output_of(serve.args([flag, value])).unwrap_err().to_string();
         assert!(complaint.contains(flag) && complaint.contains(says), "{complaint}");
+    }
+}
+
+async fn a_host_with_www_is_the_domain_without(arrangement: Arrangement) {
+    let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
+    let other = "https://example.com/go";
+    service.alias("team").await;
+    service.alias_with("team", json!({ "domain": "go.example", "url": other })).await;
+
+    let visit = service.visitor.with_header("host", "www.go.example").get("/team").await;
+
+    assert_eq!(visit.redirect(), (301, Some(other)));
+}
+
+async fn a_base_url_that_would_hide_a_domains_links_stops_the_start(arrangement: Arrangement) {
+    let service = arrangement.start_with(&[("DOMAINS", "go.example,unused.example")]).await;
+    service.alias_with("team", json!({ "domain": "go.example" })).await;
+    let programs: &[&[&str]] = match arrangement {
+        Arrangement::Single => &[&["shortener", "serve"]],
+        Arrangement::Split => &[&["shortener-write"], &["redirect-read"]],
+    };
+    let database = service.database_url();
+    let start = |words: &[&str], base_url| {
+        let mut command = testkit::binary(words[0]);
+        command.args(&words[1..]).args(["--database-url", &database, "--base-url", base_url]);
+        command
+    };
+
+    for words in programs {
+        let mut process = testkit::Process::default();
+        process.start(start(words, "https://go.example").args(["--listen", "127.0.0.1:0"]));
+        assert!(!process.wait().success());
+        assert!(process.log().contains("go.example") && process.log().contains("--base-url"));
+        testkit::Node::of(start(words, "https://unused.example")).start().await;
     }
 }

@@ -156,7 +156,7 @@ async fn a_deleted_link_answers_410_and_leaves_the_api(arrangement: Arrangement)
     }
     assert_eq!(make(&service.admin, &code).await.problem(), (409, "alias_taken"));
     let repeat = creator.post("/shorten", json!({ "url": URL, "tags": ["x"] })).await;
-    assert_eq!(repeat.json, made.json);
+    assert_eq!(repeat.problem(), (404, "not_found"));
     service.admin.post("/shorten", json!({ "url": URL, "reuse": true })).await.expect(201);
 }
 

@@ -7,9 +7,13 @@ use testkit::{Client, output_of};
 
 use crate::service::{Arrangement, Service, URL, codes, create, encoded, import, submit};
 
-on_both_arrangements!(an_export_takes_the_lists_filters_and_keeps_formulas_as_text);
+on_both_arrangements!(
+    an_export_takes_the_lists_filters_and_keeps_formulas_as_text,
+    password_hashes_go_only_to_an_editor_of_the_links_who_asks
+);
 
 const LINKS: usize = 120;
+const WHOLE: &str = "/api/export?format=jsonl&password_hashes=true";
 const DOMAINS: [(&str, &str); 1] = [("DOMAINS", "go.example")];
 
 fn field<T: Into<Value> + std::fmt::Debug>(
@@ -94,7 +98,7 @@ async fn all_links(client: &Client) -> Vec<Value> {
 }
 
 #[tokio::test]
-async fn any_links_come_back_the_same_in_the_other_store_from_either_format() {
+async fn any_links_come_back_the_same_in_the_other_store_from_each_format() {
     let mut runner = TestRunner::deterministic();
     for (from, to) in
         [(Arrangement::Single, Arrangement::Split), (Arrangement::Split, Arrangement::Single)]
@@ -107,10 +111,14 @@ async fn any_links_come_back_the_same_in_the_other_store_from_either_format() {
         let links = all_links(&source.admin).await;
         assert!(links.iter().any(|link| link["status"] == "used_up" && link["clicks"] == 1));
 
-        for format in ["jsonl", "csv"] {
-            let (target, path) =
-                (to.start_with(&DOMAINS).await, format!("/api/export?format={format}"));
-            let file = source.admin.get(&path).await.expect(200).text;
+        let whole = source.admin.get(WHOLE).await.expect(200).text;
+
+        for format in ["jsonl", "csv", "xlsx"] {
+            let (target, path) = (
+                to.start_with(&DOMAINS).await,
+                format!("/api/export?format={format}&password_hashes=true"),
+            );
+            let file = source.admin.get(&path).await.expect(200).bytes;
 
             let report = import(&target.admin, "", file.clone()).await;
 
@@ -118,8 +126,8 @@ async fn any_links_come_back_the_same_in_the_other_store_from_either_format() {
             for (came, went) in all_links(&target.admin).await.iter().zip(&links) {
                 assert_eq!(came, went, "{format}");
             }
-            let again = target.admin.get(&path).await.text;
-            assert!(again.lines().all(|line| file.contains(line)), "{format}");
+            let again = target.admin.get(WHOLE).await.text;
+            assert!(again.lines().all(|line| whole.contains(line)), "{format}");
             assert_eq!(
                 submit(&target.visitor, "/locked", "sesame").await.redirect(),
                 (303, Some(URL))
@@ -145,10 +153,44 @@ async fn an_export_takes_the_lists_filters_and_keeps_formulas_as_text(arrangemen
     let tagged = service.admin.get("/api/export?tag=many").await.text;
     assert_eq!((tagged.lines().count(), tagged.matches("short_url").count()), (1_002, 1));
     assert_eq!(output_of(&mut service.command("export --tag many")).unwrap(), tagged.trim_end());
-    assert_eq!(
-        service.admin.get("/api/export?format=xlsx").await.problem(),
-        (422, "invalid_field")
-    );
+    assert_eq!(service.admin.get("/api/export?format=pdf").await.problem(), (422, "invalid_field"));
     member.get("/api/export?owner=admin").await.expect(403);
     assert_eq!(codes(&member, "").await, ["-2"]);
+}
+
+async fn password_hashes_go_only_to_an_editor_of_the_links_who_asks(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    service.alias_with("locked", json!({ "password": "sesame" })).await;
+    let key = service.admin.post("/api/keys", json!({ "name": "r", "scopes": ["read"] })).await;
+    let reader = service.stranger.with_key(&key.string("key"));
+    let printed = |words| output_of(&mut service.command(words)).unwrap();
+
+    for format in ["csv", "jsonl"] {
+        let path = format!("/api/export?format={format}");
+        let asked = format!("{path}&password_hashes=true");
+        assert!(!service.admin.get(&path).await.expect(200).mentions("argon2"));
+        assert!(!reader.get(&path).await.expect(200).mentions("argon2"));
+        assert!(service.admin.get(&asked).await.expect(200).mentions("argon2"));
+        assert_eq!(reader.get(&asked).await.problem(), (403, "forbidden"));
+    }
+    assert!(!printed("export").contains("argon2"));
+    assert!(printed("export --password-hashes").contains("argon2"));
+
+    let other = Arrangement::Single.start().await;
+    import(&other.admin, "", printed("export")).await;
+    other.visitor.get("/locked").await.expect(410);
+}
+
+#[tokio::test]
+async fn only_the_web_apps_downloads_are_made_for_a_spreadsheet() {
+    let service = Arrangement::Single.start().await;
+    service.alias("007").await;
+    let browser = crate::browser::Browser::of(&service, "admin").await;
+
+    let workbook = browser.0.get("/_/export").await.expect(200);
+
+    assert!(workbook.header("content-disposition").unwrap().contains(".xlsx"));
+    assert!(browser.page("/_/export?format=csv").await.starts_with("\u{feff}code,"));
+    assert!(service.admin.get("/api/export").await.text.starts_with("code,"));
+    assert_eq!(import(&service.admin, "", workbook.bytes).await["unchanged"], 1);
 }

@@ -14,6 +14,8 @@ on_both_arrangements!(
     a_fold_takes_the_oldest_batchs_lane_until_it_has_rows_enough,
     hours_past_the_retention_go_and_totals_stay,
     referrers_past_the_cap_are_other_and_the_total_is_exact,
+    without_a_retention_no_hour_is_deleted,
+    a_clock_that_jumps_ahead_deletes_no_more_than_was_due,
 );
 
 async fn a_batch_counts_once_however_often_it_is_sent_and_however_many_fold(on: Arrangement) {
@@ -136,4 +138,42 @@ async fn a_fold_takes_the_oldest_batchs_lane_until_it_has_rows_enough(arrangemen
     for batches in [3, 1, 2, 1, 0] {
         assert_eq!(node.stores.batches.fold().await.unwrap().batches, batches);
     }
+}
+
+async fn without_a_retention_no_hour_is_deleted(arrangement: Arrangement) {
+    let mut service = arrangement.start().await;
+    service.alias("a").await;
+    let then = Timestamp::now() - (24 * 900).hours();
+    PastClicks::of(&service).add("a", [click(then, "example.org")]).await;
+
+    assert!(service.writer.stop().success());
+    service.restart_writer().await;
+
+    let is_measured = async || service.writer.metric("shortener_database_bytes", &[]).await > 0;
+    eventually("the chores have run", is_measured).await;
+    PastClicks::of(&service).add("a", [click(Timestamp::now(), "example.org")]).await;
+    assert_eq!(clicks_since(&service, then).await, 2);
+}
+
+/// To the database, a node whose clock is two years ahead is one that starts after two years.
+async fn a_clock_that_jumps_ahead_deletes_no_more_than_was_due(arrangement: Arrangement) {
+    let mut service = arrangement.start_with(&[("CLICK_RETENTION", "10d")]).await;
+    service.alias("a").await;
+    let (past, then) = (PastClicks::of(&service), Timestamp::now() - (24 * 730).hours());
+    let due = then - (24 * 20).hours();
+    past.add("a", [due, then].map(|at| click(at, "example.org"))).await;
+    assert!(service.writer.stop().success());
+    let (store, clock) =
+        (&past.stores.operations, store::RetentionClock { reading: then, moved_at: then });
+    store.move_retention_clock(store.retention_clock().await.unwrap(), clock).await.unwrap();
+
+    service.restart_writer().await;
+
+    eventually("what was due is gone", async || clicks_since(&service, due).await < 2).await;
+    assert_eq!(clicks_since(&service, due).await, 1);
+}
+
+async fn clicks_since(service: &crate::service::Service, from: Timestamp) -> u64 {
+    let path = format!("/urls/a/stats?interval=month&from={from}");
+    service.statistics(&path).await["clicks"].as_u64().unwrap()
 }

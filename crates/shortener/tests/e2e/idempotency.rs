@@ -11,6 +11,8 @@ on_both_arrangements!(
     only_a_success_is_remembered,
     one_key_covers_a_whole_batch,
     twenty_racing_creates_with_one_key_make_one_link,
+    deleting_a_link_erases_it_from_what_is_remembered,
+    anonymous_callers_do_not_share_their_keys,
 );
 
 fn keyed(client: &Client, key: &str) -> Client {
@@ -109,4 +111,42 @@ async fn race(nodes: &[Client]) {
         }
         assert_eq!(codes(&nodes[0], "").await.len(), round + 1);
     }
+}
+
+async fn deleting_a_link_erases_it_from_what_is_remembered(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    let secret = json!({ "url": "https://example.com/secret", "alias": "a", "title": "secret" });
+    let batch = json!({ "links": [secret, { "url": URL, "alias": "b" }] });
+    let (first, second) = (
+        service.admin.with_header("idempotency-key", "1"),
+        service.admin.with_header("idempotency-key", "2"),
+    );
+    first.post("/shorten/batch", batch.clone()).await.expect(200);
+    let mut again = secret;
+    again["reuse"] = true.into();
+    second.post("/shorten", again.clone()).await.expect(200);
+
+    service.admin.delete("/urls/a").await.expect(204);
+
+    let repeat = first.post("/shorten/batch", batch).await.expect(200);
+    let statuses = [0, 1].map(|at| repeat.json["results"][at]["status"].clone());
+    assert_eq!(statuses, [404, 201]);
+    assert_eq!(second.post("/shorten", again).await.problem(), (404, "not_found"));
+    let with =
+        |text| format!("SELECT count(*) FROM receipts WHERE links || outcomes LIKE '%{text}%'");
+    assert_eq!((service.count(&with("secret")), service.count(&with(URL))), (0, 1));
+}
+
+async fn anonymous_callers_do_not_share_their_keys(arrangement: Arrangement) {
+    let settings = [("ALLOW_ANONYMOUS", "true"), ("TRUSTED_PROXIES", "127.0.0.1")];
+    let service = arrangement.start_with(&settings).await;
+    let shorten = async |address| {
+        let client = service.stranger.with_header("x-forwarded-for", address);
+        client.with_header("idempotency-key", "1").shorten(URL).await
+    };
+
+    let first = shorten("192.0.2.1").await;
+
+    assert_ne!(shorten("192.0.2.2").await, first);
+    assert_eq!(shorten("192.0.2.1").await, first);
 }

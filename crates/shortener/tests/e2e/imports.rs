@@ -87,7 +87,7 @@ async fn shlinks_api_brings_times_limits_and_domains_along(arrangement: Arrangem
             false
         ])
     );
-    let visitor = service.visitor.with_header("host", "go.example");
+    let visitor = service.curl().with_header("host", "go.example");
     assert_eq!(
         visitor.get("/Promo?a=1").await.redirect(),
         (301, Some("https://example.com/other?a=1"))

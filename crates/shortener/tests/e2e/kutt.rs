@@ -4,7 +4,11 @@ use testkit::ADMIN_KEY;
 
 use crate::service::{Arrangement, URL, create, submit};
 
-on_both_arrangements!(a_link_is_made_listed_edited_and_deleted, refusals_are_in_kutts_words);
+on_both_arrangements!(
+    a_link_is_made_listed_edited_and_deleted,
+    refusals_are_in_kutts_words,
+    a_domain_may_be_given_as_a_url,
+);
 
 const PATH: &str = "/api/v2/links";
 
@@ -87,5 +91,16 @@ async fn refusals_are_in_kutts_words(arrangement: Arrangement) {
             "{}",
             reply.text
         );
+    }
+}
+
+async fn a_domain_may_be_given_as_a_url(arrangement: Arrangement) {
+    let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
+    let client = service.stranger.with_header("x-api-key", testkit::ADMIN_KEY);
+
+    for domain in ["https://sho.example", "https://go.example"] {
+        let link = json!({ "target": "example.com", "customurl": "a", "domain": domain });
+        let made = client.post("/api/v2/links", link).await.expect(201);
+        assert_eq!(made.string("link"), format!("{domain}/a"));
     }
 }

@@ -40,7 +40,7 @@ async fn every_option_can_be_given_singly_in_a_batch_or_by_an_edit_and_cleared(
         let (path, forwarded) = (format!("/urls/{code}"), format!("{URL}?x=1"));
         service.admin.patch(&path, json!({ "title": "Leaves the rest" })).await.expect(200);
         assert_eq!(options_of(&service.admin.get(&path).await.json), every_option(), "{code}");
-        let visit = service.visitor.get(&format!("/{code}?x=1")).await;
+        let visit = service.curl().get(&format!("/{code}?x=1")).await;
         assert_eq!(visit.redirect(), (307, Some(&*forwarded)), "{code}");
     }
 

@@ -6,7 +6,7 @@ use crate::service::{Arrangement, URL, submit};
 on_both_arrangements!(
     the_right_password_is_answered_with_303_and_can_be_changed_or_removed,
     nothing_but_the_password_gives_the_destination_away,
-    wrong_guesses_are_limited_for_each_client_and_each_link,
+    wrong_guesses_are_limited_without_locking_others_out,
     a_flood_of_guesses_leaves_other_links_served,
     a_repeat_is_known_by_its_password_which_is_kept_nowhere,
 );
@@ -69,7 +69,7 @@ async fn nothing_but_the_password_gives_the_destination_away(arrangement: Arrang
     submit(&person, "/a", PASSWORD).await.expect(410);
 }
 
-async fn wrong_guesses_are_limited_for_each_client_and_each_link(arrangement: Arrangement) {
+async fn wrong_guesses_are_limited_without_locking_others_out(arrangement: Arrangement) {
     let rates =
         [("PASSWORD_RATE", "2"), ("LINK_PASSWORD_RATE", "3"), ("TRUSTED_PROXIES", "127.0.0.1")];
     let service = arrangement.start_with(&rates).await;
@@ -85,7 +85,9 @@ async fn wrong_guesses_are_limited_for_each_client_and_each_link(arrangement: Ar
         (1, "/a", PASSWORD, 429),
         (1, "/b", PASSWORD, 429),
         (2, "/a", "wrong", 403),
-        (3, "/a", PASSWORD, 429),
+        (2, "/a", "wrong", 403),
+        // The link is over its limit, which keeps out only those who guess.
+        (3, "/a", PASSWORD, 303),
         (3, "/b", PASSWORD, 303),
     ] {
         let from = service.visitor.with_header("x-forwarded-for", &format!("192.0.2.{client}"));

@@ -11,6 +11,8 @@ on_both_arrangements!(
     a_wrong_field_is_named,
     a_body_past_its_limit_is_refused_before_it_is_sent,
     unknown_routes_and_methods_are_problems_too,
+    a_bug_is_a_500_that_is_logged_with_its_request_and_counted,
+    the_apis_page_answers_head,
 );
 
 const JSON: &str = "application/json";
@@ -117,4 +119,26 @@ async fn unknown_routes_and_methods_are_problems_too(arrangement: Arrangement) {
         assert_eq!(service.admin.get(path).await.problem(), (404, "not_found"), "{path}");
     }
     service.admin.send("HEAD", "/urls", None).await.expect(200);
+}
+
+async fn a_bug_is_a_500_that_is_logged_with_its_request_and_counted(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    service.alias("a").await;
+    service.execute("UPDATE links SET status = 77");
+
+    let reply = service.admin.with_header("x-request-id", "r-17").get("/urls/a").await;
+
+    assert_eq!((reply.problem(), reply.header("retry-after")), ((500, "internal_error"), None));
+    let is_its_cause =
+        |event: &serde_json::Value| event["level"] == "ERROR" && event.to_string().contains("r-17");
+    assert!(service.writer.events().iter().any(is_its_cause), "{}", service.writer.process.log());
+    let labels = [r#"tier="write""#, r#"status="500""#];
+    assert_eq!(service.writer.metric("shortener_http_requests_total", &labels).await, 1);
+}
+
+async fn the_apis_page_answers_head(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    for path in ["/api/docs/", "/api/openapi.json"] {
+        service.stranger.send("HEAD", path, None).await.expect(200);
+    }
 }

@@ -8,7 +8,8 @@ use crate::service::{Arrangement, encoded};
 
 on_both_arrangements!(
     both_formats_read_back_as_the_short_url,
-    a_wrong_format_or_size_is_refused_by_name
+    a_wrong_format_or_size_is_refused_by_name,
+    the_least_size_works_for_any_link,
 );
 
 fn draw(svg: &[u8]) -> Pixmap {
@@ -59,7 +60,7 @@ async fn a_wrong_format_or_size_is_refused_by_name(arrangement: Arrangement) {
     for (query, says) in [
         ("format=gif", "svg or png"),
         ("size=4097", "32 to 4096"),
-        ("size=99&format=png", "at least"),
+        ("size=31&format=png", "32 to 4096"),
     ] {
         let reply = qr(query).await.expect(422);
         assert!(
@@ -71,4 +72,15 @@ async fn a_wrong_format_or_size_is_refused_by_name(arrangement: Arrangement) {
     qr("format=png").await.expect(200);
     let too_long = service.admin.get(&format!("/urls/{}/qr", encoded(&longest))).await;
     assert!(too_long.expect(422).string("detail").contains("too long for a QR code"));
+}
+
+async fn the_least_size_works_for_any_link(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    for alias in ["a".to_owned(), "é".repeat(100)] {
+        service.alias(&alias).await;
+        for format in ["png", "svg"] {
+            let path = format!("/urls/{}/qr?size=32&format={format}", encoded(&alias));
+            service.admin.get(&path).await.expect(200);
+        }
+    }
 }

@@ -99,7 +99,9 @@ async fn a_node_never_goes_back_to_an_older_version() {
     let service = Replicated::start("10m").await;
     service.standby.pause_replay();
     service.edit("a").await;
-    let entry = |version, url| format!(r#"{version} {{"id":1,"url":"{url}","alias":true}}"#);
+    let history = service.primary.query("SELECT lpad(to_hex(id), 16, '0') FROM history");
+    let entry =
+        |version, url| format!(r#"{version} {history} {{"id":1,"url":"{url}","alias":true}}"#);
     service.redis.command(&["SET", "link:a", &entry(1, NEW_URL)]);
     assert_eq!(service.follow("a").await, NEW_URL);
 
@@ -128,4 +130,22 @@ async fn without_the_primary_any_replica_serves_but_fills_no_cache_and_says_no_4
     service.reader.stop();
     service.reader.restart().await;
     assert_eq!(service.follow("b").await, URL, "a new node starts on the replica alone");
+}
+
+#[tokio::test]
+async fn a_server_that_refuses_its_log_position_is_logged_with_what_to_do() {
+    let primary = Postgres::start(&["fsync=off"]);
+    primary.query("CREATE ROLE shortener_redirect LOGIN");
+    primary.query("REVOKE EXECUTE ON FUNCTION pg_current_wal_flush_lsn FROM PUBLIC");
+    let database = primary.database("postgres");
+    let code =
+        Node::writer(&database.url()).with_admin_key().start().await.admin().shorten(URL).await;
+    let standby = primary.start_standby();
+
+    let reader = Node::reader(&database.url_as("shortener_redirect"))
+        .args(&["--replica-url", &standby.database("postgres").url_as("shortener_redirect")]);
+
+    let reader = reader.start().await;
+    reader.until_it_logs("on Aurora, which lacks them, remove --replica-url").await;
+    reader.public.get(&format!("/{code}")).await.expect(301);
 }

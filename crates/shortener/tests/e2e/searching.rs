@@ -5,6 +5,7 @@ use crate::service::{Arrangement, codes, encoded};
 on_both_arrangements!(
     search_finds_any_part_in_any_case,
     a_search_pages_alike_where_matches_are_close_and_far_apart,
+    a_link_is_found_as_people_write_it,
 );
 
 async fn search_finds_any_part_in_any_case(arrangement: Arrangement) {
@@ -71,5 +72,23 @@ async fn a_search_pages_alike_where_matches_are_close_and_far_apart(arrangement:
             expected.reverse();
         }
         assert_eq!(pages, expected.chunks(limit).collect::<Vec<_>>(), "{query}, {limit} a page");
+    }
+}
+
+async fn a_link_is_found_as_people_write_it(arrangement: Arrangement) {
+    let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
+    service.alias_with("Menü", json!({ "url": "https://bücher.example.com/" })).await;
+    service.alias_with("trip", json!({ "title": "İzmir", "domain": "go.example" })).await;
+
+    for (term, code) in [
+        ("https://sho.example/Men%C3%BC", "Menü"),
+        ("sho.example/Menü", "Menü"),
+        ("https://go.example/trip", "trip"),
+        ("bücher.example.com", "Menü"),
+        ("izmir", "trip"),
+        ("İZMİR", "trip"),
+    ] {
+        let query = format!("q={}", crate::service::encoded(term));
+        assert_eq!(crate::service::codes(&service.admin, &query).await, [code], "{term}");
     }
 }

@@ -1,5 +1,6 @@
 //! A running service, in either arrangement.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -109,7 +110,7 @@ impl Service {
 
     /// What `--database-url` takes, from any folder.
     pub fn database_url(&self) -> String {
-        let file = self.writer.process.folder().join("shortener.db");
+        let file = self.sqlite_file();
         self.stores.as_ref().map_or(format!("sqlite:{}", file.display()), |stores| stores.0.url())
     }
 
@@ -126,9 +127,24 @@ impl Service {
         if let Some((database, _)) = &self.stores {
             database.query(sql);
         } else {
-            let file = self.writer.process.folder().join("shortener.db");
-            rusqlite::Connection::open(file).unwrap().execute_batch(sql).unwrap();
+            self.sqlite().execute_batch(sql).unwrap();
         }
+    }
+
+    /// Runs a query that gives one number.
+    pub fn count(&self, sql: &str) -> i64 {
+        match &self.stores {
+            Some((database, _)) => database.query(sql).parse().unwrap(),
+            None => self.sqlite().query_row(sql, [], |row| row.get(0)).unwrap(),
+        }
+    }
+
+    pub fn sqlite_file(&self) -> PathBuf {
+        self.writer.process.folder().join("shortener.db")
+    }
+
+    fn sqlite(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.sqlite_file()).unwrap()
     }
 
     pub async fn restart_writer(&mut self) {
@@ -158,6 +174,11 @@ impl Service {
 
     pub fn person(&self) -> Client {
         self.visitor.with_header("user-agent", BROWSER)
+    }
+
+    /// A visitor who is told a limited link's destination, but counts as no click.
+    pub fn curl(&self) -> Client {
+        self.visitor.with_header("user-agent", "curl/8.14.1")
     }
 
     pub async fn alias(&self, alias: &str) {
@@ -190,7 +211,7 @@ impl Service {
 
     /// Where a visit is sent, if it is.
     pub async fn follow(&self, code: &str) -> Option<String> {
-        self.visitor.get(&format!("/{code}")).await.header("location").map(str::to_owned)
+        self.curl().get(&format!("/{code}")).await.header("location").map(str::to_owned)
     }
 }
 

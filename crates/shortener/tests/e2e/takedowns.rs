@@ -12,6 +12,9 @@ on_both_arrangements!(
     links_far_apart_are_all_found,
     the_second_pass_blocks_what_slipped_in_and_spares_an_exception,
     only_an_admin_takes_down_and_must_name_one_thing,
+    an_exception_outlasts_other_takedowns_unless_their_preview_shows_it,
+    the_web_app_blocks_the_exceptions_that_its_preview_shows,
+    a_second_takedown_of_a_host_shows_the_first_and_adds_its_reason,
 );
 
 const BAD: &str = "https://bad.example/login";
@@ -215,4 +218,69 @@ async fn only_an_admin_takes_down_and_must_name_one_thing(arrangement: Arrangeme
     }
     service.admin.delete("/api/takedowns/7").await.expect(404);
     assert_eq!(service.admin.get("/api/takedowns").await.json["takedowns"], json!([]));
+}
+
+async fn an_exception_outlasts_other_takedowns_unless_their_preview_shows_it(
+    arrangement: Arrangement,
+) {
+    let service = arrangement.start().await;
+    let (admin, owner) = (&service.admin, service.user("u", "member").await);
+    create(&owner, "fine", json!({ "url": BAD })).await.expect(201);
+    let of_host = take_down(&service, json!({ "host": "bad.example" }), 1).await;
+    take_down(&service, json!({ "owner": "u" }), 0).await;
+    admin.patch("/urls/fine", json!({ "status": "active" })).await.expect(200);
+
+    admin.delete(&of_host).await.expect(204);
+    assert_eq!(status(admin, "fine").await, "active");
+
+    let trial = json!({ "host": "bad.example", "dry_run": true });
+    assert_eq!(admin.post("/api/takedowns", trial).await.each("excepted", "code"), ["fine"]);
+    let again = take_down(&service, json!({ "host": "bad.example" }), 0).await;
+    admin.delete(&again).await.expect(204);
+    assert_eq!(status(admin, "fine").await, "active");
+    owner.patch("/urls/fine", json!({ "url": URL })).await.expect(403);
+
+    let naming = |url| json!({ "host": "bad.example", "block_excepted": [url] });
+    admin.post("/api/takedowns", naming("https://sho.example/other")).await.expect(422);
+    take_down(&service, naming("https://sho.example/fine"), 1).await;
+    service.until_visit_gets("fine", 410).await;
+}
+
+async fn the_web_app_blocks_the_exceptions_that_its_preview_shows(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    let owner = service.user("u", "member").await;
+    for alias in ["fine", "moved"] {
+        create(&owner, alias, json!({ "url": BAD })).await.expect(201);
+    }
+    take_down(&service, json!({ "host": "bad.example" }), 2).await;
+    for path in ["/urls/fine", "/urls/moved"] {
+        service.admin.patch(path, json!({ "status": "active" })).await.expect(200);
+    }
+    owner.patch("/urls/moved", json!({ "url": URL })).await.expect(200);
+    let browser = crate::browser::Browser::of(&service, "admin").await;
+
+    let preview = browser.post("/_/takedowns", &[("owner", "u")]).await.expect(200).text;
+
+    let fields = preview.split(r#"name="block_excepted" value=""#).skip(1);
+    let shown: Vec<_> = fields.filter_map(|rest| rest.split('"').next()).collect();
+    assert_eq!(shown, ["https://sho.example/fine"], "a new destination ends an exception");
+    let form = [("owner", "u"), ("is_confirmed", "true"), ("block_excepted", shown[0])];
+    browser.post("/_/takedowns", &form).await.expect(303);
+    assert_eq!(codes(&service.admin, "status=blocked").await, ["moved", "fine"]);
+}
+
+async fn a_second_takedown_of_a_host_shows_the_first_and_adds_its_reason(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    service.alias_with("a", json!({ "url": BAD })).await;
+    take_down(&service, json!({ "host": "bad.example", "reason": "Report 1" }), 1).await;
+    let browser = crate::browser::Browser::of(&service, "admin").await;
+
+    let preview = browser.post("/_/takedowns", &[("host", "bad.example")]).await.expect(200);
+    let second = json!({ "host": "bad.example", "reason": "Report 2" });
+    let reason = service.admin.post("/api/takedowns", second).await.expect(200).string("reason");
+
+    assert!(preview.mentions("stands already") && preview.mentions("has blocked 1 link"));
+    assert!(reason.contains("Report 1") && reason.contains("Report 2"), "{reason}");
+    let page = browser.page("/_/links/a").await;
+    assert!(page.contains("Takedown 1, of links to bad.example") && page.contains("Report 2"));
 }

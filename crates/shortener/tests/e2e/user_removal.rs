@@ -6,6 +6,7 @@ use crate::service::{Arrangement, URL, codes, create};
 on_both_arrangements!(
     a_suspended_users_keys_stop_and_their_links_go_on,
     a_deleted_users_links_go_to_another_and_the_name_is_free,
+    links_on_their_way_to_a_deleted_user_go_on_to_that_users_heir,
 );
 
 async fn a_suspended_users_keys_stop_and_their_links_go_on(arrangement: Arrangement) {
@@ -57,4 +58,26 @@ async fn a_deleted_users_links_go_to_another_and_the_name_is_free(arrangement: A
     service.admin.delete("/api/users/heir").await.expect(204);
     assert_eq!(service.counted("a", 1).await["owner"], "admin");
     assert_eq!(service.follow("a").await.as_deref(), Some(URL));
+}
+
+async fn links_on_their_way_to_a_deleted_user_go_on_to_that_users_heir(arrangement: Arrangement) {
+    const LINKS: i64 = 5_000;
+    let service = arrangement.start().await;
+    let ann = service.user("ann", "member").await;
+    for name in ["bob", "cat"] {
+        service.user(name, "member").await;
+    }
+    let file: Vec<_> = (0..LINKS).map(|number| format!("{URL}/{number}")).collect();
+    crate::service::import(&ann, "", file.join("\n")).await;
+
+    let second = async {
+        eventually("ann is gone", async || service.admin.get("/api/users/ann").await.status == 404)
+            .await;
+        service.admin.delete("/api/users/bob?transfer_to=cat").await
+    };
+    tokio::join!(service.admin.delete("/api/users/ann?transfer_to=bob"), second);
+
+    let of_cat =
+        "SELECT count(*) FROM links WHERE user_id = (SELECT id FROM users WHERE name = 'cat')";
+    eventually("cat has them all", async || service.count(of_cat) == LINKS).await;
 }

@@ -1,6 +1,6 @@
 use futures_util::future::join_all;
 use serde_json::json;
-use testkit::{BROWSER, Node, Postgres, Signal};
+use testkit::{BROWSER, Node, Postgres, Signal, eventually};
 
 use crate::service::{Arrangement, URL, create, submit};
 
@@ -40,6 +40,9 @@ async fn looking_at_a_one_time_link_neither_uses_it_nor_shows_where_it_leads(
         (person.with_header("purpose", "prefetch"), "GET", "/once"),
         (agent("Slackbot-LinkExpanding 1.0 (+https://api.slack.com/robots)"), "GET", "/once"),
         (agent("WhatsApp/2.23.20.0 A"), "GET", "/Once)."),
+        (agent("WhatsApp/784941593 CFNetwork/3826.600.41 Darwin/24.6.0"), "GET", "/once"),
+        (agent("Barracuda Sentinel (EE)"), "GET", "/once"),
+        (service.visitor.clone(), "GET", "/once"),
     ];
     let all_get = async |status| {
         for (client, method, path) in &looks {
@@ -63,8 +66,9 @@ async fn a_higher_limit_lets_more_through_and_an_alias_taken_again_starts_afresh
     let service = arrangement.start().await;
     service.alias_with("a", json!({ "max_visits": 1 })).await;
     let one_more_is_let_through = async || {
-        service.until_visit_gets("a", 301).await;
-        assert!(service.visitor.get("/a").await.expect(410).text.contains("used up"));
+        let curl = service.visitor.with_header("user-agent", "curl/8.5.0");
+        eventually("a visit is let through", async || curl.get("/a").await.status == 301).await;
+        assert!(curl.get("/a").await.expect(410).text.contains("used up"));
     };
     one_more_is_let_through().await;
 
@@ -84,15 +88,16 @@ async fn without_the_primary_a_limited_link_gets_503_while_a_plain_one_goes_on()
     let database = postgres.new_database();
     let writer = Node::writer(&database.url()).with_admin_key().start().await;
     let reader = Node::reader(&database.url_as("shortener_redirect")).start().await;
+    let person = reader.public.with_header("user-agent", BROWSER);
     for (alias, limit) in [("limited", Some(9)), ("plain", None)] {
         create(&writer.admin(), alias, json!({ "max_visits": limit })).await.expect(201);
         for _ in 0..2 {
-            reader.public.get(&format!("/{alias}")).await.expect(301);
+            person.get(&format!("/{alias}")).await.expect(301);
         }
     }
 
     postgres.process.signal_all(Signal::STOP);
-    let (limited, plain) = tokio::join!(reader.public.get("/limited"), reader.public.get("/plain"));
+    let (limited, plain) = tokio::join!(person.get("/limited"), person.get("/plain"));
     postgres.process.signal_all(Signal::CONT);
 
     assert_eq!((limited.redirect(), limited.header("retry-after")), ((503, None), Some("1")));

@@ -67,22 +67,18 @@ async fn a_stranger_is_sent_to_sign_in_and_back_to_no_other_site(arrangement: Ar
             (303, Some(&*page))
         );
     }
-    for form in [
-        "",
-        "links",
-        "links/a/edit",
-        "account",
-        "keys",
-        "keys/1/revoke",
-        "people",
-        "people/admin",
-        "takedowns",
-        "takedowns/1/lift",
+    for form in ["", "links", "links/a/edit", "keys", "people", "people/admin", "takedowns"] {
+        let detour = stranger.post(&format!("/_/{form}"), &[("title", "typed")]).await.expect(401);
+        assert!(detour.mentions(r#"name="kept" value="title=typed""#), "{form}");
+    }
+    for (form, field, section) in [
+        ("account", ("current", "secret"), "account"),
+        ("people/admin", ("action", "delete"), "people"),
+        ("keys/1/revoke", ("keep_children", "true"), "keys"),
+        ("takedowns/1/lift", ("once", "1"), "takedowns"),
     ] {
-        let is_page = !form.is_empty() && !form.contains("/1/");
-        let next = if is_page { format!("?next=%2F{}", encoded(form)) } else { String::new() };
-        let detour = stranger.post(&format!("/_/{form}"), &[]).await;
-        assert_eq!(detour.redirect(), (303, Some(&*format!("/_/sign-in{next}"))), "{form}");
+        let detour = stranger.post(&format!("/_/{form}"), &[field]).await;
+        assert_eq!(detour.redirect(), (303, Some(&*format!("/_/sign-in?next=%2F{section}"))));
     }
     for next in ["https://example.com/", "/../a", "/%2E%2e/a", "/\\..\\a", "/\r\nx: y"] {
         assert_eq!(
@@ -121,7 +117,7 @@ async fn a_member_reaches_nothing_of_anothers_or_of_an_admins(arrangement: Arran
         ("/_/people/m", [("action", "set_role"), ("role", "admin")], 403),
         ("/_/people/admin", [("action", "invite"), ("role", "admin")], 403),
         ("/_/keys?user=admin", [("name", "k"), ("days", "0")], 403),
-        (&format!("/_/keys/{key}/revoke"), [("a", ""), ("b", "")], 404),
+        (&format!("/_/keys/{key}/revoke"), [("keep_children", "false"), ("once", "1")], 404),
         ("/_/takedowns", [("owner", "admin"), ("is_confirmed", "true")], 403),
     ] {
         assert_eq!(member.post(path, &fields).await.status, status, "{path}");
@@ -136,8 +132,7 @@ async fn an_anonymous_viewer_may_give_a_url_alone_and_not_too_often(arrangement:
 
     stranger.post("/_/", &[("url", URL), ("alias", "mine")]).await.expect(401);
     let lapsed = stranger.post("/_/", &[("url", URL), ("zone", "UTC")]).await;
-    assert_eq!(lapsed.redirect(), (303, Some("/_/sign-in")));
-    assert!(lapsed.mentions("not_saved"));
+    assert!(lapsed.expect(401).mentions("Your sign-in had ended"));
     let made = stranger.post("/_/", &[("url", URL)]).await.expect(200);
     let limited = stranger.post("/_/", &[("url", "example.com/typed")]).await.expect(429);
 

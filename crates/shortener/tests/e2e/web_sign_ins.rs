@@ -177,11 +177,29 @@ async fn guesses_at_a_password_are_limited(arrangement: Arrangement) {
     assert_eq!(wrong.text.replace("\"admin\"", "\"nobody\""), unknown.text);
     assert!(from(1).sign_in("admin", PASSWORD).await.expect(429).header("retry-after").is_some());
     from(2).sign_in("admin", PASSWORD).await.expect(303);
+}
+
+#[tokio::test]
+async fn guessers_at_a_name_are_stopped_and_its_owner_is_not() {
+    let settings = [("SIGN_IN_RATE", "5"), ("TRUSTED_PROXIES", "127.0.0.1")];
+    let service = Arrangement::Single.start_with(&settings).await;
+    Browser::of(&service, "admin").await;
+    let from = |client| {
+        Browser(
+            Browser::stranger(&service)
+                .0
+                .with_header("x-forwarded-for", &format!("192.0.{client}.1")),
+        )
+    };
+
     let mut statuses = Vec::new();
-    for client in 10..20 {
-        statuses.push(from(client).sign_in("Admin", "guess").await.status);
+    for guess in 0..32 {
+        statuses.push(from(guess / 4).sign_in("Admin", "guess").await.status);
     }
-    assert_eq!((statuses[0], statuses[9]), (403, 429), "many clients share one name's limit");
+
+    assert_eq!(statuses[..4], [403; 4]);
+    assert!(statuses[16..].contains(&429), "many clients share one name's limit: {statuses:?}");
+    from(99).sign_in("admin", PASSWORD).await.expect(303);
 }
 
 async fn no_secret_is_logged(arrangement: Arrangement) {

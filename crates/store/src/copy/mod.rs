@@ -26,6 +26,9 @@ const TABLES: &str =
 /// Triggers fill it, so it is only compared.
 const DERIVED: &str = "link_tags";
 
+/// A migration or a first start fills these, so their rows do not show that the target is in use.
+const REPLACED: [&str; 2] = ["retention_clock", "server_settings"];
+
 const ROWS_BETWEEN_REPORTS: u64 = 10_000;
 
 #[derive(Debug, thiserror::Error)]
@@ -76,7 +79,9 @@ pub async fn copy(
     let open = client.transaction().await?;
     open.batch_execute(&format!("LOCK {} IN EXCLUSIVE MODE", names.join(", "))).await?;
     check_empty(&open, &names).await?;
-    open.batch_execute("DELETE FROM users").await?;
+    for table in ["users"].iter().chain(&REPLACED) {
+        open.batch_execute(&format!("DELETE FROM {table}")).await?;
+    }
 
     let mut tables = Vec::new();
     for name in names {
@@ -95,7 +100,7 @@ pub async fn copy(
 
 /// A migration makes the user `admin`, and a first start gives them only an invitation.
 async fn check_empty(target: &impl GenericClient, tables: &[String]) -> Result<(), CopyError> {
-    for table in tables {
+    for table in tables.iter().filter(|table| !REPLACED.contains(&table.as_str())) {
         let exists = target.query_one("SELECT to_regclass($1) IS NOT NULL", &[table]).await?.get(0);
         let condition = if table == "users" { "id <> 1 OR password IS NOT NULL" } else { "true" };
         if exists

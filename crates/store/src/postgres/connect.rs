@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::task::JoinHandle;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -20,21 +20,49 @@ use crate::{Result, StoreError};
 /// frozen server still completes.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// How long the other hosts get to answer once one has said that it is the primary. A node that has not
+/// yet heard from any gives them the whole timeout.
+const TIME_FOR_RIVALS: Duration = Duration::from_millis(150);
+
+const SUPERSEDED: &str = "it is an old primary, as another host has been seen on a later timeline; if that one is gone for good, take it out of --database-url";
+
 impl PostgresUrl {
     pub(super) fn connector(&self) -> MakeRustlsConnect {
         MakeRustlsConnect::new(rustls::ClientConfig::clone(&self.tls))
     }
 }
 
-/// Asks all hosts at once and keeps the first that will do, so that a silent one delays nothing.
-/// The task that is returned drives the connection.
+/// Asks all hosts at once and keeps the first that will do, so that a silent one delays next to
+/// nothing. Of two primaries it keeps the one on the later timeline. The task that is returned drives
+/// the connection.
 pub(crate) async fn connect(url: &PostgresUrl) -> Result<(Client, JoinHandle<()>)> {
-    let mut attempts: FuturesUnordered<_> = url.hosts.iter().map(|h| connect_to(h, url)).collect();
+    let has_rivals = url.needs_primary && url.hosts.len() > 1;
+    let time_for_rivals = if url.timelines.is_empty() { DEFAULT_TIMEOUT } else { TIME_FOR_RIVALS };
+    let attempt = |host| async move {
+        let (client, task) = connect_to(&url.hosts[host], url).await?;
+        if has_rivals {
+            url.timelines.ask(host, &client).await;
+        }
+        Ok::<_, StoreError>((host, (client, task)))
+    };
+    let mut attempts: FuturesUnordered<_> = (0..url.hosts.len()).map(attempt).collect();
     let mut failures = Vec::new();
     while let Some(attempt) = attempts.next().await {
-        match attempt {
-            Ok(connection) => return Ok(connection),
-            Err(failure) => failures.push(failure),
+        let mut candidates = match attempt {
+            Ok((_, connection)) if !has_rivals => return Ok(connection),
+            Ok(first) => vec![first],
+            Err(failure) => {
+                failures.push(failure);
+                continue;
+            }
+        };
+        let give_up = Instant::now() + time_for_rivals;
+        while let Ok(Some(rival)) = timeout_at(give_up, attempts.next()).await {
+            candidates.extend(rival);
+        }
+        match candidates.into_iter().find(|&(host, _)| !url.timelines.is_superseded(host)) {
+            Some((_, connection)) => return Ok(connection),
+            None => failures.push(StoreError::Unavailable(SUPERSEDED.to_owned())),
         }
     }
     if let [only] = failures.as_slice() {
@@ -49,7 +77,10 @@ pub(crate) async fn connect(url: &PostgresUrl) -> Result<(Client, JoinHandle<()>
     })
 }
 
-async fn connect_to(host: &Config, url: &PostgresUrl) -> Result<(Client, JoinHandle<()>)> {
+pub(super) async fn connect_to(
+    host: &Config,
+    url: &PostgresUrl,
+) -> Result<(Client, JoinHandle<()>)> {
     let patience = host.get_connect_timeout().copied().unwrap_or(DEFAULT_TIMEOUT);
     let (client, connection) = timeout(patience, host.connect(url.connector()))
         .await
@@ -78,7 +109,16 @@ impl From<tokio_postgres::Error> for StoreError {
                 | &SqlState::INVALID_CATALOG_NAME,
             ) => Self::Misconfigured(with_causes(&error)),
             _ if is_bad_certificate => Self::Misconfigured(with_causes(&error)),
+            Some(code) if !is_an_outage(code) => Self::Internal(with_causes(&error)),
             _ => Self::unavailable(&error),
         }
     }
+}
+
+/// Whether an error is about the server's state, and not about the statement. The classes are: connection,
+/// transaction state (read-only), authorisation, rollback, resources, object state, operator and system.
+fn is_an_outage(code: &SqlState) -> bool {
+    ["08", "25", "28", "40", "53", "55", "57", "58"]
+        .iter()
+        .any(|class| code.code().starts_with(class))
 }

@@ -13,6 +13,12 @@ use crate::sql::values::{List, Row};
 use crate::sql::{Decode, Query};
 use crate::{Result, StoreError};
 
+/// A condition that costs nothing, but makes its statement fail unless each partition has its primary key.
+/// `pg_restore` adds those after the rows, so a table that is still being filled cannot say that a link is missing.
+pub(super) const IS_WHOLE: &str = "num_nulls(
+    'links_p0_pkey'::regclass, 'links_p1_pkey'::regclass, 'links_p2_pkey'::regclass, 'links_p3_pkey'::regclass,
+    'links_p4_pkey'::regclass, 'links_p5_pkey'::regclass, 'links_p6_pkey'::regclass, 'links_p7_pkey'::regclass) = 0";
+
 #[derive(Debug)]
 pub(super) struct Lookups<T: Send> {
     pub pool: Arc<Pool>,
@@ -47,14 +53,17 @@ impl<T: Send + 'static> Lookups<T> {
 
 fn query(columns: &str, keys: &[LinkKey]) -> Query {
     if let [key] = keys {
-        return by_key(format!("SELECT 1::bigint AS place, {columns} FROM ({LOOKUP}) link"), key);
+        return by_key(
+            format!("SELECT 1::bigint AS place, {columns} FROM ({LOOKUP} AND {IS_WHOLE}) link"),
+            key,
+        );
     }
     let lookup = LOOKUP.replace("$1", "wanted.code").replace("$2", "wanted.domain");
     // The limit keeps the planner from making one join of it, over all partitions.
     Query::new(format!(
         "SELECT place, {columns}
          FROM unnest($1::text[], $2::text[]) WITH ORDINALITY wanted (code, domain, place),
-         LATERAL ({lookup} LIMIT 1) link"
+         LATERAL ({lookup} AND {IS_WHOLE} LIMIT 1) link"
     ))
     .with(List(keys.iter().map(|key| key.code.to_string()).collect()))
     .with(List(keys.iter().map(|key| key.domain.as_str().to_owned()).collect()))

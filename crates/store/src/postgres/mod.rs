@@ -4,22 +4,27 @@ mod arrays;
 mod changes;
 mod clicks;
 mod connect;
+mod history;
 mod lag;
 mod links;
 mod lookups;
+mod monitor;
 mod plans;
 mod pool;
 mod replicas;
 mod search_index;
 mod targets;
+mod timelines;
 mod tls;
 mod url;
 mod visits;
 
+use std::pin::pin;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use deadpool_postgres::{ClientWrapper, Transaction};
+use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
 use prometheus::Registry;
 use tokio_postgres::types::ToSql;
@@ -32,6 +37,8 @@ use crate::{Result, StoreError};
 pub(crate) use clicks::Batches;
 pub(crate) use connect::connect;
 pub(crate) use embedded::migrations::runner;
+pub use history::current_history;
+pub use monitor::{Monitor, Node};
 use plans::Plans;
 use pool::{Limits, Pool};
 pub use search_index::SearchIndex;
@@ -85,16 +92,30 @@ impl Engine for Postgres {
     const NEXT_VERSION: &str = "greatest(clock_timestamp(), links.updated_at + '1 microsecond')";
     const NEW_LINK_ID: &str = "excluded.id";
     const LAST_TAKEDOWN_ID: &str = "currval('takedowns_id_seq')";
-    const LIST_TYPE: &str = "TEXT[]";
+
     const MISSING_SEARCH_INDEXES: &str = search_index::UNINDEXED;
+    const DATABASE_BYTES: &str = "pg_database_size(current_database())";
 
     async fn read<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         self.reads.fetch(&query, decode).await
     }
 
-    async fn scan<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
+    async fn scan_while<T: Send + 'static>(
+        &self,
+        query: Query,
+        decode: Decode<T>,
+        mut wants_more: impl for<'a> FnMut(&'a T) -> bool + Send + 'static,
+    ) -> Result<Vec<T>> {
         let plan_afresh = async |client: &mut ClientWrapper| {
-            decode_all(&run(client, &client.prepare(&query.sql).await?, &query).await?, decode)
+            let statement = client.prepare(&query.sql).await?;
+            let mut rows = pin!(client.query_raw(&statement, parameters(&query)).await?);
+            let mut items = Vec::new();
+            while items.last().is_none_or(&mut wants_more)
+                && let Some(row) = rows.try_next().await?
+            {
+                items.push(decode(&Row::Postgres(&row))?);
+            }
+            Ok(items)
         };
         self.reads.run(plan_afresh).await
     }
@@ -170,8 +191,11 @@ async fn run(
     statement: &Statement,
     query: &Query,
 ) -> Result<Vec<tokio_postgres::Row>> {
-    let params: Vec<&(dyn ToSql + Sync)> = query.params.iter().map(|p| p.as_ref() as _).collect();
-    Ok(client.query(statement, &params).await?)
+    Ok(client.query(statement, &parameters(query)).await?)
+}
+
+fn parameters(query: &Query) -> Vec<&(dyn ToSql + Sync)> {
+    query.params.iter().map(|param| param.as_ref() as _).collect()
 }
 
 fn decode_all<T>(rows: &[tokio_postgres::Row], decode: Decode<T>) -> Result<Vec<T>> {

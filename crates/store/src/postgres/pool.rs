@@ -48,7 +48,13 @@ pub(super) struct Pool {
 impl Pool {
     pub fn open(name: &str, url: PostgresUrl, limits: Limits, registry: &Registry) -> Result<Self> {
         let Limits { deadline, plans, .. } = limits;
-        let connector = Connector { url, deadline, plans, runtime: Handle::current() };
+        let connector = Connector {
+            url,
+            deadline,
+            plans,
+            runtime: Handle::current(),
+            renewed_at: RwLock::default(),
+        };
         let connections = managed::Pool::builder(connector)
             .max_size(limits.connections)
             // The server's process that worked last has most in the processor's caches.
@@ -82,7 +88,8 @@ impl Pool {
             self.probe_until_back(&error);
             return Err(error);
         };
-        if let Err(StoreError::Unavailable(_)) = outcome {
+        // A statement that was prepared before a migration may be rejected on that connection alone.
+        if let Err(StoreError::Unavailable(_) | StoreError::Internal(_)) = outcome {
             self.discard(client);
         }
         outcome
@@ -90,6 +97,14 @@ impl Pool {
 
     pub async fn fetch<T>(&self, query: &Query, decode: Decode<T>) -> Result<Vec<T>> {
         self.run(async |client| super::fetch(client, query, decode).await).await
+    }
+
+    /// Replaces every connection before its next use, but not more than once a second.
+    pub fn renew(&self) {
+        let mut renewed_at = self.connections.manager().renewed_at.write();
+        if renewed_at.is_none_or(|last| last.elapsed() > Duration::from_secs(1)) {
+            *renewed_at = Some(std::time::Instant::now());
+        }
     }
 
     async fn borrow(&self) -> Result<(OwnedSemaphorePermit, Object<Connector>)> {
@@ -158,6 +173,7 @@ struct Connector {
     plans: Plans,
     /// A connection dies with the runtime that made it, and an HTTP worker's stops early.
     runtime: Handle,
+    renewed_at: RwLock<Option<std::time::Instant>>,
 }
 
 impl managed::Manager for Connector {
@@ -182,10 +198,16 @@ impl managed::Manager for Connector {
                 .map_err(|error| StoreError::unavailable(&error))??;
             Ok(client)
         });
-        connecting.await.map_err(|error| StoreError::unavailable(&error))?
+        connecting.await?
     }
 
-    async fn recycle(&self, client: &mut ClientWrapper, _: &Metrics) -> RecycleResult<StoreError> {
-        if client.is_closed() { Err(RecycleError::message("closed")) } else { Ok(()) }
+    async fn recycle(
+        &self,
+        client: &mut ClientWrapper,
+        metrics: &Metrics,
+    ) -> RecycleResult<StoreError> {
+        let outdated_at = self.url.timelines.promoted_at().max(*self.renewed_at.read());
+        let is_unfit = client.is_closed() || outdated_at > Some(metrics.created);
+        if is_unfit { Err(RecycleError::message("closed or outdated")) } else { Ok(()) }
     }
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use prometheus::Registry;
-use shortener_core::{LinkKey, Target, Version};
+use shortener_core::{Domain, HistoryId, LinkKey, Target, Version};
+use tokio::sync::watch;
 
 use super::PostgresUrl;
 use super::lookups::Lookups;
@@ -13,7 +14,7 @@ use super::plans::Plans;
 use super::pool::{Limits, Pool};
 use super::replicas::{Answer, Replicas};
 use crate::sql::Query;
-use crate::sql::targets::{CHECK, target};
+use crate::sql::targets::{CHECK, any_link_on, target};
 use crate::{Found, Result, Source, StoreError, TargetStore};
 
 /// Small, so that a flood of unknown codes cannot take the primary away from creates.
@@ -36,6 +37,7 @@ impl Targets {
         primary: &PostgresUrl,
         replicas: &[PostgresUrl],
         max_lag: Duration,
+        history: watch::Receiver<Option<HistoryId>>,
         registry: &Registry,
     ) -> Result<Self> {
         Ok(Self {
@@ -44,7 +46,7 @@ impl Targets {
                 "link.*",
                 target,
             ),
-            replicas: Replicas::open(primary, replicas, max_lag, registry)?,
+            replicas: Replicas::open(primary, replicas, max_lag, history, registry)?,
         })
     }
 }
@@ -90,9 +92,14 @@ impl TargetStore for Targets {
         Ok(None)
     }
 
+    async fn has_links_on(&self, domain: &Domain) -> Result<bool> {
+        Ok(!self.primary.pool.fetch(&any_link_on(domain), |_| Ok(())).await?.is_empty())
+    }
+
     async fn check(&self) -> Result<()> {
-        let query = Query::new(CHECK);
-        let replicas = self.replicas.in_turn().map(|replica| &replica.pool);
+        // Naming `history` keeps the node waiting until the schema is this release's.
+        let query = Query::new(format!("{CHECK} AND EXISTS (SELECT FROM history)"));
+        let replicas = self.replicas.in_turn().map(|replica| &replica.lookups.pool);
         let pools = [&self.primary.pool].into_iter().chain(replicas).collect::<Vec<_>>();
         let mut outcomes = join_all(pools.iter().map(|pool| pool.fetch(&query, |_| Ok(())))).await;
         // A wrong setting counts for most, then a success, then the primary's failure.

@@ -6,9 +6,14 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+};
+use webpki::RawPublicKeyEntity;
+use x509_cert::Certificate;
+use x509_cert::der::{Decode, Encode};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Verification {
@@ -27,16 +32,31 @@ pub(super) fn client_config(
     let builder = ClientConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()
         .map_err(|error| error.to_string())?;
-    let issuers = match verification {
+    let any_name = |issuers| Arc::new(AnyName { issuers, algorithms });
+    let builder = match verification {
         Verification::IssuerAndName => {
-            let roots = read_roots(root_certificates)?;
-            return Ok(builder.with_root_certificates(roots).with_no_client_auth());
+            builder.with_root_certificates(read_roots(root_certificates)?)
         }
-        Verification::Issuer => Some(read_roots(root_certificates)?),
-        Verification::None => None,
+        Verification::Issuer => {
+            let verifier = any_name(Some(read_roots(root_certificates)?));
+            builder.dangerous().with_custom_certificate_verifier(verifier)
+        }
+        Verification::None => builder.dangerous().with_custom_certificate_verifier(any_name(None)),
     };
-    let verifier = Arc::new(AnyName { issuers, algorithms });
-    Ok(builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
+    let mut config = builder.with_no_client_auth();
+    // With `sslnegotiation=direct`, the server refuses a client that does not name the protocol.
+    config.alpn_protocols = vec![b"postgresql".to_vec()];
+    Ok(config)
+}
+
+/// Reads the key from a certificate of any version. rustls reads only version 3, and the commands in
+/// PostgreSQL's manual make version 1.
+fn public_key(
+    certificate: &CertificateDer<'_>,
+) -> Result<SubjectPublicKeyInfoDer<'static>, rustls::Error> {
+    let key = Certificate::from_der(certificate)
+        .and_then(|parsed| parsed.tbs_certificate().subject_public_key_info().to_der());
+    key.map(Into::into).map_err(|_| CertificateError::BadEncoding.into())
 }
 
 fn read_roots(path: Option<&str>) -> Result<RootCertStore, String> {
@@ -92,7 +112,17 @@ impl ServerCertVerifier for AnyName {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
+        let key = public_key(certificate)?;
+        let key = RawPublicKeyEntity::try_from(&key).map_err(|_| CertificateError::BadEncoding)?;
+        // In TLS 1.2 a scheme leaves the curve open, so it can stand for several algorithms.
+        let schemes =
+            self.algorithms.mapping.iter().filter(|(scheme, _)| *scheme == signature.scheme);
+        let mut algorithms = schemes.flat_map(|(_, algorithms)| *algorithms);
+        let is_valid = algorithms
+            .any(|&one| key.verify_signature(one, message, signature.signature()).is_ok());
+        is_valid
+            .then(HandshakeSignatureValid::assertion)
+            .ok_or(CertificateError::BadSignature.into())
     }
 
     fn verify_tls13_signature(
@@ -101,7 +131,12 @@ impl ServerCertVerifier for AnyName {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        crypto::verify_tls13_signature_with_raw_key(
+            message,
+            &public_key(certificate)?,
+            signature,
+            &self.algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

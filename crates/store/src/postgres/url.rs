@@ -8,6 +8,7 @@ use percent_encoding::percent_decode_str;
 use tokio_postgres::config::TargetSessionAttrs;
 use tokio_postgres::{Config, config};
 
+use super::timelines::Timelines;
 use super::tls::{self, Verification};
 use crate::error::with_causes;
 
@@ -16,12 +17,14 @@ pub struct PostgresUrl {
     /// One for each host.
     pub(super) hosts: Vec<Config>,
     pub(super) tls: Arc<rustls::ClientConfig>,
+    pub(super) needs_primary: bool,
+    pub(super) timelines: Arc<Timelines>,
 }
 
 impl PostgresUrl {
     /// The same hosts, of which only one that takes writes will do.
     pub(crate) fn writable(&self) -> Self {
-        let mut url = self.clone();
+        let mut url = Self { needs_primary: true, ..self.clone() };
         for host in &mut url.hosts {
             host.target_session_attrs(TargetSessionAttrs::ReadWrite);
         }
@@ -41,17 +44,17 @@ impl FromStr for PostgresUrl {
 
         // A firewall may silently drop a connection that is idle for a few minutes.
         let mut others = vec!["keepalives_idle=60"];
-        let (mut mode, mut root_certificates) = ("prefer", None);
+        let (mut mode, mut root_certificates) = (None, None);
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
-                Some(("sslmode", value)) => mode = value,
+                Some(("sslmode", value)) => mode = Some(value),
                 Some(("sslrootcert", path)) => {
                     root_certificates = Some(percent_decode_str(path).decode_utf8_lossy());
                 }
                 _ => others.push(pair),
             }
         }
-        let (ssl_mode, verification) = read_mode(mode, root_certificates.is_some())?;
+        let (ssl_mode, verification) = read_mode(mode, root_certificates.as_deref())?;
         let others = others.join("&");
 
         let host = |host| {
@@ -66,16 +69,27 @@ impl FromStr for PostgresUrl {
         Ok(Self {
             hosts: hosts.split(',').map(host).collect::<Result<_, _>>()?,
             tls: Arc::new(tls::client_config(verification, root_certificates.as_deref())?),
+            needs_primary: false,
+            timelines: Arc::default(),
         })
     }
 }
 
-fn read_mode(mode: &str, has_roots: bool) -> Result<(config::SslMode, Verification), &'static str> {
+fn read_mode(
+    mode: Option<&str>,
+    roots: Option<&str>,
+) -> Result<(config::SslMode, Verification), &'static str> {
     use config::SslMode::{Disable, Prefer, Require};
+    // Anyone can get a certificate from one of the system's issuers, so only its name proves anything.
+    let mode = match (mode, roots) {
+        (None | Some("verify-full"), Some("system")) => "verify-full",
+        (Some(_), Some("system")) => return Err("sslrootcert=system needs sslmode=verify-full"),
+        _ => mode.unwrap_or("prefer"),
+    };
     Ok(match mode {
         "disable" => (Disable, Verification::None),
         "allow" | "prefer" => (Prefer, Verification::None),
-        "require" if !has_roots => (Require, Verification::None),
+        "require" if roots.is_none() => (Require, Verification::None),
         "require" | "verify-ca" => (Require, Verification::Issuer),
         "verify-full" => (Require, Verification::IssuerAndName),
         _ => return Err("sslmode must be disable, prefer, require, verify-ca or verify-full"),

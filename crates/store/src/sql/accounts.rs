@@ -13,10 +13,15 @@ pub(super) const USER: &str =
 const LIVE_USERS: &str = "FROM users WHERE deleted_at IS NULL";
 
 const SELECT_LIVE_KEYS: &str = "
-    SELECT k.id, k.name, k.prefix, k.can_read, k.can_write, k.created_at, k.expires_at,
+    SELECT k.id, k.name, k.prefix, k.can_read, k.can_write, k.created_at, k.expires_at, k.parent_id,
            k.user_id, u.name AS user_name, u.role, u.is_suspended
     FROM api_keys k JOIN users u ON u.id = k.user_id
     WHERE k.revoked_at IS NULL AND u.deleted_at IS NULL";
+
+/// What [`key`] reads, from `api_keys` alone.
+const KEY: &str =
+    "id, name, prefix, can_read, can_write, created_at, expires_at, parent_id, user_id,
+                   (SELECT name FROM users WHERE users.id = user_id) AS user_name";
 
 #[async_trait]
 impl<E: Engine> AccountStore for E {
@@ -66,10 +71,20 @@ impl<E: Engine> AccountStore for E {
         Ok(self.write(query, user).await?.pop())
     }
 
+    async fn successor(&self, id: UserId) -> Result<Option<User>> {
+        let query = Query::new(format!(
+            "WITH RECURSIVE heirs (user_id) AS (
+                 SELECT CAST($1 AS BIGINT) UNION SELECT heir_id FROM users JOIN heirs ON id = user_id)
+             SELECT {USER} {LIVE_USERS} AND id IN (SELECT user_id FROM heirs)"
+        ));
+        Ok(self.read(query.with(id.0), user).await?.pop())
+    }
+
     async fn delete_user(&self, id: UserId, heir: UserId, at: Timestamp) -> Result<SweepId> {
-        let mark = |sql| Query::new(sql).with(id.0).with(Time(at));
+        let mark = |sql: &str| Query::new(sql).with(id.0).with(Time(at));
         let queries = vec![
-            mark("UPDATE users SET deleted_at = $2, password = NULL WHERE id = $1"),
+            mark("UPDATE users SET deleted_at = $2, password = NULL, heir_id = $3 WHERE id = $1")
+                .with(heir.0),
             mark("UPDATE api_keys SET revoked_at = $2 WHERE user_id = $1 AND revoked_at IS NULL"),
             sweeps::begin(&Task::HandOver { from: id, to: heir }, at),
         ];
@@ -77,11 +92,11 @@ impl<E: Engine> AccountStore for E {
     }
 
     async fn insert_key(&self, key: NewKey) -> Result<ApiKey> {
-        let NewKey { name, user, scopes, prefix, digest, created_at, expires_at } = key;
+        let NewKey { name, user, scopes, prefix, digest, parent, created_at, expires_at } = key;
         let query = Query::new(
             "INSERT INTO api_keys
-                 (user_id, name, prefix, digest, can_read, can_write, created_at, expires_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id",
+                 (user_id, name, prefix, digest, can_read, can_write, created_at, expires_at, parent_id)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id",
         )
         .with(user.id.0)
         .with(name.to_string())
@@ -90,9 +105,10 @@ impl<E: Engine> AccountStore for E {
         .with(scopes.read)
         .with(scopes.write)
         .with(Time(created_at))
-        .with(expires_at.map(Time));
+        .with(expires_at.map(Time))
+.with(parent.map(|parent| parent.0));
         let ids = self.write(query, |row| row.get("id").map(KeyId)).await?;
-        Ok(ApiKey { id: ids[0], name, user, scopes, prefix, created_at, expires_at })
+        Ok(ApiKey { id: ids[0], name, user, scopes, prefix, parent, created_at, expires_at })
     }
 
     async fn key(&self, id: KeyId) -> Result<Option<ApiKey>> {
@@ -121,9 +137,34 @@ impl<E: Engine> AccountStore for E {
         Ok(Page::cut(self.scan(query, |row| Ok((cursor(row)?, key(row)?))).await?, page.limit))
     }
 
+    async fn usable_keys(&self, user: UserId, now: Timestamp) -> Result<usize> {
+        let sql = "SELECT id FROM api_keys
+                   WHERE user_id = $1 AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > $2)";
+        Ok(self.read(Query::new(sql).with(user.0).with(Time(now)), |_| Ok(())).await?.len())
+    }
+
+    async fn any_key(&self, id: KeyId) -> Result<Option<(ApiKey, bool)>> {
+        let query = Query::new(format!("SELECT {KEY}, revoked_at FROM api_keys WHERE id = $1"));
+        let both = |row: &Row<'_>| Ok((key(row)?, row.optional_time("revoked_at")?.is_some()));
+        Ok(self.read(query.with(id.0), both).await?.pop())
+    }
+
     async fn revoke_key(&self, id: KeyId, at: Timestamp) -> Result<()> {
-        let query = Query::new("UPDATE api_keys SET revoked_at = $2 WHERE id = $1");
+        let query =
+            Query::new("UPDATE api_keys SET revoked_at = coalesce(revoked_at, $2) WHERE id = $1");
         self.write(query.with(id.0).with(Time(at)), |_| Ok(())).await.map(drop)
+    }
+
+    async fn revoke_descendants(&self, id: KeyId, at: Timestamp) -> Result<Vec<ApiKey>> {
+        // It passes through revoked keys too, or a thief could cut the line by revoking one of their own.
+        let query = Query::new(format!(
+            "WITH RECURSIVE made (key_id) AS (
+                 SELECT id FROM api_keys WHERE parent_id = $1
+                 UNION SELECT id FROM api_keys JOIN made ON parent_id = key_id)
+             UPDATE api_keys SET revoked_at = $2 WHERE revoked_at IS NULL AND id IN (SELECT key_id FROM made)
+             RETURNING {KEY}"
+        ));
+        self.write(query.with(id.0).with(Time(at)), key).await
     }
 
     async fn ever_had_key(&self, user: UserId) -> Result<bool> {
@@ -158,6 +199,7 @@ fn key(row: &Row<'_>) -> Result<ApiKey> {
         },
         scopes: Scopes { read: row.get("can_read")?, write: row.get("can_write")? },
         prefix: row.get("prefix")?,
+        parent: row.get::<Option<_>>("parent_id")?.map(KeyId),
         created_at: row.time("created_at")?,
         expires_at: row.optional_time("expires_at")?,
     })

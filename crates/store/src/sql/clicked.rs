@@ -33,7 +33,7 @@ pub(super) async fn most_first(
             Ok((Cursor { clicks: row.get("clicks")?, ..cursor }, link))
         };
         let query = with_links(query, "c.clicks DESC, c.link_id DESC", page);
-        rows = engine.scan(query, by_clicks).await?;
+        rows = list::read(engine, query, by_clicks).await?;
     }
     if rows.len() <= page.limit.into() {
         let mut query = list::select(COLUMNS, filter);
@@ -41,7 +41,7 @@ pub(super) async fn most_first(
             .and_sql("(SELECT true FROM click_totals WHERE link_id = l.id AND clicks > 0) IS NULL");
         let page = PageRequest { after: after_the_clicked, ..page };
         let query = query.paged(list::leading_table(filter), Age::NewestFirst, page);
-        rows.extend(engine.scan(query, list::row).await?);
+        rows.extend(list::read(engine, query, list::row).await?);
     }
     Ok(rows)
 }
@@ -60,7 +60,7 @@ pub(super) async fn since(
     query.and_sql(&format!("(c.counted_at, c.link_id) > ({time}, {id})"));
     let by_fold =
         |row: &Row<'_>| Ok((Cursor::new(row.time("counted_at")?, row.get("id")?), link(row)?));
-    engine.scan(with_links(query, "c.counted_at, c.link_id", page), by_fold).await
+    list::read(engine, with_links(query, "c.counted_at, c.link_id", page), by_fold).await
 }
 
 /// The totals, as `c`, of the links that pass the filter. More conditions may follow.

@@ -5,7 +5,7 @@ use shortener_core::{Link, LinkKey, Version};
 
 use super::links::{DELETED, by_key, key, owner_id, status_number, tags, version};
 use super::values::{Row, Time};
-use super::{Engine, Query, options};
+use super::{Engine, Query, options, receipts};
 use crate::{LinkEditor, Result};
 
 #[async_trait]
@@ -27,11 +27,13 @@ impl<E: Engine> LinkEditor for E {
         let changes = format!(
             "status = {DELETED}, url = '', url_hash = 0, title = NULL, tags = NULL,
              external_id = NULL, search_text = NULL, takedown_id = NULL, old_status = NULL,
+             is_excepted = NULL,
              ({}) = (NULL, NULL, NULL, NULL), user_id = $4",
             options::COLUMNS
         );
-        let query = if_unchanged::<E>(link, &changes).with(owner_id(link));
-        Ok(self.write(query, version).await?.pop())
+        let mut queries = vec![if_unchanged::<E>(link, &changes).with(owner_id(link))];
+        queries.extend(receipts::erasures(self, link).await?);
+        Ok(self.write_all(queries, version).await?.pop())
     }
 }
 
@@ -39,7 +41,7 @@ fn update<E: Engine>(link: &Link) -> Query {
     let changes = format!(
         "url = $4, url_hash = $5, status = $6, user_id = $7, title = $8, tags = $9,
          external_id = $10, search_text = $11, takedown_id = $12, old_status = $13,
-         ({}) = ($14, $15, $16, $17)",
+         is_excepted = $14, ({}) = ($15, $16, $17, $18)",
         options::COLUMNS
     );
     let mut query = if_unchanged::<E>(link, &changes)
@@ -52,7 +54,8 @@ fn update<E: Engine>(link: &Link) -> Query {
         .with(link.external_id.as_ref().map(ToString::to_string))
         .with(link.search_text())
         .with(link.taken_down.map(|mark| mark.by.0))
-        .with(link.taken_down.map(|mark| status_number(mark.was)));
+        .with(link.taken_down.map(|mark| status_number(mark.was)))
+        .with(link.is_excepted.then_some(true));
     query.params.extend(options::cells(link));
     query
 }

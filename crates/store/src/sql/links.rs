@@ -7,7 +7,9 @@ use shortener_core::{
 
 use super::values::{List, Row, Time};
 use super::{Age, Engine, Query, clicked, list, lookalikes, mentions, options};
-use crate::{LinkFilter, LinkReader, Occupant, Page, PageRequest, Result, Sort, StoreError};
+use crate::{
+    LinkFilter, LinkReader, Lookalike, Occupant, Page, PageRequest, Result, Sort, StoreError,
+};
 
 /// The `status` of a tombstone.
 pub(crate) const DELETED: i16 = 3;
@@ -31,7 +33,7 @@ pub(crate) fn status_of(number: i16) -> Result<Status> {
 pub(super) const COLUMNS: &str = "
     l.id, l.shorten_url, l.domain, l.is_alias, l.url, l.status, l.title, l.tags, l.external_id,
     l.created_at, l.updated_at, l.user_id, (SELECT name FROM users WHERE id = l.user_id) AS owner,
-    l.options, l.takedown_id, l.old_status,
+    l.options, l.takedown_id, l.old_status, l.is_excepted,
     (SELECT visits FROM visit_counts WHERE link_id = l.id) AS visits,
     (SELECT clicks FROM click_totals WHERE link_id = l.id) AS clicks,
     (SELECT last_clicked_at FROM click_totals WHERE link_id = l.id) AS last_clicked_at";
@@ -52,7 +54,7 @@ impl<E: Engine> LinkReader for E {
             Sort::Oldest => list::by_age(self, filter, Age::OldestFirst, page).await,
             Sort::Clicks => clicked::most_first(self, filter, page).await,
         };
-        Ok(Page::cut(rows?, page.limit))
+        Ok(list::cut(rows?, page.limit))
     }
 
     async fn counted_since(
@@ -61,7 +63,7 @@ impl<E: Engine> LinkReader for E {
         since: Timestamp,
         page: PageRequest,
     ) -> Result<Page<Link>> {
-        Ok(Page::cut(clicked::since(self, filter, since, page).await?, page.limit))
+        Ok(list::cut(clicked::since(self, filter, since, page).await?, page.limit))
     }
 
     async fn mentioning(&self, host: &HostName, page: PageRequest) -> Result<Page<Link>> {
@@ -100,7 +102,7 @@ impl<E: Engine> LinkReader for E {
         Ok(self.scan(query, link).await?.pop())
     }
 
-    async fn lookalikes(&self, links: &[&Link]) -> Result<Vec<Option<LinkKey>>> {
+    async fn lookalikes(&self, links: &[&Link]) -> Result<Vec<Vec<Lookalike>>> {
         lookalikes::find(self, links).await
     }
 
@@ -115,10 +117,13 @@ impl<E: Engine> LinkReader for E {
     }
 
     async fn occupants(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<Occupant>> {
-        let [exact, loose] = ["shorten_url", "loosest"].map(occupants_by::<E>);
-        let sql = format!("{exact} UNION {loose} AND loosest IS NOT NULL");
-        self.scan(among_codes(sql, domain, codes), occupant).await
+        self.scan(occupants::<E>(domain, codes), occupant).await
     }
+}
+
+pub(super) fn occupants<E: Engine>(domain: &Domain, codes: &[Code]) -> Query {
+    let [exact, loose] = ["shorten_url", "loosest"].map(occupants_by::<E>);
+    among_codes(format!("{exact} UNION {loose} AND loosest IS NOT NULL"), domain, codes)
 }
 
 fn occupants_by<E: Engine>(column: &str) -> String {
@@ -166,14 +171,19 @@ pub(super) fn link(row: &Row<'_>) -> Result<Link> {
         Some(id) => Some(TakenDown { by: TakedownId(id), was: status_of(row.get("old_status")?)? }),
         None => None,
     };
+    let status = status_of(row.get("status")?)?;
+    // Only an admin can have freed a link that has a takedown's mark. The column outlasts that mark.
+    let is_excepted = status != Status::Blocked
+        && (taken_down.is_some() || row.get::<Option<bool>>("is_excepted")?.is_some());
     Ok(Link {
         id: LinkId(row.get("id")?),
         key: key(row)?,
         is_alias: row.get("is_alias")?,
         url: Destination::from_stored(row.get("url")?),
         options: options::read(row)?.unwrap_or_default(),
-        status: status_of(row.get("status")?)?,
+        status,
         taken_down,
+        is_excepted,
         owner: owner.map(|(id, name)| Owner { id: UserId(id), name: UserName::from_stored(name) }),
         title: row.get::<Option<_>>("title")?.map(Label::from_stored),
         tags: row.get::<Option<List>>("tags")?.map(|l| Tags::from_stored(l.0)).unwrap_or_default(),
@@ -186,7 +196,7 @@ pub(super) fn link(row: &Row<'_>) -> Result<Link> {
     })
 }
 
-fn occupant(row: &Row<'_>) -> Result<Occupant> {
+pub(super) fn occupant(row: &Row<'_>) -> Result<Occupant> {
     Ok(Occupant {
         code: Code::from_stored(row.get("shorten_url")?),
         url: Destination::from_stored(row.get("url")?),

@@ -6,8 +6,11 @@ use super::links::{COLUMNS, DELETED, link};
 use super::search::Search;
 use super::trigrams::Sample;
 use super::values::Row;
-use super::{Age, Engine, Query, cursor, options, search};
-use crate::{Cursor, LinkFilter, PageRequest, Result};
+use super::{Age, Decode, Engine, Query, cursor, options, search};
+use crate::{Cursor, LinkFilter, Page, PageRequest, Result};
+
+/// A page ends once it has this much, so that links with many long rules cannot make a reply of any size.
+const PAGE_BYTES: usize = 4 << 20;
 
 /// The owner as the index of destinations has it. This form also keeps a planner from walking all
 /// of an owner's links when a rarer value is known.
@@ -23,7 +26,32 @@ pub(super) async fn by_age(
         let others = LinkFilter { search: None, ..filter.clone() };
         return Search { term, others, order }.page(engine, page).await;
     }
-    engine.scan(select(COLUMNS, filter).paged(leading_table(filter), order, page), row).await
+    read(engine, select(COLUMNS, filter).paged(leading_table(filter), order, page), row).await
+}
+
+/// Reads the links of a page, and one more if there is one, however many more the statement would give.
+pub(super) async fn read(
+    engine: &impl Engine,
+    query: Query,
+    decode: Decode<(Cursor, Link)>,
+) -> Result<Vec<(Cursor, Link)>> {
+    engine.scan_while(query, decode, fits_on_the_page()).await
+}
+
+pub(super) fn cut(rows: Vec<(Cursor, Link)>, limit: u16) -> Page<Link> {
+    let mut fits = fits_on_the_page();
+    let fitting = rows.iter().take_while(|row| fits(row)).count();
+    Page::cut(rows, limit.min(fitting.try_into().unwrap_or(u16::MAX)))
+}
+
+/// Makes a test for each link in turn: whether those before it left any room.
+fn fits_on_the_page() -> impl FnMut(&(Cursor, Link)) -> bool {
+    let mut bytes = 0;
+    move |(_, link)| {
+        let has_room = bytes < PAGE_BYTES;
+        bytes += link.size();
+        has_room
+    }
 }
 
 pub(super) fn row(row: &Row<'_>) -> Result<(Cursor, Link)> {

@@ -1,64 +1,75 @@
-//! Finds the links that an earlier import made of rows with no code.
+//! Finds the links that an earlier import may have made of rows with no code.
 
-use shortener_core::{Code, Link, LinkKey};
+use shortener_core::{Code, Digest, Link, LinkId, Tags};
 
-use super::links::{owner_id, status_number, tags};
-use super::values::Row;
+use super::links::{DELETED, owner_id, status_number};
+use super::values::{List, Row};
 use super::{Engine, Query, options};
-use crate::Result;
+use crate::{Lookalike, Result, StoreError};
 
 const ROWS_IN_A_QUERY: usize = 500;
 
-pub(super) async fn find<E: Engine>(engine: &E, links: &[&Link]) -> Result<Vec<Option<LinkKey>>> {
-    let mut keys = Vec::with_capacity(links.len());
-    for chunk in links.chunks(ROWS_IN_A_QUERY) {
-        let codes = engine
-            .scan(query::<E>(chunk), |row: &Row<'_>| row.get::<Option<String>>("code"))
-            .await?;
-        let key = |(link, code): (&&Link, Option<String>)| {
-            Some(LinkKey { domain: link.key.domain.clone(), code: Code::from_stored(code?) })
-        };
-        keys.extend(chunk.iter().zip(codes).map(key));
+pub(super) async fn find<E: Engine>(engine: &E, links: &[&Link]) -> Result<Vec<Vec<Lookalike>>> {
+    let mut found: Vec<_> = links.iter().map(|_| Vec::new()).collect();
+    let (with_ids, without): (Vec<_>, Vec<_>) =
+        links.iter().copied().enumerate().partition(|(_, link)| link.external_id.is_some());
+    // One destination may have a link for each of many recipients, which only their index tells apart.
+    for (links, external_id) in [(with_ids, "= w.external_id"), (without, "IS NULL")] {
+        for chunk in links.chunks(ROWS_IN_A_QUERY) {
+            for (place, lookalike) in engine.scan(query(chunk, external_id), lookalike).await? {
+                found[place].push(lookalike);
+            }
+        }
     }
-    Ok(keys)
+    Ok(found)
 }
 
-fn query<E: Engine>(links: &[&Link]) -> Query {
+fn query(links: &[(usize, &Link)], external_id: &str) -> Query {
     let mut query = Query::new("");
-    let row = |(place, link): (usize, &&Link)| {
+    let row = |(place, link): &(usize, &Link)| {
         let values = [
+            (query.bind(i64::try_from(*place).unwrap_or_default()), "BIGINT"),
             (query.bind(link.url.short_hash()), "INTEGER"),
             (query.bind(link.url.to_string()), "TEXT"),
             (query.bind(owner_id(link)), "BIGINT"),
             (query.bind(link.key.domain.as_str().to_owned()), "TEXT"),
-            (query.bind(link.title.as_ref().map(ToString::to_string)), "TEXT"),
             (query.bind(link.external_id.as_ref().map(ToString::to_string)), "TEXT"),
-            (query.bind(options::json(link)), "TEXT"),
-            (query.bind(status_number(link.status)), "SMALLINT"),
-            (query.bind(tags(link)), E::LIST_TYPE),
         ];
-        format!(
-            "({place}, {})",
-            values.map(|(value, kind)| format!("CAST({value} AS {kind})")).join(", ")
-        )
+        format!("({})", values.map(|(value, kind)| format!("CAST({value} AS {kind})")).join(", "))
     };
-    let rows = links.iter().enumerate().map(row).collect::<Vec<_>>().join(", ");
-    // One destination may have a link for each of many recipients, which only their index tells apart.
-    let among = |external_id: &str| {
-        format!(
-            "(SELECT l.shorten_url FROM links l
-              WHERE l.url_hash = w.url_hash AND l.url = w.url AND l.domain = w.domain AND l.external_id {external_id}
-                AND CAST(l.user_id AS INTEGER) IS NOT DISTINCT FROM w.user_id AND l.title IS NOT DISTINCT FROM w.title
-                AND l.options IS NOT DISTINCT FROM w.options AND l.tags IS NOT DISTINCT FROM w.tags
-                AND l.status = w.status
-              LIMIT 1)"
-        )
-    };
+    let rows = links.iter().map(row).collect::<Vec<_>>().join(", ");
     let sql = format!(
-        "WITH w (place, url_hash, url, user_id, domain, title, external_id, options, status, tags) AS (VALUES {rows})
-         SELECT CASE WHEN w.external_id IS NULL THEN {} ELSE {} END AS code FROM w ORDER BY place",
-        among("IS NULL"),
-        among("= w.external_id"),
+        "WITH w (place, url_hash, url, user_id, domain, external_id) AS (VALUES {rows})
+         SELECT w.place, l.id, l.shorten_url, l.title, l.options, l.status, l.tags FROM w CROSS JOIN links l
+         WHERE l.url_hash = w.url_hash AND l.url = w.url AND l.domain = w.domain AND l.external_id {external_id}
+           AND CAST(l.user_id AS INTEGER) IS NOT DISTINCT FROM w.user_id AND l.status <> {DELETED}"
     );
     Query { sql, ..query }
+}
+
+fn lookalike(row: &Row<'_>) -> Result<(usize, Lookalike)> {
+    let (title, options): (Option<String>, Option<String>) =
+        (row.get("title")?, row.get("options")?);
+    let lookalike = Lookalike {
+        id: LinkId(row.get("id")?),
+        code: Code::from_stored(row.get("shorten_url")?),
+        details: details(title.as_deref(), options.as_deref(), row.get("status")?),
+        tags: row
+            .get::<Option<List>>("tags")?
+            .map(|list| Tags::from_stored(list.0))
+            .unwrap_or_default(),
+    };
+    Ok((row.get::<i64>("place")?.try_into().map_err(StoreError::unreadable)?, lookalike))
+}
+
+impl Lookalike {
+    /// The `details` that this link would have once stored.
+    pub fn details_of(link: &Link) -> Digest {
+        let title = link.title.as_ref().map(shortener_core::Title::as_str);
+        details(title, options::json(link).as_deref(), status_number(link.status))
+    }
+}
+
+fn details(title: Option<&str>, options: Option<&str>, status: i16) -> Digest {
+    Digest::of(format!("{status}\n{}\n{}", title.unwrap_or_default(), options.unwrap_or_default()))
 }

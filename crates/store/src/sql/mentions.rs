@@ -32,7 +32,7 @@ pub(super) async fn page(
         query
             .and_sql(&format!("l.created_at >= {time} AND (l.created_at, l.id) >= ({time}, {id})"));
     }
-    let rows = engine.scan(query.paged("l", Age::NewestFirst, page), list::row).await?;
-    let Page { items, next } = Page::cut(rows, page.limit);
+    let rows = list::read(engine, query.paged("l", Age::NewestFirst, page), list::row).await?;
+    let Page { items, next } = list::cut(rows, page.limit);
     Ok(Page { items, next: next.or(last) })
 }

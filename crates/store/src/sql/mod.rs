@@ -11,10 +11,13 @@ pub(crate) mod links;
 mod list;
 mod lookalikes;
 mod mentions;
+mod operations;
 mod options;
 pub(crate) mod receipts;
 mod search;
 mod sign_ins;
+pub(crate) mod spellings;
+mod submissions;
 mod sweeps;
 mod tags;
 mod takedowns;
@@ -45,17 +48,27 @@ pub(crate) trait Engine: Debug + Send + Sync + 'static {
     /// SQL for the id of the takedown that the statement before this one inserted.
     const LAST_TAKEDOWN_ID: &str;
 
-    /// The type of a [`List`](values::List).
-    const LIST_TYPE: &str;
-
     /// SQL that gives rows if the operator could build an index for searches, and has not.
     const MISSING_SEARCH_INDEXES: &str;
+
+    /// SQL for the size of the whole database.
+    const DATABASE_BYTES: &str;
 
     /// For a statement whose best plan is the same for all values.
     async fn read<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;
 
     /// For a statement that must be planned for its values.
-    async fn scan<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;
+    async fn scan<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
+        self.scan_while(query, decode, |_| true).await
+    }
+
+    /// A scan that ends with the first row after which no more are wanted.
+    async fn scan_while<T: Send + 'static>(
+        &self,
+        query: Query,
+        decode: Decode<T>,
+        wants_more: impl for<'a> FnMut(&'a T) -> bool + Send + 'static,
+    ) -> Result<Vec<T>>;
 
     /// Returns after the commit.
     async fn write<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;

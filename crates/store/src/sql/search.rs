@@ -26,8 +26,10 @@ pub(super) const TEXT: &str =
 
 /// The second condition follows from the first. It is the one that the index serves.
 pub(super) fn add_conditions(query: &mut Query, term: &SearchTerm, sample: &Sample) {
-    query.and(&matches(TEXT), whole_pattern(term));
-    query.and(&matches(&trigrams::indexed_text()), pattern(sample.worth_looking_up(term)));
+    in_any_spelling(query, TEXT, term, whole_pattern);
+    in_any_spelling(query, &trigrams::indexed_text(), term, |term| {
+        pattern(sample.worth_looking_up(term))
+    });
 }
 
 #[derive(Debug)]
@@ -46,7 +48,7 @@ impl Search<'_> {
     ) -> Result<Vec<(Cursor, Link)>> {
         let (mut found, mut rest, start) = (Vec::new(), page, Instant::now());
         for stretches in 1..=STRETCHES {
-            let more = engine.scan(self.in_one_stretch(rest), list::row).await?;
+            let more = list::read(engine, self.in_one_stretch(rest), list::row).await?;
             let Some(&(last, _)) = more.last() else { break };
             found.extend(more);
             let taken = found.len().try_into().unwrap_or(u16::MAX);
@@ -60,7 +62,7 @@ impl Search<'_> {
             }
         }
         let everywhere = self.everywhere(&Sample::draw(engine).await?, rest);
-        found.extend(engine.scan(everywhere, list::row).await?);
+        found.extend(list::read(engine, everywhere, list::row).await?);
         Ok(found)
     }
 
@@ -72,7 +74,7 @@ impl Search<'_> {
 
         let sql = format!("SELECT {COLUMNS} FROM ({}) l WHERE true", stretch.sql);
         let mut query = Query { sql, ..stretch };
-        query.and(&matches(TEXT), whole_pattern(self.term));
+        in_any_spelling(&mut query, TEXT, self.term, whole_pattern);
         let order = format!("place {0}, tiebreak {0}", self.order.direction());
         query.limited(&order, i64::from(page.limit) + 1)
     }
@@ -84,8 +86,16 @@ impl Search<'_> {
     }
 }
 
-fn matches(text: &str) -> String {
-    format!("{text} LIKE ? ESCAPE '!'")
+fn in_any_spelling(
+    query: &mut Query,
+    text: &str,
+    term: &SearchTerm,
+    pattern: impl Fn(&SearchTerm) -> String,
+) {
+    let matches =
+        |spelling: &SearchTerm| format!("{text} LIKE {} ESCAPE '!'", query.bind(pattern(spelling)));
+    let conditions: Vec<_> = term.spellings().iter().map(matches).collect();
+    query.and_sql(&format!("({})", conditions.join(" OR ")));
 }
 
 fn whole_pattern(term: &SearchTerm) -> String {

@@ -46,6 +46,11 @@ impl<E: Engine> TakedownStore for E {
         self.write_all(queries, |_| Ok(())).await.map(drop)
     }
 
+    async fn set_reason(&self, id: TakedownId, reason: &Label<500>) -> Result<()> {
+        let query = Query::new("UPDATE takedowns SET reason = $2 WHERE id = $1");
+        self.write(query.with(id.0).with(reason.to_string()), |_| Ok(())).await.map(drop)
+    }
+
     async fn takedown(&self, id: TakedownId) -> Result<Option<Takedown>> {
         let query = Query::new(format!("SELECT {BAN}, {THE_REST} FROM takedowns t WHERE id = $1"));
         Ok(self.read(query.with(id.0), takedown).await?.pop())

@@ -1,11 +1,11 @@
 use std::time::Duration;
 
 use grouping::Limits;
-use shortener_core::{Destination, Gone, LinkId, Target, TargetState, UserId};
+use shortener_core::{Destination, Domain, Gone, LinkId, Target, TargetState, UserId};
 
 use super::links::{DELETED, status_of, version};
-use super::options;
 use super::values::Row;
+use super::{Query, options};
 use crate::Result;
 
 /// The one statement that a redirect needs.
@@ -16,6 +16,13 @@ pub(crate) const GROUPS: Limits = Limits { largest: 64, patience: Duration::from
 
 /// Fails where a lookup would.
 pub(crate) const CHECK: &str = "SELECT url FROM links WHERE false";
+
+/// The order keeps the planner to the index of domains.
+pub(crate) fn any_link_on(domain: &Domain) -> Query {
+    let sql =
+        format!("SELECT id FROM links WHERE domain = $1 AND domain <> '' AND status <> {DELETED}");
+    Query::new(sql).with(domain.as_str().to_owned()).limited("domain, created_at", 1)
+}
 
 pub(crate) fn target(row: &Row<'_>) -> Result<Target> {
     let state = match row.get("status")? {

@@ -4,22 +4,20 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::Connection;
 use tempfile::NamedTempFile;
 
-use super::{BUSY_TIMEOUT, folder_of};
+use super::{SqliteFile, folder_of};
 
 /// `copy` appears whole or not at all, and never replaces a file.
-pub fn back_up(database: &Path, copy: &Path) -> io::Result<()> {
+pub fn back_up(database: &SqliteFile, copy: &Path) -> io::Result<()> {
     if copy.exists() {
         return Err(io::Error::new(
             ErrorKind::AlreadyExists,
             "that file already exists; choose a new name",
         ));
     }
-    let source = Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_WRITE)
-        .map_err(io::Error::other)?;
-    source.busy_timeout(BUSY_TIMEOUT).map_err(io::Error::other)?;
+    let source = database.open_for_reading().map_err(io::Error::other)?.connection;
     // A mistaken path must not pass for a good backup.
     if !source.table_exists(None, "links").map_err(io::Error::other)? {
         return Err(io::Error::other("it has no table of links; check --database-url"));
@@ -28,6 +26,10 @@ pub fn back_up(database: &Path, copy: &Path) -> io::Result<()> {
     source
         .execute("VACUUM INTO ?1", [partial.path().to_string_lossy()])
         .map_err(io::Error::other)?;
+    // With no start counted, the copy cannot pass for the original if it is written over that under a server.
+    let unstarted = Connection::open(partial.path())
+        .and_then(|copy| copy.pragma_update(None, "user_version", 0));
+    unstarted.map_err(io::Error::other)?;
     partial.persist_noclobber(copy)?.sync_all()?;
     File::open(folder_of(copy))?.sync_all()
 }

@@ -1,10 +1,7 @@
-use std::path::Path;
-
 use async_trait::async_trait;
-use futures_util::FutureExt;
 
 use super::writer::{Size, Step, Writer};
-use super::{Sqlite, fetch, open_for_writing};
+use super::{Sqlite, SqliteFile, at_once, fetch};
 use crate::sql::visits::Primary;
 use crate::sql::{Decode, Query, Transaction, clicks, folding};
 use crate::{Batch, BatchFolder, BatchWriter, Folded, Result};
@@ -14,8 +11,8 @@ use crate::{Batch, BatchFolder, BatchWriter, Folded, Result};
 pub(crate) struct Counts(Writer);
 
 impl Counts {
-    pub fn open(path: &Path) -> Result<Self> {
-        Writer::start(open_for_writing(path)?).map(Self)
+    pub fn open(file: &SqliteFile) -> Result<Self> {
+        Writer::start(file.clone()).map(Self)
     }
 }
 
@@ -38,7 +35,7 @@ impl Primary for Counts {
 impl BatchFolder for Sqlite {
     async fn fold(&self) -> Result<Folded> {
         let fold = |step: Step<'_>| {
-            let folded = folding::fold(&step).now_or_never().expect("no statement awaits")?;
+            let folded = at_once(folding::fold(&step))?;
             step.commit()?;
             Ok(folded)
         };

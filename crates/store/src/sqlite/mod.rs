@@ -2,6 +2,8 @@
 
 mod backup;
 mod clicks;
+mod file;
+mod guard;
 mod pages;
 mod readers;
 mod targets;
@@ -10,10 +12,10 @@ mod writer;
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures_util::FutureExt;
 use prometheus::Registry;
 use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
 use shortener_core::{Link, LinkId};
@@ -22,11 +24,12 @@ use tokio::time::{Instant, sleep};
 use crate::sql::bulk::{self, Cells, Table};
 use crate::sql::insert::{self, Stamps};
 use crate::sql::values::Row;
-use crate::sql::{Decode, Engine, Query, receipts};
+use crate::sql::{Decode, Engine, Query, receipts, spellings};
 use crate::{Claim, Insertion, LinkWriter, NewLink, Result, StoreError};
 pub use backup::back_up;
 pub(crate) use clicks::Counts;
 pub(crate) use embedded::migrations::runner;
+pub use file::SqliteFile;
 use readers::Readers;
 pub(crate) use targets::Targets;
 use writer::{Size, Step, Writer};
@@ -35,14 +38,6 @@ mod embedded {
     refinery::embed_migrations!("../../migrations/sqlite");
 }
 
-const FOR_WRITING: &str = "
-    PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
-    PRAGMA temp_store = MEMORY";
-
-/// How long to wait for another process, such as a command, to finish its write.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
-/// SQLite's own pauses grow to 100 ms, and would miss the gaps between an import's batches.
-const BUSY_PAUSE: Duration = Duration::from_millis(2);
 /// How long to wait for another process to finish migrating.
 const MIGRATION_WAIT: Duration = Duration::from_secs(30);
 
@@ -55,9 +50,11 @@ pub(crate) struct Sqlite {
 }
 
 impl Sqlite {
-    pub fn open(path: &Path, registry: &Registry) -> Result<Self> {
-        let writer = Writer::start(open_for_writing(path)?)?;
-        Ok(Self { readers: Readers::open("read", path, registry)?, writer })
+    pub fn open(file: &SqliteFile, registry: &Registry) -> Result<Self> {
+        Ok(Self {
+            readers: Readers::open("read", file, registry)?,
+            writer: Writer::start(file.clone())?,
+        })
     }
 }
 
@@ -67,15 +64,24 @@ impl Engine for Sqlite {
         "max(CAST(unixepoch('subsec') * 1000000 AS INTEGER), coalesce(links.updated_at, 0) + 1)";
     const NEW_LINK_ID: &str = "(SELECT max(id) + 1 FROM links)";
     const LAST_TAKEDOWN_ID: &str = "last_insert_rowid()";
-    const LIST_TYPE: &str = "TEXT";
+
     const MISSING_SEARCH_INDEXES: &str = "SELECT 1 WHERE false";
+    const DATABASE_BYTES: &str =
+        "(SELECT page_count * page_size FROM pragma_page_count, pragma_page_size)";
 
     async fn read<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         self.readers.read(query, decode).await
     }
 
-    async fn scan<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
-        self.read(query, decode).await
+    async fn scan_while<T: Send + 'static>(
+        &self,
+        query: Query,
+        decode: Decode<T>,
+        wants_more: impl for<'a> FnMut(&'a T) -> bool + Send + 'static,
+    ) -> Result<Vec<T>> {
+        self.readers
+            .run(move |connection| fetch_while(connection, &query, decode, wants_more))
+            .await
     }
 
     async fn write<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
@@ -112,13 +118,16 @@ impl LinkWriter for Sqlite {
         let statements = insert::statements::<Self>(&links);
         self.writer
             .run(Size::of(links.len()), move |step| {
+                if at_once(spellings::has_new_neighbour(&step, &links))? {
+                    return Ok(Insertion::Raced);
+                }
                 let insertion =
                     insert::outcome(links, fetch_all(&step, &statements, insert::written)?);
                 let Insertion::Done(stored) = &insertion else { return Ok(insertion) };
                 if let Some(claim) = claim
-                    && fetch(&step, &receipts::claim(claim, stored), |_| Ok(()))?.is_empty()
+                    && !at_once(receipts::claim(&step, claim, stored))?
                 {
-                    return Ok(Insertion::AlreadyClaimed);
+                    return Ok(Insertion::Raced);
                 }
                 step.commit()?;
                 Ok(insertion)
@@ -149,10 +158,30 @@ impl LinkWriter for Sqlite {
 }
 
 fn fetch<T>(connection: &Connection, query: &Query, decode: Decode<T>) -> Result<Vec<T>> {
+    fetch_while(connection, query, decode, |_| true)
+}
+
+fn fetch_while<T>(
+    connection: &Connection,
+    query: &Query,
+    decode: Decode<T>,
+    mut wants_more: impl FnMut(&T) -> bool,
+) -> Result<Vec<T>> {
     // To SQLite `$2` is a name, numbered by where it first stands; `?2` is the second value.
     let mut statement = connection.prepare_cached(&query.sql.replace('$', "?"))?;
     let params = query.params.iter().map(|param| param.as_ref() as &dyn ToSql);
-    statement.query_and_then(params_from_iter(params), |row| decode(&Row::Sqlite(row)))?.collect()
+    let (mut rows, mut items) = (statement.query(params_from_iter(params))?, Vec::new());
+    while items.last().is_none_or(&mut wants_more)
+        && let Some(row) = rows.next()?
+    {
+        items.push(decode(&Row::Sqlite(row))?);
+    }
+    Ok(items)
+}
+
+/// Runs work that is shared with PostgreSQL. It is `async` for that one's sake, and never waits here.
+fn at_once<T>(work: impl Future<Output = T>) -> T {
+    work.now_or_never().expect("no statement awaits")
 }
 
 fn fetch_all<T>(connection: &Connection, queries: &[Query], decode: Decode<T>) -> Result<Vec<T>> {
@@ -163,24 +192,6 @@ fn fetch_all<T>(connection: &Connection, queries: &[Query], decode: Decode<T>) -
     Ok(rows)
 }
 
-fn open_for_writing(path: &Path) -> Result<Connection> {
-    let open = || {
-        let connection = Connection::open(path)?;
-        connection.busy_handler(Some(wait_for_the_lock))?;
-        connection.set_prepared_statement_cache_capacity(128);
-        connection.execute_batch(FOR_WRITING)?;
-        pages::set_up(&connection)?;
-        Ok(connection)
-    };
-    open().map_err(|error: rusqlite::Error| cannot_open(path, &error))
-}
-
-/// Says whether to try again.
-fn wait_for_the_lock(attempts: i32) -> bool {
-    thread::sleep(BUSY_PAUSE);
-    BUSY_PAUSE * attempts.unsigned_abs() < BUSY_TIMEOUT
-}
-
 fn cannot_open(path: &Path, error: &dyn std::error::Error) -> StoreError {
     StoreError::Misconfigured(format!("{}: {error}", path.display()))
 }
@@ -189,9 +200,20 @@ fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."))
 }
 
-pub(crate) async fn migrate(path: &Path, runner: &refinery::Runner) -> Result<refinery::Report> {
+/// Returns the names of the migrations that it applied. It writes nothing to a file that is up to date,
+/// which may be on a full or read-only disk.
+pub(crate) async fn migrate(file: &SqliteFile, runner: &refinery::Runner) -> Result<Vec<String>> {
+    let latest = runner.get_migrations().iter().map(refinery::Migration::version).max();
+    let applied = file.open_for_reading().and_then(|reader| {
+        reader
+            .connection
+            .query_one("SELECT max(version) FROM refinery_schema_history", [], |row| row.get(0))
+    });
+    if applied.is_ok_and(|applied: Option<_>| applied >= latest) {
+        return Ok(Vec::new());
+    }
     // The lock is on the folder: closing any handle to the file itself would drop SQLite's locks.
-    let folder = folder_of(path);
+    let folder = folder_of(file.path());
     let lock = File::open(folder).map_err(|error| cannot_open(folder, &error))?;
     let give_up = Instant::now() + MIGRATION_WAIT;
     while let Err(error) = lock.try_lock() {
@@ -200,11 +222,15 @@ pub(crate) async fn migrate(path: &Path, runner: &refinery::Runner) -> Result<re
         }
         sleep(Duration::from_millis(50)).await;
     }
-    Ok(runner.run(&mut open_for_writing(path)?)?)
+    let mut connection = file.open_for_writing().map_err(|error| match error {
+        StoreError::Unavailable(cause) => StoreError::Misconfigured(format!("{file}: {cause}")),
+        other => other,
+    })?;
+    Ok(crate::names(&runner.run(&mut connection)?))
 }
 
-pub(crate) fn checkpoint(path: &Path) -> Result<()> {
-    Ok(open_for_writing(path)?.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+pub(crate) fn checkpoint(file: &SqliteFile) -> Result<()> {
+    Ok(file.open_for_writing()?.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
 }
 
 impl From<rusqlite::Error> for StoreError {
@@ -213,7 +239,17 @@ impl From<rusqlite::Error> for StoreError {
             Some(ErrorCode::OperationInterrupted) => Self::TooSlow,
             // SQLite has no code of its own for this.
             _ if error.to_string().starts_with("no such table") => Self::NotMigrated,
-            _ => Self::Unavailable(error.to_string()),
+            None
+            | Some(
+                ErrorCode::Unknown
+                | ErrorCode::ConstraintViolation
+                | ErrorCode::TypeMismatch
+                | ErrorCode::ApiMisuse
+                | ErrorCode::ParameterOutOfRange
+                | ErrorCode::TooBig
+                | ErrorCode::InternalMalfunction,
+            ) => Self::Internal(error.to_string()),
+            Some(_) => Self::Unavailable(error.to_string()),
         }
     }
 }

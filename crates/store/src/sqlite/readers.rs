@@ -1,15 +1,17 @@
 //! A pool of connections for reading, each used off the request's thread.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use deadpool::managed::QueueMode;
-use deadpool_sqlite::{Config, Pool, PoolError, Runtime};
+use deadpool::Runtime;
+use deadpool::managed::{self, Metrics, Pool, PoolError, QueueMode, RecycleError, RecycleResult};
+use parking_lot::Mutex;
 use prometheus::Registry;
 use rusqlite::Connection;
 use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
 
-use super::fetch;
+use super::file::Reader;
+use super::{SqliteFile, fetch};
 use crate::sql::{Decode, Query};
 use crate::{Result, StoreError, metrics};
 
@@ -20,20 +22,20 @@ const DEADLINE: Duration = Duration::from_millis(1_500);
 
 #[derive(Debug)]
 pub(super) struct Readers {
-    connections: Pool,
+    connections: Pool<Connector>,
     admission: Semaphore,
 }
 
 impl Readers {
-    pub fn open(name: &str, path: &Path, registry: &Registry) -> Result<Self> {
-        let Ok(builder) = Config::new(path).builder(Runtime::Tokio1);
-        let connections = builder
+    pub fn open(name: &str, file: &SqliteFile, registry: &Registry) -> Result<Self> {
+        let connections = Pool::builder(Connector(file.clone()))
+            .runtime(Runtime::Tokio1)
             .max_size(CONNECTIONS)
             // The connection that was used last has the pages in its cache.
             .queue_mode(QueueMode::Lifo)
             .wait_timeout(Some(WAIT))
             .build()
-            .map_err(|error| StoreError::unavailable(&error))?;
+            .map_err(|error| StoreError::Internal(error.to_string()))?;
         let watched = connections.clone();
         metrics::watch_pool(registry, name, move || watched.status());
         Ok(Self { connections, admission: Semaphore::new(CONNECTIONS + QUEUE) })
@@ -47,13 +49,16 @@ impl Readers {
         &self,
         work: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.connections.manager().0.guard.check_last_seen()?;
         let _admitted = self.admission.try_acquire().map_err(|_| StoreError::Overloaded)?;
-        let connection = self.connections.get().await.map_err(|error| match error {
-            PoolError::Backend(error) => error.into(),
+        let mut reader = self.connections.get().await.map_err(|error| match error {
+            PoolError::Backend(error) => error,
             _ => StoreError::Overloaded,
         })?;
-        let reading = connection.interact(move |connection| {
+        // The connection goes with the work, which runs on if the caller gives up.
+        let reading = spawn_blocking(move || {
             const STEPS_BETWEEN_CHECKS: i32 = 10_000;
+            let connection = &mut reader.get_mut().connection;
             let deadline = Instant::now() + DEADLINE;
             let is_late = move || Instant::now() > deadline;
             connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(is_late))?;
@@ -61,6 +66,25 @@ impl Readers {
             connection.progress_handler(0, None::<fn() -> bool>)?;
             outcome
         });
-        reading.await.map_err(|error| StoreError::unavailable(&error))?
+        reading.await?
+    }
+}
+
+#[derive(Debug)]
+struct Connector(SqliteFile);
+
+impl managed::Manager for Connector {
+    /// The lock is never taken. It only lets the pool be shared between threads.
+    type Type = Mutex<Reader>;
+    type Error = StoreError;
+
+    async fn create(&self) -> Result<Self::Type> {
+        let file = self.0.clone();
+        Ok(spawn_blocking(move || file.open_for_reading()).await??.into())
+    }
+
+    /// A snapshot serves only once, because the disk may take writes again at any moment.
+    async fn recycle(&self, reader: &mut Self::Type, _: &Metrics) -> RecycleResult<StoreError> {
+        if reader.get_mut().is_snapshot { Err(RecycleError::message("a snapshot")) } else { Ok(()) }
     }
 }

@@ -1,17 +1,17 @@
 //! Lookups. Those that come at the same time share one turn on a reader, and one transaction.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use grouping::Groups;
 use prometheus::Registry;
 use rusqlite::Connection;
-use shortener_core::{LinkKey, Target, Version};
+use shortener_core::{Domain, LinkKey, Target, Version};
 
+use super::SqliteFile;
 use super::readers::Readers;
 use crate::sql::Query;
-use crate::sql::targets::{CHECK, GROUPS, LOOKUP, target};
+use crate::sql::targets::{CHECK, GROUPS, LOOKUP, any_link_on, target};
 use crate::sql::values::Row;
 use crate::{Found, Result, Source, StoreError, TargetStore};
 
@@ -23,8 +23,8 @@ pub(crate) struct Targets {
 }
 
 impl Targets {
-    pub fn open(path: &Path, registry: &Registry) -> Result<Self> {
-        let readers = Arc::new(Readers::open("lookup", path, registry)?);
+    pub fn open(file: &SqliteFile, registry: &Registry) -> Result<Self> {
+        let readers = Arc::new(Readers::open("lookup", file, registry)?);
         let shared = readers.clone();
         let groups = Groups::new(GROUPS, move |keys: Vec<LinkKey>| {
             let readers = shared.clone();
@@ -44,6 +44,10 @@ impl TargetStore for Targets {
     async fn edit_count(&self) -> Result<Option<i64>> {
         let query = Query::new("SELECT total FROM link_edits");
         Ok(self.readers.read(query, |row| row.get("total")).await?.pop())
+    }
+
+    async fn has_links_on(&self, domain: &Domain) -> Result<bool> {
+        Ok(!self.readers.read(any_link_on(domain), |_| Ok(())).await?.is_empty())
     }
 
     async fn check(&self) -> Result<()> {

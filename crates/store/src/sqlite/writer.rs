@@ -4,6 +4,7 @@
 
 use std::iter;
 use std::ops::Deref;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use rusqlite::{Connection, Savepoint, Transaction, TransactionBehavior};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use super::pages;
+use super::{SqliteFile, pages};
 use crate::sql::{Decode, Query};
 use crate::{Result, StoreError};
 
@@ -70,11 +71,11 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn start(connection: Connection) -> Result<Self> {
+    pub fn start(file: SqliteFile) -> Result<Self> {
         let (jobs, queue) = mpsc::sync_channel(QUEUE);
         thread::Builder::new()
             .name("sqlite-writer".to_owned())
-            .spawn(move || serve(connection, &queue))
+            .spawn(move || serve(&file, &queue))
             .map_err(|error| StoreError::unavailable(&error))?;
         Ok(Self { jobs })
     }
@@ -87,7 +88,9 @@ impl Writer {
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
         let job: Job = Box::new(move |step| {
-            let outcome = step.and_then(work);
+            // A panic must not end the thread, on which every later write depends.
+            let outcome = catch_unwind(AssertUnwindSafe(|| step.and_then(work)))
+                .unwrap_or_else(|_| Err(StoreError::Internal("a write panicked".to_owned())));
             Box::new(move |committed| {
                 drop(reply.send(outcome.and_then(|value| committed.map(|()| value))));
             })
@@ -113,34 +116,51 @@ impl Writer {
     }
 }
 
-fn serve(mut connection: Connection, queue: &Receiver<(Size, Job)>) {
+fn serve(file: &SqliteFile, queue: &Receiver<(Size, Job)>) {
+    // It is opened when first needed and again after a failure, so that a full disk stops only writes.
+    let mut open = None;
     while let Ok(first) = queue.recv() {
         let waiting = iter::once(first).chain(queue.try_iter()).take(LARGEST_GROUP);
+        let connection = match file.guard.check().and_then(|()| connection_to(file, &mut open)) {
+            Ok(connection) => connection,
+            Err(error) => {
+                waiting.for_each(|(_, job)| job(Err(error.clone()))(Ok(())));
+                continue;
+            }
+        };
         let (mut small, mut large) = (Vec::new(), Vec::new());
         for (size, job) in waiting {
             if size == Size::Small { &mut small } else { &mut large }.push(job);
         }
         match small.len() {
             0 => {}
-            1 => commit_alone(&mut connection, small.remove(0)),
-            _ => commit_together(&mut connection, small),
+            1 => commit_alone(file, connection, small.remove(0)),
+            _ => commit_together(file, connection, small),
         }
         for job in large {
-            let before = pages::before_large_work(&connection);
-            commit_alone(&mut connection, job);
-            if let Err(error) = before.and(pages::after_large_work(&connection)) {
+            let before = pages::before_large_work(connection);
+            commit_alone(file, connection, job);
+            if let Err(error) = before.and(pages::after_large_work(connection)) {
                 tracing::warn!(%error, "cannot tidy up after a large write");
             }
         }
     }
 }
 
-fn commit_alone(connection: &mut Connection, job: Job) {
-    let reply = job(begin(connection).map(Step::Whole));
-    reply(Ok(()));
+fn connection_to<'a>(
+    file: &SqliteFile,
+    open: &'a mut Option<Connection>,
+) -> Result<&'a mut Connection> {
+    let connection = open.take().map_or_else(|| file.open_for_writing(), Ok)?;
+    Ok(open.insert(connection))
 }
 
-fn commit_together(connection: &mut Connection, jobs: Vec<Job>) {
+fn commit_alone(file: &SqliteFile, connection: &mut Connection, job: Job) {
+    let reply = job(begin(connection).map(Step::Whole));
+    reply(file.guard.check());
+}
+
+fn commit_together(file: &SqliteFile, connection: &mut Connection, jobs: Vec<Job>) {
     let mut transaction = begin(connection);
     let replies: Vec<Reply> = jobs
         .into_iter()
@@ -151,7 +171,8 @@ fn commit_together(connection: &mut Connection, jobs: Vec<Job>) {
             Err(error) => job(Err(error.clone())),
         })
         .collect();
-    let committed = transaction.and_then(|open| Ok(open.commit()?));
+    let committed =
+        transaction.and_then(|open| Ok(open.commit()?)).and_then(|()| file.guard.check());
     for reply in replies {
         reply(committed.clone());
     }

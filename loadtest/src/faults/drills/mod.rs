@@ -6,6 +6,7 @@ mod nodes;
 mod primary;
 mod redis;
 mod replicas;
+mod restores;
 
 use futures_util::future::LocalBoxFuture;
 
@@ -60,6 +61,8 @@ pub const DRILLS: &[Drill] = &[
     drill!("standbys-down", primary::standbys_down, NO_COMMITS, "Both standbys down"),
     drill!("writes-undone", primary::writes_undone, NO_PRIMARY, "Both standbys down, then one promoted without the refused writes"),
     drill!("stores-down", primary::every_store_down, NO_STORE, "Every store down"),
+    drill!("restore", restores::by_the_manual, NO_STORE, "A dump restored with the manual's commands"),
+    drill!("restore-in-place", restores::in_place, NO_STORE, "A dump restored in place by `pg_restore --clean`, Redis flushed"),
     drill!("rolling-restart", nodes::rolling_restart, NOTHING, "Each node restarted in turn"),
     drill!("node-killed", nodes::reader_killed, OPEN_VISITS, "A redirect node killed"),
     drill!("node-frozen", nodes::reader_frozen, NOTHING, "A redirect node frozen"),

@@ -17,7 +17,6 @@ impl Import<'_> {
         drafts: &mut Vec<RowOutcome>,
         pace: Pace,
     ) -> Result<()> {
-        self.owners.check_importer().await?;
         let (screen, mut bytes) = (self.links.screen().await?, 0);
         while drafts.len() < pace.rows()
             && bytes < BATCH_BYTES

@@ -4,6 +4,7 @@
 //! by running it again. Nothing is put into Redis: the links that are visited will get there.
 
 mod drafts;
+mod duplicates;
 mod owners;
 mod pace;
 mod settle;
@@ -18,11 +19,11 @@ use std::time::Instant;
 use shortener_core::{Link, Scope, Tag, Tags};
 use store::StoreError;
 use tokio::sync::mpsc;
-use tokio::task::spawn_blocking;
+use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::Links;
 use crate::error::optional;
-use crate::files::{Entry, FileOptions, Interpreter, Notes, Survey};
+use crate::files::{self, Entry, FileOptions, Interpreter, Notes, Survey};
 use crate::{Caller, Member, Reason, Refusal, Result};
 use owners::Owners;
 use pace::Pace;
@@ -88,27 +89,29 @@ pub struct Import<'a> {
     survey: Survey,
     notes: Notes,
     parts: mpsc::Receiver<Result<Part, Refusal>>,
+    reader: JoinHandle<()>,
 }
 
 impl Links {
     pub async fn open_import<'a>(
         &'a self,
         caller: &'a Caller,
-        mut file: impl Read + Seek + Send + 'static,
+        file: impl Read + Seek + Send + 'static,
         request: &ImportRequest,
     ) -> Result<Import<'a>> {
         let member = caller.with_scope(Scope::Write)?;
-        let (mut reading, notes) = (request.file.parse()?, Notes::default());
+        let (mut reading, notes) = (request.file.parse(self.site())?, Notes::default());
         let tag = optional("tag", request.tag.as_deref(), Tags::parse_one)?;
         let owners = Owners::new(&*self.stores.accounts, member, request, notes.clone()).await?;
 
         let surveying = spawn_blocking(move || {
+            let mut file = files::as_text(file, &mut reading)?;
             Survey::of(&mut file, &mut reading).map(|survey| (survey, file, reading))
         });
-        let (survey, file, reading) = surveying.await.map_err(|_| StoreError::Overloaded)??;
-        let interpreter = Interpreter { reading, site: self.site().clone(), notes: notes.clone() };
+        let (survey, file, reading) = surveying.await.map_err(StoreError::from)??;
+        let interpreter = Interpreter { reading, notes: notes.clone() };
         let (sender, parts) = mpsc::channel(2);
-        spawn_blocking(move || send_parts(&interpreter, file, &sender));
+        let reader = spawn_blocking(move || send_parts(&interpreter, file, &sender));
         Ok(Import {
             links: self,
             member,
@@ -118,6 +121,7 @@ impl Links {
             survey,
             notes,
             parts,
+            reader,
         })
     }
 }
@@ -152,8 +156,13 @@ impl Import<'_> {
 
     /// Tells `report` of each link in the order of the file, once it is committed.
     pub async fn run(mut self, mut report: impl FnMut(RowOutcome)) -> Result<ImportSummary> {
-        let mut settler =
-            Settler::new(self.links, self.member, self.is_dry_run, self.survey.lacks_codes);
+        let mut settler = Settler::new(
+            self.links,
+            self.member,
+            self.tag.clone(),
+            self.is_dry_run,
+            self.survey.lacks_codes,
+        );
         let (mut summary, mut pace) = (ImportSummary::default(), Pace::AT_FIRST);
         let mut drafts = Vec::new();
         self.draft_more(&mut drafts, pace).await?;
@@ -175,9 +184,12 @@ impl Import<'_> {
             }
             pace = pace.after(summary.created - created_before, took);
         }
-        Ok(ImportSummary {
-            notes: [self.survey.remarks, self.notes.sentences()].concat(),
-            ..summary
-        })
+        // If its thread panicked, the rows ended before the file did.
+        self.reader.await.map_err(StoreError::from)?;
+        let mut notes = [self.survey.remarks, self.notes.sentences()].concat();
+        if self.tag.is_some() && summary.unchanged > 0 {
+            notes.push("Links that were here already keep their tags as they are.".to_owned());
+        }
+        Ok(ImportSummary { notes, ..summary })
     }
 }

@@ -41,16 +41,6 @@ impl<'a> Owners<'a> {
         })
     }
 
-    /// An import can outlast the account that began it.
-    pub async fn check_importer(&self) -> Result<()> {
-        match self.accounts.user_by_id(self.importer.user.id).await? {
-            Some(user) if !user.is_suspended => Ok(()),
-            _ => Err(Reason::Unauthenticated
-                .because("Your account was suspended or deleted meanwhile.")
-                .into()),
-        }
-    }
-
     pub async fn of(&mut self, row: u64, entry: &Entry) -> Result<Option<Owner>> {
         let name = match (&self.chosen, &entry.request.owner) {
             (Some(chosen), _) => return Ok(Some(chosen.clone())),

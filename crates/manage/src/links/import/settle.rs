@@ -5,10 +5,11 @@ use std::hash::{BuildHasher, RandomState};
 use std::mem;
 use std::sync::Arc;
 
-use shortener_core::{Link, LinkKey, Role};
+use shortener_core::{Code, Link, LinkKey, Role, Tag};
 use store::{Occupant, StoreError};
 use tokio::task::yield_now;
 
+use super::duplicates::Duplicates;
 use super::{Fate, ROWS_BETWEEN_YIELDS, RowOutcome};
 use crate::links::Links;
 use crate::links::aliases::{CATCHES_ANOTHERS, Neighbourhood};
@@ -22,6 +23,7 @@ pub(super) struct Settler<'a> {
     links: &'a Links,
     member: &'a Member,
     hasher: RandomState,
+    duplicates: Duplicates,
     /// None unless this is a dry run.
     pretence: Option<Pretence>,
 }
@@ -34,15 +36,28 @@ struct Pretence {
 }
 
 impl<'a> Settler<'a> {
-    pub fn new(links: &'a Links, member: &'a Member, is_dry_run: bool, lacks_codes: bool) -> Self {
+    pub fn new(
+        links: &'a Links,
+        member: &'a Member,
+        added_tag: Option<Tag>,
+        is_dry_run: bool,
+        lacks_codes: bool,
+    ) -> Self {
         let pretence = is_dry_run.then(|| Pretence {
             urls_by_key: HashMap::new(),
             likenesses: lacks_codes.then(HashSet::new),
         });
-        Self { links, member, hasher: RandomState::new(), pretence }
+        Self {
+            links,
+            member,
+            hasher: RandomState::new(),
+            duplicates: Duplicates::new(added_tag),
+            pretence,
+        }
     }
 
     pub async fn settle(&mut self, mut rows: Vec<RowOutcome>) -> Result<Vec<RowOutcome>> {
+        self.member.check_again(&self.links.stores).await?;
         self.screen_again(&mut rows).await?;
         let (mut with_codes, mut without) = (Vec::new(), Vec::new());
         for RowOutcome { code, fate, .. } in &mut rows {
@@ -119,7 +134,7 @@ impl<'a> Settler<'a> {
                 None if self.pretence.is_some() => {}
                 None => {
                     return Err(
-                        StoreError::Unavailable("a code is neither free nor held".into()).into()
+                        StoreError::Internal("a code is neither free nor held".into()).into()
                     );
                 }
             }
@@ -145,7 +160,7 @@ impl<'a> Settler<'a> {
             return Some(if earlier == url { Ok(()) } else { Err(in_use()) });
         }
         pretence.urls_by_key.insert(key, url);
-        pretence.likenesses.as_mut().map(|seen| seen.insert(likeness(&self.hasher, link)));
+        pretence.likenesses.as_mut().map(|seen| seen.insert(self.duplicates.likeness(link)));
         None
     }
 
@@ -156,16 +171,16 @@ impl<'a> Settler<'a> {
                 return Ok(());
             }
             let wanted: Vec<_> = fates.iter().map(|fate| drafted(fate).as_ref()).collect();
-            let twins = self.links.stores.links.lookalikes(&wanted).await?;
+            let twins = self.duplicates.find(&*self.links.stores.links, &wanted).await?;
             let (mut in_this_round, mut firsts, mut repeats) =
                 (HashSet::new(), Vec::new(), Vec::new());
             for (fate, twin) in mem::take(&mut fates).into_iter().zip(twins) {
-                let likeness = likeness(&self.hasher, drafted(fate));
+                let likeness = self.duplicates.likeness(drafted(fate));
                 match (
                     twin,
                     self.pretence.as_mut().and_then(|pretence| pretence.likenesses.as_mut()),
                 ) {
-                    (Some(key), _) => mark_unchanged(fate, Some(key)),
+                    (Some(code), _) => mark_unchanged(fate, Some(code)),
                     (None, Some(seen)) if seen.contains(&likeness) => mark_unchanged(fate, None),
                     (None, Some(seen)) => drop(seen.insert(likeness)),
                     (None, None) if in_this_round.insert(likeness) => firsts.push(fate),
@@ -180,16 +195,19 @@ impl<'a> Settler<'a> {
             }
             fates.extend(repeats);
         }
-        Err(StoreError::Unavailable(format!("no free code in {DRAWS} attempts")).into())
+        Err(StoreError::Internal(format!("no free code in {DRAWS} attempts")).into())
     }
 
     /// Gives back those whose codes were in use.
-    async fn insert<'f>(&self, fates: Vec<&'f mut Fate>) -> Result<Vec<&'f mut Fate>> {
+    async fn insert<'f>(&mut self, fates: Vec<&'f mut Fate>) -> Result<Vec<&'f mut Fate>> {
         if fates.is_empty() {
             return Ok(fates);
         }
         let links = fates.iter().map(|fate| drafted(fate).clone()).collect();
         let ids = self.links.stores.link_writer.insert_free(links).await?;
+        for (fate, id) in fates.iter().zip(&ids) {
+            id.inspect(|&id| self.duplicates.stored(drafted(fate), id));
+        }
         Ok(fates
             .into_iter()
             .zip(ids)
@@ -223,27 +241,12 @@ fn drafted(fate: &Fate) -> &Arc<Link> {
     link
 }
 
-fn mark_unchanged(fate: &mut Fate, key: Option<LinkKey>) {
+fn mark_unchanged(fate: &mut Fate, code: Option<Code>) {
     let mut link = drafted(fate).clone();
-    if let Some(key) = key {
-        Arc::make_mut(&mut link).key = key;
+    if let Some(code) = code {
+        Arc::make_mut(&mut link).key.code = code;
     }
     *fate = Fate::Unchanged(link);
-}
-
-/// Of what `LinkReader::lookalikes` compares.
-fn likeness(hasher: &RandomState, link: &Link) -> u64 {
-    let options = link.options.if_any().and_then(|options| serde_json::to_string(options).ok());
-    hasher.hash_one((
-        &link.url,
-        &link.key.domain,
-        link.owner_id(),
-        link.status.as_str(),
-        &link.title,
-        &link.external_id,
-        link.tags.to_strings(),
-        options,
-    ))
 }
 
 fn in_use() -> Refusal {

@@ -22,7 +22,7 @@ async fn drafted(links: &Links, rows: &str) -> Vec<RowOutcome> {
 
 async fn settled(links: &Links, drafts: Vec<RowOutcome>) -> Vec<&'static str> {
     let caller = Caller::operator();
-    let mut settler = Settler::new(links, caller.member().unwrap(), false, false);
+    let mut settler = Settler::new(links, caller.member().unwrap(), None, false, false);
     let name = |outcome: RowOutcome| match outcome.fate {
         Fate::Created(_) => "created",
         Fate::Unchanged(_) => "unchanged",
@@ -41,7 +41,7 @@ async fn a_takedown_stops_rows_that_were_checked_before_it() {
         let ban = Ban::Host(HostName::with_subdomains("bad.example").unwrap());
         let new = NewTakedown { ban, reason: None, created_by: UserId::ADMIN, created_at: now() };
         links.stores.takedowns.insert_takedown(new).await.unwrap();
-        links.read_bans().await.unwrap();
+        links.bans.fresh().await.unwrap();
 
         assert_eq!(settled(&links, drafts).await, ["blocked_url", "created"]);
     }

@@ -66,7 +66,7 @@ async fn answer(
         return failure("missing-authentication", "Invalid authorization", &problem);
     };
     let outcome = async {
-        let (links, caller) = (&service.links, service.gate.holder_of(key).await?);
+        let (links, caller) = (&service.links, service.gate.holder_of(&request, key).await?);
         match (request.method().as_str(), request.match_info().get("code")) {
             ("POST", _) => short_urls::create(links, &caller, &request, payload).await,
             ("PATCH", _) => short_urls::edit(links, &caller, &request, payload).await,

@@ -45,8 +45,8 @@ async fn caller(
     }
     let (name, password) = (parameters.take("username"), parameters.take("password"));
     match (parameters.take("signature"), name.zip(password)) {
-        (Some(key), _) => service.gate.holder_of(&key).await,
-        (None, Some((name, key))) => match service.gate.holder_of(&key).await {
+        (Some(key), _) => service.gate.holder_of(request, &key).await,
+        (None, Some((name, key))) => match service.gate.holder_of(request, &key).await {
             Ok(Caller::Member(member)) if name.parse().as_ref() == Ok(&member.user.name) => {
                 Ok(Caller::Member(member))
             }

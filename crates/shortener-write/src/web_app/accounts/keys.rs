@@ -5,7 +5,7 @@ use std::time::Duration;
 use actix_web::web;
 use askama::Template;
 use jiff::Timestamp;
-use manage::{Caller, IssuedKey, KeyRequest, Paging};
+use manage::{Caller, ChildKeys, IssuedKey, KeyRequest, Paging, Revocation};
 use serde::Deserialize;
 use shortener_core::ApiKey;
 
@@ -24,6 +24,20 @@ struct Page<'a> {
     form: &'a Form,
     complaint: &'a Complaint,
     issued: Option<IssuedKey>,
+}
+
+#[derive(Template)]
+#[template(path = "accounts/revoked.html")]
+struct RevokedPage<'a> {
+    viewer: &'a Viewer,
+    revocation: Revocation,
+    back: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RevokeForm {
+    keep_children: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -64,12 +78,21 @@ pub(in crate::web_app) async fn create(viewer: Viewer, payload: web::Payload) ->
     }
 }
 
-pub(in crate::web_app) async fn revoke(viewer: Viewer, id: web::Path<String>) -> Result {
-    let key = viewer.service.accounts.revoke_key(&viewer.caller()?, &id).await?;
-    let user = Some(key.user.name.as_str()).filter(|user| *user != viewer.name());
-    Ok(viewer
-        .done(Notice::Revoked, &with_query("/keys", &[("user", user.unwrap_or_default())]))
-        .finish())
+pub(in crate::web_app) async fn revoke(
+    viewer: Viewer,
+    id: web::Path<String>,
+    payload: web::Payload,
+) -> Result {
+    let (caller, RevokeForm { keep_children }) = (viewer.caller()?, viewer.form(payload).await?);
+    let children = if keep_children { ChildKeys::Keep } else { ChildKeys::Revoke };
+    let revocation = viewer.service.accounts.revoke_key(&caller, &id, children).await?;
+    let user = Some(revocation.key.user.name.as_str()).filter(|user| *user != viewer.name());
+    let back = with_query("/keys", &[("user", user.unwrap_or_default())]);
+    Ok(if revocation.descendants.is_empty() {
+        viewer.done(Notice::Revoked, &back).finish()
+    } else {
+        viewer.show(&RevokedPage { viewer: &viewer, revocation, back })
+    })
 }
 
 async fn page(

@@ -39,7 +39,9 @@ pub(in crate::web_app) async fn change_password(viewer: Viewer, payload: web::Pa
     }
     .await;
     Ok(match changed {
-        Ok(token) => viewer.sign_in(&token, viewer.done(Notice::PasswordChanged, "/account")),
+        Ok(token) => {
+            viewer.sign_in(&token, viewer.done(Notice::PasswordChanged, "/account").finish())
+        }
         Err(problem) => {
             let complaint = Complaint::of(problem);
             complaint.mark(viewer.show(&Page { viewer: &viewer, complaint: &complaint }))
@@ -52,7 +54,7 @@ impl Page<'_> {
     fn bookmarklet(&self) -> String {
         let home = self.viewer.site().base_url();
         format!(
-            "javascript:void(open('{home}/_/?'+new URLSearchParams({{url:location.href,title:document.title}}),'_blank','noopener'))"
+            "javascript:void(open('{home}/_/?'+new URLSearchParams({{url:location.href,title:document.title.slice(0,500)}}),'_blank','noopener'))"
         )
     }
 }

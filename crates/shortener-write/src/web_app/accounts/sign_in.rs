@@ -1,6 +1,7 @@
 //! Signing in and out.
 
-use actix_web::web;
+use actix_web::http::StatusCode;
+use actix_web::{HttpResponse, web};
 use askama::Template;
 use serde::Deserialize;
 use shortener_core::Password;
@@ -13,8 +14,18 @@ use crate::web_app::{Complaint, Notice, Viewer, cookies};
 #[template(path = "accounts/sign_in.html")]
 struct Page<'a> {
     viewer: &'a Viewer,
-    typed_name: &'a str,
+    /// Where the form is posted.
+    path: String,
+    form: &'a Form,
     complaint: &'a Complaint,
+}
+
+#[derive(Template)]
+#[template(path = "accounts/resume.html")]
+struct ResumePage<'a> {
+    viewer: &'a Viewer,
+    path: &'a str,
+    fields: Vec<(String, String)>,
 }
 
 #[derive(Default, Deserialize)]
@@ -28,27 +39,51 @@ struct Query {
 struct Form {
     name: String,
     password: Password,
+    /// The body of a form that was sent after the last sign-in had ended.
+    kept: Option<String>,
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
     Ok(match viewer.member {
         Some(_) => viewer.redirect(&next(&viewer)?).finish(),
-        None => {
-            viewer.show(&Page { viewer: &viewer, typed_name: "", complaint: &Complaint::default() })
-        }
+        None => viewer.show(&Page {
+            viewer: &viewer,
+            path: viewer.here(),
+            form: &Form::default(),
+            complaint: &Complaint::default(),
+        }),
     })
 }
 
+/// The sign-in page in answer to a form, which it carries along so that nothing typed is lost.
+pub(in crate::web_app) fn keeping(viewer: &Viewer, sent: &str) -> HttpResponse {
+    let form = Form { kept: Some(sent.to_owned()), ..Form::default() };
+    let mut page = viewer.show(&Page {
+        viewer,
+        path: viewer.sign_in_path(),
+        form: &form,
+        complaint: &Complaint::default(),
+    });
+    *page.status_mut() = StatusCode::UNAUTHORIZED;
+    page
+}
+
 pub(in crate::web_app) async fn begin(viewer: Viewer, payload: web::Payload) -> Result {
-    let (Form { name, password }, next) = (viewer.form(payload).await?, next(&viewer)?);
-    let attempt = viewer.service.accounts.sign_in(&name, password);
-    Ok(match viewer.service.gate.guess(&viewer.request, &name, attempt).await {
-        Ok(token) => viewer.sign_in(&token, viewer.redirect(&next)),
-        Err(problem) => {
+    let (form, next) = (viewer.form::<Form>(payload).await?, next(&viewer)?);
+    let attempt = viewer.service.accounts.sign_in(&form.name, form.password.clone());
+    Ok(match (viewer.service.gate.guess(&viewer.request, &form.name, attempt).await, &form.kept) {
+        (Ok(token), None) => viewer.sign_in(&token, viewer.redirect(&next).finish()),
+        (Ok(token), Some(kept)) => {
+            let fields = serde_html_form::from_str(kept).unwrap_or_default();
+            viewer
+                .sign_in(&token, viewer.show(&ResumePage { viewer: &viewer, path: &next, fields }))
+        }
+        (Err(problem), _) => {
             let complaint = Complaint::of(problem);
             complaint.mark(viewer.show(&Page {
                 viewer: &viewer,
-                typed_name: &name,
+                path: viewer.here(),
+                form: &form,
                 complaint: &complaint,
             }))
         }

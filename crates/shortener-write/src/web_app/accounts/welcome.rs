@@ -43,8 +43,18 @@ pub(in crate::web_app) async fn accept(viewer: Viewer, payload: web::Payload) ->
     }
     .await;
     match accepted {
-        Ok(token) => Ok(viewer.sign_in(&token, viewer.done(Notice::Welcome, "/"))),
+        Ok(token) => Ok(viewer.sign_in(&token, viewer.done(Notice::Welcome, "/").finish())),
         Err(error) => page(&viewer, &Complaint::of(error)).await,
+    }
+}
+
+/// Whether the address holds an invitation that can still be used.
+pub(in crate::web_app) async fn has_invitation(viewer: &Viewer) -> bool {
+    match viewer.query() {
+        Ok(Query { token }) if !token.is_empty() => {
+            viewer.service.accounts.invited(&token).await.is_ok()
+        }
+        _ => false,
     }
 }
 

@@ -10,6 +10,7 @@ use super::LinkView;
 use super::form::{instant, split_tags};
 use super::list::PAGE_SIZE;
 use crate::web_app::complaint::sentence;
+use crate::web_app::once::changed_nothing;
 use crate::web_app::paths::{given, within_app};
 use crate::web_app::{Complaint, Notice, Viewer};
 use crate::{Problem, Result};
@@ -26,6 +27,8 @@ enum Action {
     Block,
     /// Apart from `Enable`, so that ticking a whole page frees no blocked link.
     Unblock,
+    /// Names the links, and asks whether to delete them.
+    AskToDelete,
     Delete,
 }
 
@@ -49,6 +52,14 @@ struct EditPage<'a> {
     viewer: &'a Viewer,
     form: &'a Form,
     complaint: &'a Complaint,
+}
+
+#[derive(Template)]
+#[template(path = "links/bulk_delete.html")]
+struct DeletePage<'a> {
+    viewer: &'a Viewer,
+    form: &'a Form,
+    links: Vec<LinkView>,
 }
 
 #[derive(Template)]
@@ -77,7 +88,8 @@ pub(in crate::web_app) async fn change(viewer: Viewer, payload: web::Payload) ->
         })))
     };
     let notice = match form.action {
-        Action::Edit => return ask(Complaint::default()),
+        Action::Edit => return ask(Complaint::default()).map(changed_nothing),
+        Action::AskToDelete => return ask_to_delete(&viewer, &caller, &form).await,
         Action::Save => Notice::Saved,
         Action::Enable | Action::Unblock => Notice::Enabled,
         Action::Disable => Notice::Disabled,
@@ -107,6 +119,21 @@ pub(in crate::web_app) async fn change(viewer: Viewer, payload: web::Payload) ->
     Ok(complaint.mark(viewer.show(&FailurePage { viewer: &viewer, form: &form, failures })))
 }
 
+async fn ask_to_delete(viewer: &Viewer, caller: &Caller, form: &Form) -> Result {
+    let mut links = Vec::new();
+    for handle in &form.link {
+        match viewer.service.links.get(caller, &LinkView::address_of_handle(handle)).await {
+            Ok(link) => links.push(LinkView::new(link, viewer)),
+            Err(manage::Error::Refused(refusal)) if refusal.reason == Reason::NotFound => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    if links.is_empty() {
+        return Err(Reason::NotFound.because("Those links are not here any more.").into());
+    }
+    Ok(changed_nothing(viewer.show(&DeletePage { viewer, form, links })))
+}
+
 impl Form {
     fn back(&self) -> &str {
         within_app(&self.back).unwrap_or("/links")
@@ -126,7 +153,8 @@ impl Form {
             Action::Enable | Action::Unblock => status(Status::Active),
             Action::Disable => status(Status::Disabled),
             Action::Block => status(Status::Blocked),
-            Action::Edit | Action::Save => self.changes(&link.tags)?,
+            Action::Edit | Action::AskToDelete => return Ok(()),
+            Action::Save => self.changes(&link.tags)?,
         };
         Ok(links.edit(caller, &address, Some(&[link.version()]), &changes).await.map(drop)?)
     }

@@ -4,7 +4,7 @@ use actix_web::{HttpResponse, web};
 use askama::Template;
 use manage::{Created, ListRequest, Paging};
 use serde::Deserialize;
-use shortener_core::{Digest, Tag};
+use shortener_core::{Digest, Tag, Title};
 
 use super::LinkView;
 use super::form::LinkForm;
@@ -38,7 +38,9 @@ pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
         viewer.caller()?;
     }
     let mut form = LinkForm::blank(viewer.zone_name());
-    Suggestion { url: form.url, title: form.title } = viewer.query()?;
+    let Suggestion { url, title } = viewer.query()?;
+    (form.url, form.title) =
+        (url, Title::fitted(&title).map(|title| title.to_string()).unwrap_or_default());
     Ok(page(&viewer, &form, &Complaint::default(), None).await)
 }
 

@@ -27,6 +27,9 @@ struct Form {
     tz: String,
     /// With commas between.
     column: String,
+    /// With commas between.
+    map_host: String,
+    sheet: String,
 }
 
 #[derive(Template)]
@@ -80,10 +83,20 @@ async fn import(viewer: &Viewer, payload: web::Payload, form: &mut Form) -> Resu
             .find(|(name, _)| name == wanted)
             .map_or(Bytes::new(), |(_, bytes)| bytes.clone())
     };
-    let [owner, tag, format, encoding, date_order, tz, column, sent_seal] =
-        ["owner", "tag", "format", "encoding", "date_order", "tz", "column", "seal"]
-            .map(|name| String::from_utf8_lossy(&part(name)).into_owned());
-    *form = Form { owner, tag, format, encoding, date_order, tz, column };
+    let [owner, tag, format, encoding, date_order, tz, column, map_host, sheet, sent_seal] = [
+        "owner",
+        "tag",
+        "format",
+        "encoding",
+        "date_order",
+        "tz",
+        "column",
+        "map_host",
+        "sheet",
+        "seal",
+    ]
+    .map(|name| String::from_utf8_lossy(&part(name)).into_owned());
+    *form = Form { owner, tag, format, encoding, date_order, tz, column, map_host, sheet };
     let file = part("file");
     if file.is_empty() {
         return Err(Reason::InvalidField.because("Choose a file that has links in it.").into());
@@ -91,7 +104,7 @@ async fn import(viewer: &Viewer, payload: web::Payload, form: &mut Form) -> Resu
 
     // Only the file and the options that were previewed are imported. Any others get a preview of their own.
     let seal = hex::encode(Digest::of(format!("{:?}{form:?}", Digest::of(&file))).0);
-    let (request, mut sample) = (form.request(sent_seal != seal), Vec::new());
+    let (request, mut sample) = (form.request(viewer.zone_name(), sent_seal != seal), Vec::new());
     let watch = |outcome: &RowOutcome| match &outcome.fate {
         Fate::Created(link) if sample.len() < SHOWN => {
             sample.push((Link::clone(link), outcome.code.is_some()));
@@ -104,22 +117,44 @@ async fn import(viewer: &Viewer, payload: web::Payload, form: &mut Form) -> Resu
 }
 
 impl Form {
-    fn request(&self, is_dry_run: bool) -> ImportRequest {
+    fn request(&self, viewers_zone: &str, is_dry_run: bool) -> ImportRequest {
         let file = FileOptions {
             format: given(&self.format),
             encoding: given(&self.encoding),
             date_order: given(&self.date_order),
-            zone: given(&self.tz),
-            columns: self.column.split(',').filter_map(given).collect(),
+            zone: given(&self.tz).or_else(|| Some(viewers_zone.to_owned())),
+            columns: pairs(&self.column),
+            hosts: pairs(&self.map_host),
+            sheet: given(&self.sheet),
         };
         ImportRequest { file, owner: given(&self.owner), tag: given(&self.tag), is_dry_run }
     }
 
     fn says_how_to_read(&self) -> bool {
-        [&self.format, &self.encoding, &self.date_order, &self.tz, &self.column]
-            .iter()
-            .any(|value| !value.is_empty())
+        [
+            &self.format,
+            &self.encoding,
+            &self.date_order,
+            &self.tz,
+            &self.column,
+            &self.map_host,
+            &self.sheet,
+        ]
+        .iter()
+        .any(|value| !value.is_empty())
     }
+}
+
+/// Splits `a=b, c=d`. A heading may have commas of its own, so only one after an `=` separates.
+fn pairs(text: &str) -> Vec<String> {
+    let mut pairs: Vec<String> = Vec::new();
+    for piece in text.split_inclusive(',') {
+        match pairs.last_mut() {
+            Some(open) if !open.contains('=') => open.push_str(piece),
+            _ => pairs.push(piece.to_owned()),
+        }
+    }
+    pairs.iter().filter_map(|pair| given(pair.trim_end_matches(','))).collect()
 }
 
 impl Outcome {

@@ -1,7 +1,7 @@
 //! The list of links. All of its state is in the address.
 
 use askama::Template;
-use manage::{Export, ListRequest, Paging};
+use manage::{ExportFormat, ExportRequest, ListRequest, Paging};
 use serde::Deserialize;
 use shortener_core::Tag;
 
@@ -65,8 +65,14 @@ pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
 
 pub(in crate::web_app) async fn export(viewer: Viewer) -> Result {
     let (caller, filters) = (viewer.caller()?, viewer.query::<Filters>()?);
-    let export = Export::new(caller, given(&filters.format).as_deref(), filters.request())?;
-    exchange::download(viewer.service, export).await
+    let format = given(&filters.format).or_else(|| Some(ExportFormat::Workbook.to_string()));
+    let wanted = ExportRequest {
+        format,
+        list: filters.request(),
+        password_hashes: false,
+        byte_order_mark: true,
+    };
+    exchange::download(viewer.service, caller, wanted).await
 }
 
 /// The chosen tag stays a choice even when it is not among the first few hundred.

@@ -2,6 +2,7 @@
 
 use actix_web::web;
 use askama::Template;
+use shortener_core::{Ban, Takedown};
 use thousands::Separable;
 
 use super::LinkView;
@@ -16,6 +17,7 @@ struct Page<'a> {
     viewer: &'a Viewer,
     view: &'a LinkView,
     rules: Vec<RuleRow>,
+    takedown: Option<Takedown>,
     report: &'a Report,
 }
 
@@ -33,6 +35,7 @@ pub(in crate::web_app) async fn show(viewer: Viewer, code: web::Path<String>) ->
         viewer: &viewer,
         view: &view,
         rules,
+        takedown: links.takedown_of(&caller, &view.link).await?,
         report: &report,
     })))
 }
@@ -46,7 +49,22 @@ impl Page<'_> {
             format!("{} of {}", left.separate_with_commas(), limit.separate_with_commas())
         });
         let owner = link.owner.as_ref().map_or("Nobody".to_owned(), |owner| owner.name.to_string());
+        let takedown = self.takedown.as_ref().map(|Takedown { id, ban, created_at, .. }| {
+            let what = match ban {
+                Ban::Host(host) => format!("links to {host}"),
+                Ban::Owner(owner) => format!("the links of {}", owner.name),
+            };
+            format!("Takedown {}, of {what}, on {}", id.0, self.viewer.date(created_at))
+        });
         let facts = [
+            ("Blocked by", takedown),
+            (
+                "Reason",
+                self.takedown
+                    .as_ref()
+                    .and_then(|takedown| takedown.reason.as_ref())
+                    .map(ToString::to_string),
+            ),
             ("Clicks, all time", Some(self.view.clicks())),
             ("Last click", link.last_clicked_at.map(time)),
             ("Created", Some(time(link.created_at))),

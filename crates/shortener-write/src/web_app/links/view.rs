@@ -104,7 +104,7 @@ impl LinkView {
             |kind, bytes: &[u8]| format!("data:{kind},{}", percent_encode(bytes, NON_ALPHANUMERIC));
         Some(QrImages {
             svg: data("image/svg+xml", code.svg(512).as_bytes()),
-            png: data("image/png", &code.png(1_024).ok()?),
+            png: data("image/png", &code.png(1_024)),
         })
     }
 

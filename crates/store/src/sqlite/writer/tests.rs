@@ -1,12 +1,29 @@
 use futures_util::future::{join, join_all};
+use tempfile::TempDir;
 
 use super::*;
 
+async fn with_a_table(folder: &TempDir) -> Writer {
+    let writer = Writer::start(SqliteFile::new(folder.path().join("numbers.db"))).unwrap();
+    writer.fetch(Query::new("CREATE TABLE numbers (n)"), |_| Ok(())).await.unwrap();
+    writer
+}
+
+#[tokio::test]
+async fn a_panic_is_an_internal_error_of_that_write_alone() {
+    let folder = TempDir::new().unwrap();
+    let writer = with_a_table(&folder).await;
+
+    let outcome: Result<()> = writer.run(Size::Small, |_| panic!("a bug")).await;
+
+    assert!(outcome.unwrap_err().is_internal());
+    writer.fetch(Query::new("INSERT INTO numbers VALUES (1)"), |_| Ok(())).await.unwrap();
+}
+
 #[tokio::test]
 async fn work_is_kept_only_if_it_commits_whoever_shares_its_transaction() {
-    let connection = Connection::open_in_memory().unwrap();
-    connection.execute_batch("CREATE TABLE numbers (n)").unwrap();
-    let writer = Writer::start(connection).unwrap();
+    let folder = TempDir::new().unwrap();
+    let writer = with_a_table(&folder).await;
     let insert = |(size, number): (Size, i32)| {
         writer.run(size, move |step| {
             step.execute("INSERT INTO numbers VALUES (?)", [number])?;

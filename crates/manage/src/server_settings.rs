@@ -1,0 +1,29 @@
+//! Records what a write node runs with, so that the commands can follow it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use store::Stores;
+use tokio::time::sleep;
+
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Takes each flag's name and value. If the database takes no writes just now, it goes on trying in the background.
+pub async fn record_server_settings(stores: &Stores, settings: BTreeMap<String, String>) {
+    let store = stores.operations.clone();
+    let record = async move || {
+        if store.server_settings().await? == settings {
+            Ok(())
+        } else {
+            store.record_server_settings(&settings).await
+        }
+    };
+    if let Err(cause) = record().await {
+        tracing::warn!(%cause, "cannot record the settings for the commands yet");
+        tokio::spawn(async move {
+            while record().await.is_err() {
+                sleep(RETRY_INTERVAL).await;
+            }
+        });
+    }
+}

@@ -1,0 +1,110 @@
+//! Works out the database's [`HistoryId`], and follows it as it changes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use deadpool_postgres::ClientWrapper;
+use shortener_core::HistoryId;
+use tokio::sync::watch;
+use tokio::time::sleep;
+
+use super::lookups::IS_WHOLE;
+use super::pool::Pool;
+use super::{PostgresUrl, connect, fetch};
+use crate::sql::Query;
+use crate::sql::values::Row;
+use crate::{Result, StoreError};
+
+const INTERVAL: Duration = Duration::from_millis(250);
+
+/// A database can go back in time only by way of another server, another start of the same server,
+/// another database on it, or new files for its tables. Each of those changes this hash.
+const CURRENT_ID: &str = "('x' || left(md5(concat_ws(' ',
+    extract(epoch FROM pg_postmaster_start_time()),
+    (SELECT oid FROM pg_database WHERE datname = current_database()),
+    pg_relation_filenode('links_p0'))), 16))::bit(64)::bigint";
+
+/// A column for the id as the primary last stored it, which is all that a replica can know.
+pub(super) const STORED_ID: &str = "coalesce((SELECT max(id) FROM history), 0) AS history";
+
+#[derive(Debug)]
+pub(super) struct History {
+    pub primary: Arc<Pool>,
+    pub replicas: Vec<PostgresUrl>,
+    /// `None` until it has been read once. During an outage it keeps its last value.
+    pub id: watch::Sender<Option<HistoryId>>,
+}
+
+impl History {
+    pub async fn follow(self: Arc<Self>) {
+        let mut is_failing = false;
+        loop {
+            match (self.refresh().await, self.id.borrow().is_some()) {
+                (Ok(()), _) => is_failing = false,
+                (Err(StoreError::NotMigrated), true) if !is_failing => {
+                    is_failing = true;
+                    tracing::warn!(
+                        "tables are missing, as during a restore; links that no cache has get 503"
+                    );
+                }
+                // The pool logs an outage itself.
+                (Err(_), _) => {}
+            }
+            sleep(INTERVAL).await;
+        }
+    }
+
+    pub async fn refresh(&self) -> Result<()> {
+        let outcome = self.primary.run(async |client| self.read_on_primary(client).await).await;
+        if outcome.is_err() && self.id.borrow().is_none() {
+            for replica in &self.replicas {
+                if let Ok(Ok(id)) =
+                    tokio::time::timeout(Duration::from_secs(1), read_on_replica(replica)).await
+                {
+                    self.id.send_if_modified(|held| held.get_or_insert(id) == &id);
+                    break;
+                }
+            }
+        }
+        outcome
+    }
+
+    async fn read_on_primary(&self, client: &mut ClientWrapper) -> Result<()> {
+        let query = Query::new(format!("SELECT {CURRENT_ID} AS id, {STORED_ID} WHERE {IS_WHOLE}"));
+        let both = |row: &Row<'_>| Ok((HistoryId(row.get("id")?), stored_id(row)?));
+        let (current, stored) = fetch(client, &query, both).await?[0];
+        self.id.send_if_modified(|held| {
+            let before = held.replace(current);
+            if before.is_some_and(|before| before != current) {
+                tracing::info!(
+                    "the database was restarted, restored or failed over; Redis fills afresh"
+                );
+            }
+            before != Some(current)
+        });
+        if stored != current {
+            // It need not wait for a standby, since a failover would give another id anyway.
+            let store = format!(
+                "SET LOCAL synchronous_commit = local; UPDATE history SET id = {CURRENT_ID}"
+            );
+            client.batch_execute(&store).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Reads the id once, for a tool that fills Redis itself.
+pub async fn current_history(url: &PostgresUrl) -> Result<HistoryId> {
+    let (client, _task) = connect(&url.writable()).await?;
+    Ok(HistoryId(client.query_one(&format!("SELECT {CURRENT_ID}"), &[]).await?.get(0)))
+}
+
+/// Lets a node that starts while the primary is down use what Redis holds.
+async fn read_on_replica(url: &PostgresUrl) -> Result<HistoryId> {
+    let (client, _task) = connect(url).await?;
+    stored_id(&Row::Postgres(&client.query_one(&format!("SELECT {STORED_ID}"), &[]).await?))
+}
+
+pub(super) fn stored_id(row: &Row<'_>) -> Result<HistoryId> {
+    row.get("history").map(HistoryId)
+}

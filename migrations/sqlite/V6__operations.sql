@@ -1,0 +1,13 @@
+-- The PostgreSQL migrations explain the columns. One process needs neither of their other two tables.
+CREATE TABLE server_settings (
+    name  TEXT NOT NULL PRIMARY KEY,
+    value TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE retention_clock (
+    reading  INTEGER NOT NULL,
+    moved_at INTEGER NOT NULL
+) STRICT;
+INSERT INTO retention_clock
+SELECT max((SELECT created_at FROM users WHERE id = 1), coalesce((SELECT max(created_at) FROM links), 0),
+           coalesce((SELECT max(counted_at) FROM click_totals WHERE counted_at IS NOT NULL), 0)), unixepoch() * 1000000;
