@@ -151,7 +151,8 @@ async fn the_pods_run_on_the_charts_stores() {
     postgres.query(&format!("CREATE DATABASE {name} OWNER {owner}"));
 
     let (mut redis, redis_port) = (Process::default(), free_port().to_string());
-    let volume = &release.get("Job", "shortener-migrate")["spec"]["template"]["spec"]["volumes"][0];
+    let volumes = &release.get("Job", "shortener-migrate")["spec"]["template"]["spec"]["volumes"];
+    let volume = named(volumes, &"files".into());
     let file = text(&volume["projected"]["sources"][0]["secret"]["items"][0]["path"]);
     fs::copy(authority.root_file(), redis.folder().join(file)).unwrap();
     let database = format!("127.0.0.1:{}", postgres.port());

@@ -13,7 +13,9 @@ assert.match(BASE_URL, /^http:\/\/localhost:/, "left without one, Kutt's client 
 
 /** @param {string} shortUrl */
 async function destination(shortUrl) {
-  return (await fetch(shortUrl, { redirect: "manual" })).headers.get("location");
+  // A link with a limit tells only browsers and tools where it leads.
+  const headers = { "user-agent": "curl/8.14.1" };
+  return (await fetch(shortUrl, { redirect: "manual", headers })).headers.get("location");
 }
 
 test("Shlink's SDK", async () => {

@@ -19,7 +19,9 @@ spec:
     metadata:
       labels:
         {{- include "shortener.labels" $part | nindent 8 }}
-      annotations: {{ toJson $tier.podAnnotations }}
+      {{- /* The cluster autoscaler would otherwise keep any node that has a pod with an emptyDir. */}}
+      {{- $evictable := dict "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" "tmp" }}
+      annotations: {{ merge dict $tier.podAnnotations $evictable | toJson }}
     spec:
       {{- include "shortener.pod" $part | nindent 6 }}
       {{- /* After the drain, open requests get 15 s, and the last clicks 10 s. */}}
