@@ -19,7 +19,7 @@ pub struct Takedown {
     pub is_under_way: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TakedownId(pub i64);
 
 #[derive(Debug, Clone, PartialEq, Eq)]

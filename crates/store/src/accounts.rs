@@ -32,7 +32,7 @@ pub trait AccountStore: Debug + Send + Sync {
     /// The user who has this one's links now: this one, or if they were deleted, their heir, and so on.
     async fn successor(&self, id: UserId) -> Result<Option<User>>;
 
-    /// Also revokes their keys with all that those made, and begins the sweep that hands their links to the heir.
+    /// Also revokes their keys, and begins the sweep that hands their links to the heir.
     async fn delete_user(&self, id: UserId, heir: UserId, at: Timestamp) -> Result<SweepId>;
 
     async fn insert_key(&self, key: NewKey) -> Result<ApiKey>;

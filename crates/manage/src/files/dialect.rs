@@ -149,7 +149,7 @@ fn quoting_of(lines: &[Line<'_>], layout: &Layout) -> Quoting {
         insides().any(|text| text.replace("\"\"", "").trim_end_matches('"').contains('"'));
     let has_quoted_cell = insides().any(|text| text.ends_with('"'));
     // The last line of the sample may be cut off.
-    let is_even = lines
+    let has_full_rows = lines
         .iter()
         .rev()
         .skip(1)
@@ -159,7 +159,7 @@ fn quoting_of(lines: &[Line<'_>], layout: &Layout) -> Quoting {
     let is_of_a_database = has_names_of_columns
         && (raw_cells().any(|cell| cell == "NULL")
             || layout.origin == Some(Origin::Yourls) && layout.has(Field::CreatedAt));
-    match (is_of_a_database && is_even, has_stray_quote) {
+    match (is_of_a_database && has_full_rows, has_stray_quote) {
         (true, _) if has_stray_quote || !has_quoted_cell => Quoting::Escapes,
         (_, true) => Quoting::None,
         _ => Quoting::Quotes,

@@ -46,13 +46,13 @@ pub(super) fn meaning(heading: &str) -> Option<Field> {
         }
     }
     let is_among = |list: &str, word: &str| list.split(' ').any(|known| known == word);
-    let fits = |&&(_, groups, others): &&(Field, &[&str], &str)| {
+    let is_meant = |&&(_, groups, others): &&(Field, &[&str], &str)| {
         groups.iter().all(|group| words.iter().any(|word| is_among(group, word)))
             && words
                 .iter()
                 .all(|word| [others, FILLERS].iter().chain(groups).any(|list| is_among(list, word)))
     };
-    MEANINGS.iter().find(fits).map(|&(field, ..)| field)
+    MEANINGS.iter().find(is_meant).map(|&(field, ..)| field)
 }
 
 /// Whether a cell could be of this field. `Added` above a column of names is no time of creation.

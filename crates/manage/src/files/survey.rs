@@ -81,7 +81,11 @@ impl Survey {
     fn add(&mut self, row: u64, cells: Cells<'_>) {
         if self.first_headings.is_none() {
             let Layout { headings, inferred, .. } = cells.layout;
-            self.remarks.extend(inferred.map(|place| format!("The line with \"{}\" is taken for the headings, and that column for the destination.", headings[place])));
+            if let Some(heading) = inferred.map(|place| &headings[place]) {
+                self.remarks.push(format!(
+                    "The line with \"{heading}\" is taken for the headings, and that column for the destination."
+                ));
+            }
             self.first_headings = Some(headings.clone());
         }
         self.has_destinations |= cells.layout.has(Field::Url);

@@ -144,7 +144,7 @@ struct HeirQuery {
 
 /// Delete a user
 ///
-/// For admins. Their keys are revoked with all that those made, and their links go to another user.
+/// For admins. Their keys are revoked, and their links go to another user.
 #[utoipa::path(
     delete, path = "/api/users/{name}", tag = "Users", operation_id = "delete_user",
     params(("name" = String, Path), HeirQuery),

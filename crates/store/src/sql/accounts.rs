@@ -106,7 +106,7 @@ impl<E: Engine> AccountStore for E {
         .with(scopes.write)
         .with(Time(created_at))
         .with(expires_at.map(Time))
-.with(parent.map(|parent| parent.0));
+        .with(parent.map(|parent| parent.0));
         let ids = self.write(query, |row| row.get("id").map(KeyId)).await?;
         Ok(ApiKey { id: ids[0], name, user, scopes, prefix, parent, created_at, expires_at })
     }

@@ -23,7 +23,7 @@ const INTERVAL: Duration = Duration::from_millis(250);
 /// drawn at the first. They show that another file, or an older copy, was written over this one.
 const STARTS_OFFSET: u64 = 60;
 const ID_OFFSET: u64 = 68;
-/// Where it counts the changes of the schema. In a copy by SQLite's own `.backup`, that starts again.
+/// Where the header counts the changes of the schema. That count starts again in a copy by SQLite's `.backup`.
 const SCHEMA_OFFSET: u64 = 40;
 /// Where the `-shm` file counts the commits, and the pages in the log.
 const COMMITS_OFFSET: u64 = 8;
@@ -56,7 +56,7 @@ struct Original {
     database: Inode,
     log: Inode,
     index: Inode,
-    /// It stays open for the same reason.
+    /// It stays open, because closing it would drop SQLite's locks on the `-shm` file.
     index_handle: File,
     schema: i32,
     starts: i32,
