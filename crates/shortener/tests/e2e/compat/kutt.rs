@@ -1,0 +1,106 @@
+use jiff::Timestamp;
+use serde_json::json;
+use testkit::ADMIN_KEY;
+
+use crate::support::service::{Arrangement, URL, create, submit};
+
+on_both_arrangements!(
+    a_link_is_made_listed_edited_and_deleted,
+    refusals_are_in_kutts_words,
+    a_domain_may_be_given_as_a_url,
+);
+
+const PATH: &str = "/api/v2/links";
+
+async fn a_link_is_made_listed_edited_and_deleted(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    let client = service.stranger.with_header("x-api-key", ADMIN_KEY);
+    create(&service.user("desk", "member").await, "theirs", json!({})).await.expect(201);
+
+    let made = client.post(PATH, json!({ "target": URL, "customurl": "a", "password": "sesame", "expire_in": "2 days", "domain": null })).await.expect(201);
+
+    let left =
+        made.string("expire_in").parse::<Timestamp>().unwrap().duration_since(Timestamp::now());
+    assert_eq!(left.as_hours(), 47);
+    assert_eq!(submit(&service.visitor, "/a", "sesame").await.redirect(), (303, Some(URL)));
+    assert_eq!(client.get(PATH).await.each("data", "address"), ["a"]);
+    let all = client.get(&format!("{PATH}?all=true&skip=1&limit=500")).await;
+    assert_eq!(
+        (all.each("data", "address"), &all.json["total"], &all.json["limit"]),
+        (vec!["theirs".to_owned()], &json!(2), &json!(50))
+    );
+    let path = format!("{PATH}/{}", made.string("id"));
+    let edited =
+        client.patch(&path, json!({ "target": "example.org", "address": "a" })).await.expect(200);
+    assert_eq!(
+        (&*edited.string("target"), &edited.json["password"]),
+        ("https://example.org/", &json!(true))
+    );
+    client.delete(&path).await.expect(200);
+    service.until_visit_gets("a", 410).await;
+}
+
+async fn refusals_are_in_kutts_words(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    let client = service.stranger.with_header("x-api-key", ADMIN_KEY);
+    let made =
+        client.post(PATH, json!({ "target": URL, "customurl": "a", "password": false })).await;
+    let id = made.string("id");
+    assert_eq!(made.json["password"], false);
+
+    for (reply, status, words) in [
+        (
+            client.patch(&format!("{PATH}/{id}"), json!({ "password": true })).await,
+            400,
+            "`password` must be",
+        ),
+        (service.stranger.post(PATH, json!({ "target": URL })).await, 401, "Unauthorized."),
+        (
+            client.post(PATH, json!({ "target": URL, "customurl": "a" })).await,
+            400,
+            "Custom URL is already in use.",
+        ),
+        (
+            client.post(PATH, json!({ "target": "nonsense" })).await,
+            400,
+            "`target` is not a full address",
+        ),
+        (
+            client.post(PATH, json!({ "target": URL, "expire_in": "soon" })).await,
+            400,
+            "`expire_in` must be",
+        ),
+        (
+            client.post(PATH, json!({ "target": URL, "colour": "red" })).await,
+            400,
+            "`colour` is not supported",
+        ),
+        (
+            client.patch(&format!("{PATH}/{id}"), json!({ "address": "b" })).await,
+            400,
+            "`address` cannot change",
+        ),
+        (
+            client.delete(&format!("{PATH}/5f0c0e0e-0000-4000-8000-000000000000")).await,
+            404,
+            "Link was not found.",
+        ),
+    ] {
+        assert!(
+            reply.status == status && reply.string("error").starts_with(words),
+            "{}",
+            reply.text
+        );
+    }
+}
+
+async fn a_domain_may_be_given_as_a_url(arrangement: Arrangement) {
+    let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
+    let client = service.stranger.with_header("x-api-key", testkit::ADMIN_KEY);
+
+    for domain in ["https://sho.example", "https://go.example"] {
+        let link = json!({ "target": "example.com", "customurl": "a", "domain": domain });
+        let made = client.post("/api/v2/links", link).await.expect(201);
+        assert_eq!(made.string("link"), format!("{domain}/a"));
+    }
+}

@@ -1,0 +1,13 @@
+//! Creating, editing and finding links through the API.
+
+mod aliases;
+mod batches;
+mod creating;
+mod destinations;
+mod edits;
+mod idempotency;
+mod listing;
+mod qr_codes;
+mod search_index;
+mod searching;
+mod tags;

@@ -1,0 +1,89 @@
+use std::io;
+
+use serde_json::json;
+use testkit::{Process, binary, eventually, output_of, wait_until};
+
+use crate::support::service::{Arrangement, Service, URL, codes};
+
+fn run(service: &Service, flags: &[&str]) -> io::Result<String> {
+    let mut command = binary("shortener");
+    output_of(command.args(["search-index", "--database-url", &service.database_url()]).args(flags))
+}
+
+/// The advice that a search gets when it runs out of time, here by waiting for a lock.
+async fn advice(service: &Service) -> String {
+    let (database, mut locker) = (service.database(), Process::default());
+    locker.start(database.psql().args(["-c", "LOCK link_tags; SELECT pg_sleep(60)"]));
+    let holder =
+        "FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()";
+    wait_until("the lock is held", || database.query(&format!("SELECT count(*) {holder}")) == "1");
+
+    let reply = service.admin.get("/urls?q=word&tag=any").await;
+
+    database.query(&format!("SELECT pg_terminate_backend(pid) {holder}"));
+    assert_eq!(reply.problem(), (422, "search_too_slow"));
+    reply.string("detail")
+}
+
+#[tokio::test]
+async fn a_search_that_runs_out_of_time_names_the_command_until_it_has_been_run() {
+    let service = Arrangement::Split.start().await;
+    assert!(advice(&service).await.contains("`shortener search-index`"));
+
+    assert_eq!(run(&service, &[]).unwrap(), "Built the search index.");
+    assert!(!advice(&service).await.contains("search-index"));
+    assert_eq!(run(&service, &[]).unwrap(), "The search index was there already.");
+
+    assert_eq!(run(&service, &["--drop", "--json"]).unwrap(), r#"{"indexed":false}"#);
+    assert!(advice(&service).await.contains("`shortener search-index`"));
+}
+
+#[tokio::test]
+async fn searches_go_through_the_index_and_find_old_and_new_links() {
+    let mut service = Arrangement::Split.start().await;
+    service.execute(
+        "INSERT INTO links (created_at, url_hash, status, is_alias, shorten_url, domain, url)
+         SELECT now(), n, 0, false, n, '', 'https://example.com/' || n FROM generate_series(1, 20000) n",
+    );
+    let old = json!({ "url": "https://example.com/Needle", "alias": "old" });
+    service.admin.post("/shorten", old).await.expect(201);
+    run(&service, &[]).unwrap();
+    let new = json!({ "url": URL, "alias": "new", "title": "A NEEDLE in Köln" });
+    service.admin.post("/shorten", new).await.expect(201);
+
+    // In this order, the two are not among the links that a search reads first.
+    let found = async |term| codes(&service.admin, &format!("sort=oldest&q={term}")).await;
+    assert_eq!(found("nEEdle").await, ["old", "new"]);
+    assert_eq!(found("example.com/nEEdle").await, ["old"]);
+    assert_eq!(found("needle+in+K%C3%96LN").await, ["new"]);
+
+    // A connection reports its use of indexes when it ends.
+    service.writer.stop();
+    let used = "SELECT count(*) FROM pg_stat_user_indexes WHERE indexrelname ~ '_search$' AND idx_scan > 0";
+    eventually("each partition's index was used", async || service.database().query(used) == "8")
+        .await;
+}
+
+#[tokio::test]
+async fn a_build_that_was_interrupted_is_finished_by_the_next() {
+    let service = Arrangement::Split.start().await;
+    run(&service, &[]).unwrap();
+    service.execute(
+        "UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'links_p3_search'::regclass",
+    );
+
+    assert_eq!(run(&service, &[]).unwrap(), "Built the search index.");
+
+    assert_eq!(
+        service.database().query(
+            "SELECT count(*) FROM pg_index WHERE NOT indisvalid AND indrelid = 'links_p3'::regclass"
+        ),
+        "0"
+    );
+}
+
+#[tokio::test]
+async fn on_sqlite_the_command_says_that_it_is_for_postgresql() {
+    let refusal = run(&Arrangement::Single.start().await, &[]).unwrap_err();
+    assert!(refusal.to_string().contains("is for PostgreSQL"), "{refusal}");
+}

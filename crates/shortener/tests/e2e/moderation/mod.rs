@@ -1,0 +1,4 @@
+//! Keeping unwanted destinations out: the blocklist and takedowns.
+
+mod blocklist;
+mod takedowns;

@@ -1,0 +1,10 @@
+//! Running the service: settings, commands, health, metrics, limits and error responses.
+
+mod base_path;
+mod commands;
+mod limits;
+mod observability;
+mod overload;
+mod problems;
+mod readme;
+mod starting;

@@ -1,0 +1,31 @@
+//! On SQLite, memory is trusted for as long as the count of edits stands still.
+
+use std::time::Duration;
+
+use prometheus::Registry;
+use serde_json::json;
+use store::LagSettings;
+
+use crate::support::service::Arrangement;
+
+#[tokio::test]
+async fn every_change_to_a_link_moves_the_count_of_edits_and_a_new_link_does_not() {
+    let service = Arrangement::Single.start().await;
+    let lag = LagSettings { max_replica_lag: Duration::from_secs(10) };
+    let url = service.database_url().parse().unwrap();
+    let targets =
+        store::open_targets(&url, &[], &lag, tokio::sync::watch::channel(None).1, &Registry::new())
+            .unwrap();
+    let count = async || targets.edit_count().await.unwrap();
+
+    service.alias("a").await;
+    assert_eq!(count().await, Some(0));
+    service.admin.patch("/urls/a", json!({ "status": "disabled" })).await.expect(200);
+    assert_eq!(count().await, Some(1));
+    service.admin.delete("/urls/a").await.expect(204);
+    assert_eq!(count().await, Some(2));
+    service.alias("a").await;
+    assert_eq!(count().await, Some(3));
+    service.execute("DELETE FROM links");
+    assert_eq!(count().await, Some(4));
+}

@@ -1,0 +1,81 @@
+//! Requests that come at the same time share trips to the stores, and nothing else.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use prometheus::Registry;
+use shortener_core::{Code, Link, LinkKey, Version};
+use store::{LagSettings, Stores};
+
+use crate::support::service::{Arrangement, Service, URL};
+
+on_both_arrangements!(
+    each_of_a_crowd_of_creates_and_visits_gets_its_own_link,
+    a_group_of_lookups_has_missing_and_unreadable_rows_fail_alone,
+    a_bulk_insert_passes_over_codes_in_use_and_keeps_the_rest,
+);
+
+fn key(code: &str) -> LinkKey {
+    LinkKey::on_default_domain(Code::alias(code).unwrap())
+}
+
+async fn each_of_a_crowd_of_creates_and_visits_gets_its_own_link(arrangement: Arrangement) {
+    let service = arrangement.start_with(&[("MEMORY_CACHE", "0")]).await;
+    let url = |number| format!("{URL}/{number}");
+
+    let codes =
+        join_all((0..200).map(async |number| service.admin.shorten(&url(number)).await)).await;
+    let half_missing: Vec<_> =
+        codes.iter().flat_map(|code| [code.clone(), format!("{code}0")]).collect();
+    let visits = join_all(half_missing.iter().map(|code| service.follow(code))).await;
+
+    assert!(visits.into_iter().eq((0..200).flat_map(|number| [Some(url(number)), None])));
+}
+
+async fn a_group_of_lookups_has_missing_and_unreadable_rows_fail_alone(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    for alias in ["first", "odd", "last"] {
+        service.alias(alias).await;
+    }
+    service.execute("UPDATE links SET status = 99 WHERE shorten_url = 'odd'");
+    let (url, lag) = (
+        service.database_url().parse().unwrap(),
+        LagSettings { max_replica_lag: Duration::from_secs(10) },
+    );
+    let targets =
+        store::open_targets(&url, &[], &lag, tokio::sync::watch::channel(None).1, &Registry::new())
+            .unwrap();
+
+    let find = async |code| targets.target(&key(code), Version(0)).await;
+    let found = join_all(["last", "none", "odd", "first", "last"].map(find)).await;
+
+    let id =
+        |found: store::Result<Option<store::Found>>| found.ok().map(|f| f.map(|f| f.target.id.0));
+    let ids: Vec<_> = found.into_iter().map(id).collect();
+    assert_eq!(ids, [Some(Some(3)), Some(None), None, Some(Some(1)), Some(Some(3))]);
+}
+
+/// Stores copies of the link `model` under these codes, and says which were taken in.
+async fn copy_to(service: &Service, codes: &[String]) -> Vec<bool> {
+    let stores = Stores::open(&service.database_url().parse().unwrap(), &Registry::new()).unwrap();
+    let model = stores.links.link(&key("model")).await.unwrap().unwrap();
+    let copy = |(place, code): (usize, &String)| {
+        let title = place.to_string().parse().ok();
+        Link { key: key(code), title, is_alias: place < 150, ..model.clone() }.into()
+    };
+    let ids = stores.link_writer.insert_free(codes.iter().enumerate().map(copy).collect()).await;
+    ids.unwrap().iter().map(Option::is_some).collect()
+}
+
+async fn a_bulk_insert_passes_over_codes_in_use_and_keeps_the_rest(arrangement: Arrangement) {
+    let service = arrangement.start().await;
+    service.alias("model").await;
+    let mut codes: Vec<_> = (0..150).map(|number| number.to_string()).collect();
+    codes.extend(["model", "7"].map(String::from));
+
+    let taken_in = copy_to(&service, &codes).await;
+
+    assert_eq!(taken_in, [[true; 150].as_slice(), &[false; 2]].concat());
+    assert_eq!(service.admin.get("/urls/7").await.string("title"), "7");
+    assert!(service.admin.get("/urls/model").await.json["title"].is_null());
+}

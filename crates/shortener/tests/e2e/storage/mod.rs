@@ -1,0 +1,12 @@
+//! How the service uses SQLite, PostgreSQL and Redis, and what it does when one of them fails.
+
+mod durability;
+mod edit_count;
+mod grouping;
+mod installations;
+mod redis_outages;
+mod released_data;
+mod replicas;
+mod sqlite_files;
+mod tiers;
+mod tls;

@@ -1,0 +1,134 @@
+//! What each released format holds opens whole. The files in `cases/format-1` were made by the first release's
+//! binary, and the JSON beside each database has its keys and what that release's API answered.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use testkit::{BROWSER, Node, Postgres, output_of};
+
+use crate::support::browser::{Browser, PASSWORD};
+use crate::support::service::{Arrangement, BASE_URL, codes, create, import, submit};
+
+on_both_arrangements!(the_exports_are_imported_whole,);
+
+fn file(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/cases/format-1").join(name)
+}
+
+fn recorded(name: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(file(name)).unwrap()).unwrap()
+}
+
+/// A later release may add fields to an object, and nothing else.
+#[track_caller]
+fn assert_has_all(now: &Value, then: &Value, place: &str) {
+    match (now, then) {
+        (Value::Object(_), Value::Object(fields)) => {
+            for (name, value) in fields {
+                assert_has_all(&now[name], value, &format!("{place}.{name}"));
+            }
+        }
+        (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
+            now.iter().zip(then).for_each(|(now, then)| assert_has_all(now, then, place));
+        }
+        _ => assert_eq!(now, then, "{place}"),
+    }
+}
+
+async fn assert_whole(database_url: &str, record: &Value) {
+    let node = Node::single().args(&[
+        "--database-url",
+        database_url,
+        "--base-url",
+        BASE_URL,
+        "--domains",
+        "go.example",
+    ]);
+    let node = node.with_admin_key().start().await;
+    let (admin, person) = (node.admin(), node.public.with_header("user-agent", BROWSER));
+    for (path, reply) in record["replies"].as_object().unwrap() {
+        assert_has_all(&admin.get(path).await.expect(200).json, reply, path);
+    }
+
+    let holder = |key: &str| node.public.with_key(record["keys"][key].as_str().unwrap());
+    assert_eq!(codes(&holder("ann"), "").await, ["inherited", "Menü"]);
+    create(&holder("reader"), "new", json!({})).await.expect(403);
+    holder("revoked").get("/urls").await.expect(401);
+    Browser(node.public.with_header("sec-fetch-site", "same-origin"))
+        .sign_in("ann", PASSWORD)
+        .await
+        .expect(303);
+
+    for (codes, status) in [
+        ("plain Men%C3%BC excepted limited limited", 301),
+        ("007", 307),
+        ("later", 404),
+        ("limited expired off deleted blocked", 410),
+    ] {
+        for code in codes.split(' ') {
+            assert_eq!(person.get(&format!("/{code}")).await.status, status, "{code}");
+        }
+    }
+    submit(&person, "/locked", "confetti").await.expect(303);
+    assert_eq!(codes(&admin, "q=izmir").await, ["Menü"]);
+
+    let repeat = async || {
+        create(
+            &admin.with_header("idempotency-key", "first"),
+            "keyed",
+            json!({ "url": "https://example.com/keyed" }),
+        )
+        .await
+    };
+    repeat().await.expect(201);
+    admin.delete("/urls/keyed").await.expect(204);
+    repeat().await.expect(404);
+
+    admin.delete("/api/takedowns/1").await.expect(204);
+    assert_eq!(codes(&admin, "q=bad.example&status=active").await, ["excepted", "blocked"]);
+}
+
+#[tokio::test]
+async fn the_sqlite_file_opens_whole() {
+    let folder = TempDir::new().unwrap();
+    let copy = folder.path().join("shortener.db");
+    std::fs::copy(file("sqlite.db"), &copy).unwrap();
+    // A receipt is kept for a day only.
+    let renew = "UPDATE receipts SET created_at = unixepoch() * 1000000";
+    rusqlite::Connection::open(&copy).unwrap().execute_batch(renew).unwrap();
+
+    assert_whole(&format!("sqlite:{}", copy.display()), &recorded("sqlite.json")).await;
+}
+
+#[tokio::test]
+async fn the_postgres_dump_opens_whole() {
+    let database = Postgres::shared().new_database();
+    let mut restore = database.client("pg_restore");
+    output_of(
+        restore
+            .args(["--exit-on-error", "--no-owner", "--dbname", &database.url()])
+            .arg(file("postgres.dump")),
+    )
+    .unwrap();
+    // A receipt is kept for a day only.
+    database.query("UPDATE receipts SET created_at = now()");
+
+    assert_whole(&database.url(), &recorded("postgres.json")).await;
+}
+
+async fn the_exports_are_imported_whole(arrangement: Arrangement) {
+    for name in ["export.csv", "export.jsonl"] {
+        let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
+
+        let report = import(&service.admin, "", std::fs::read(file(name)).unwrap()).await;
+
+        assert_eq!(report["failed"], json!([]));
+        assert_has_all(
+            &service.admin.get("/urls").await.json,
+            &recorded("sqlite.json")["replies"]["/urls"],
+            name,
+        );
+        submit(&service.visitor, "/locked", "confetti").await.expect(303);
+    }
+}

@@ -1,0 +1,58 @@
+//! Sends batches as a redirect node does, so that a test can choose the times of their clicks.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use jiff::Timestamp;
+use prometheus::Registry;
+use shortener_core::clicks::{Click, Clicked, LinkTally, Referrer, pack};
+use shortener_core::{Agent, Code, LinkKey, Software};
+use store::{Batch, BatchWriter, Stores};
+use testkit::eventually;
+
+use crate::support::service::Service;
+
+pub struct PastClicks {
+    pub stores: Stores,
+    pub writer: Arc<dyn BatchWriter>,
+}
+
+pub fn click(at: Timestamp, referrer: &str) -> Click {
+    let referrer = Referrer::of(format!("https://{referrer}/").as_bytes());
+    Click { at, agent: Agent::Person(Software::default()), referrer, country: None }
+}
+
+pub fn batch(clicks: Vec<u8>) -> Batch {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    let id = u128::from(COUNT.fetch_add(1, Ordering::Relaxed)).to_be_bytes();
+    Batch { id, lane: 0, clicks: clicks.into() }
+}
+
+impl PastClicks {
+    pub fn of(service: &Service) -> Self {
+        let (url, registry) = (service.database_url().parse().unwrap(), Registry::new());
+        let writer = store::open_batches(&url, &registry).unwrap();
+        Self { stores: Stores::open(&url, &registry).unwrap(), writer }
+    }
+
+    pub async fn batch(&self, code: &str, clicks: impl IntoIterator<Item = Click>) -> Batch {
+        let key = LinkKey::on_default_domain(Code::alias(code).unwrap());
+        let link = self.stores.links.link(&key).await.unwrap().unwrap();
+        let tally = LinkTally::of(Clicked { id: link.id, owner: link.owner_id() }, key, clicks);
+        batch(pack(&vec![tally]))
+    }
+
+    /// Returns once they have been folded.
+    pub async fn add(&self, code: &str, clicks: impl IntoIterator<Item = Click>) {
+        self.writer.append(&self.batch(code, clicks).await).await.unwrap();
+        self.until_folded().await;
+    }
+
+    pub async fn until_folded(&self) {
+        eventually("all batches are folded", async || {
+            self.stores.batches.fold().await.unwrap();
+            self.stores.clicks.oldest_waiting().await.unwrap().is_none()
+        })
+        .await;
+    }
+}
