@@ -48,6 +48,7 @@ impl Server {
         let public = listen(settings.listen, "--listen")?;
         let ops = listen(ops_address(settings)?, "--ops-listen")?;
         let registry = Registry::new();
+        tasks::register_metrics(&registry)?;
         let workers = match settings.workers {
             Some(workers) => workers.get().into(),
             None => std::thread::available_parallelism()?.get(),
