@@ -5,6 +5,7 @@
 
 mod authority;
 mod balancer;
+mod binaries;
 mod http;
 mod node;
 mod ports;
@@ -16,8 +17,9 @@ mod wait;
 
 pub use authority::{Authority, Identity};
 pub use balancer::Balancer;
+pub use binaries::{binary, binary_after};
 pub use http::{BROWSER, Client, Reply};
-pub use node::{ADMIN_KEY, Node, NodeBuilder, binary, binary_after};
+pub use node::{ADMIN_KEY, Node, NodeBuilder};
 pub use ports::free_port;
 pub use postgres::{Database, Postgres};
 pub use process::{Process, Signal, output_of, program};

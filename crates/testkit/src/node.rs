@@ -1,40 +1,15 @@
 //! One of our own servers, run as the process that an operator would run.
 
-use std::env;
 use std::fmt::Debug;
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::str::FromStr;
 
 use serde_json::Value;
 
-use crate::{Client, Process, Signal, eventually};
+use crate::{Client, Process, Signal, binary, eventually};
 
 pub const ADMIN_KEY: &str = "an-admin-key-that-only-tests-ever-use";
-
-/// A command for one of the workspace's binaries, from the same build as the running one, and
-/// deaf to the developer's own settings.
-pub fn binary(name: &str) -> Command {
-    let running = env::current_exe().expect("the path of this program");
-    let file = running.ancestors().skip(1).take(2).map(|folder| folder.join(name));
-    let file: Option<PathBuf> = file.into_iter().find(|file| file.is_file());
-    let mut command = Command::new(file.unwrap_or_else(|| panic!("build {name} first")));
-    for (variable, _) in env::vars().filter(|(variable, _)| variable.starts_with("SHORTENER_")) {
-        command.env_remove(variable);
-    }
-    command
-}
-
-/// The same, started by a shell that first runs `setup`, such as `ulimit -n 1024`.
-pub fn binary_after(setup: &str, name: &str) -> Command {
-    let (inner, mut shell) = (binary(name), Command::new("sh"));
-    shell.args(["-c", &format!(r#"{setup} && exec "$0" "$@""#)]).arg(inner.get_program());
-    for (variable, _) in inner.get_envs() {
-        shell.env_remove(variable);
-    }
-    shell
-}
 
 #[derive(Debug)]
 pub struct NodeBuilder(Command);
