@@ -1,28 +1,36 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
-STORES := initdb redis-server pgrep
-BENCH_TOOLS := $(STORES) nginx wrk taskset pgbench
-CLUSTER_TOOLS := $(STORES) haproxy
+STORE_TOOLS := initdb redis-server pgrep
+BENCH_TOOLS := $(STORE_TOOLS) nginx wrk taskset pgbench
+CLUSTER_TOOLS := $(STORE_TOOLS) haproxy
 BENCH := redirects lookups creates latency storage peak growth statistics referrers takedown import
 SMOKE := $(TARGET)/debug/loadtest bench
-BRIEFLY := --links 2000 --rounds 1 --seconds 1
+SMOKE_ARGS := --links 2000 --rounds 1 --seconds 1
 BROWSER_FILES := crates/shortener-write/browser
 CLIENT_FILES := crates/shortener-write/clients
 PYTHON_TOOLS := $(abspath $(TARGET)/python-tools)
 DEPLOY_TOOLS := $(abspath $(TARGET)/deploy-tools)
 
-.PHONY: run test lint test-browser test-clients bench test-bench cluster faults test-faults package test-deploy debug-build dist-build
+.PHONY: run check test lint lint-rust test-browser test-clients bench test-bench cluster faults test-faults package test-deploy debug-build dist-build
 
 run:
 	@scripts/run
 
+# The quick check to run before a commit. `--workspace` keeps the features of `make test`, so the two
+# share one build. A few unit tests of SQL start a throwaway PostgreSQL.
+check: lint-rust
+	@scripts/require initdb pgrep
+	cargo test --locked --workspace --lib --bins
+
 test:
-	@scripts/require $(STORES) curl
+	@scripts/require $(STORE_TOOLS) curl
 	cargo test --locked --workspace
 
-lint: $(BROWSER_FILES)/node_modules $(PYTHON_TOOLS)/installed
-	@scripts/require shellcheck luacheck
+lint-rust:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --test deploy -- --deny warnings
+
+lint: lint-rust $(BROWSER_FILES)/node_modules $(PYTHON_TOOLS)/installed
+	@scripts/require shellcheck luacheck
 	shellcheck $(CLIENT_FILES)/run .ci/run scripts/* deploy/package/build deploy/package/p*
 	luacheck --quiet crates --std lua51 --read-globals redis KEYS ARGV
 	luacheck --quiet loadtest --std luajit --read-globals wrk --globals init request done
@@ -41,7 +49,8 @@ test-clients: debug-build $(CLIENT_FILES)/node_modules $(PYTHON_TOOLS)/installed
 %/node_modules: %/package-lock.json
 	npm --prefix $* ci --no-audit --no-fund
 
-# Without their own pins: pyourls3's are from 2019, and do not run on today's Python.
+# `--no-deps` ignores the versions that the packages pin: pyourls3's are from 2019, and do not run on
+# today's Python.
 $(PYTHON_TOOLS)/installed: $(CLIENT_FILES)/requirements.txt
 	python3 -m venv $(PYTHON_TOOLS)
 	$(PYTHON_TOOLS)/bin/pip install --quiet --disable-pip-version-check --no-deps --requirement $<
@@ -55,10 +64,10 @@ bench: dist-build
 # Shows that the benchmarks work. The figures of a debug build mean nothing.
 test-bench: debug-build
 	@scripts/require $(BENCH_TOOLS)
-	$(SMOKE) redirects $(BRIEFLY)
-	$(SMOKE) lookups $(BRIEFLY)
-	$(SMOKE) creates $(BRIEFLY)
-	$(SMOKE) latency $(BRIEFLY) --rates 100,500 --chart $(TARGET)/debug/latency.svg
+	$(SMOKE) redirects $(SMOKE_ARGS)
+	$(SMOKE) lookups $(SMOKE_ARGS)
+	$(SMOKE) creates $(SMOKE_ARGS)
+	$(SMOKE) latency $(SMOKE_ARGS) --rates 100,500 --chart $(TARGET)/debug/latency.svg
 	$(SMOKE) import --rows 2000 --others 2000 --rate 200
 	$(SMOKE) storage --links 2000
 	$(SMOKE) peak --links 2000 --rate 400 --seconds 2
@@ -90,7 +99,7 @@ test-deploy: debug-build
 	@scripts/deploy-tools $(DEPLOY_TOOLS)
 	PATH="$(DEPLOY_TOOLS)/bin:$$PATH" cargo test --locked --workspace --test deploy
 
-# With all targets, Cargo picks the features that `cargo test` does, and builds nothing twice.
+# With `--all-targets`, Cargo picks the same features as for `cargo test`, so nothing is built twice.
 debug-build:
 	cargo build --locked --workspace --all-targets
 
