@@ -14,9 +14,9 @@ use crate::{run, tool};
 const NAMESPACE: &str = "links";
 const TOKEN: &str = "a-token-for-tests";
 
-/// Other projects define these. They are declared here with no schema, so only their metadata is
-/// checked.
-const FOREIGN_KINDS: [(&str, &str); 7] = [
+/// The groups and kinds of the custom resources that the chart uses and other projects define. They
+/// are declared here with no schema, so only their metadata is checked.
+const CUSTOM_RESOURCES: [(&str, &str); 7] = [
     ("gateway.networking.k8s.io", "HTTPRoute"),
     ("monitoring.coreos.com", "PodMonitor"),
     ("monitoring.coreos.com", "PrometheusRule"),
@@ -26,6 +26,8 @@ const FOREIGN_KINDS: [(&str, &str); 7] = [
     ("barmancloud.cnpg.io", "ObjectStore"),
 ];
 
+/// A running `kube-apiserver` with its etcd, and a namespace that enforces the restricted Pod
+/// Security level.
 pub struct ApiServer {
     server: Process,
     _etcd: Process,
@@ -51,7 +53,7 @@ impl ApiServer {
         self.apply(&list.to_string(), &[]).unwrap();
     }
 
-    /// Its address, a token and the file of its root certificate.
+    /// The server's URL, a token for it, and the file of its root certificate.
     pub fn access(&self) -> (String, &str, PathBuf) {
         (format!("https://127.0.0.1:{}", self.port), TOKEN, self.authority.root_file())
     }
@@ -103,7 +105,7 @@ impl ApiServer {
         let metadata = json!({ "name": NAMESPACE, "labels": labels });
         let mut items =
             vec![json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": metadata })];
-        items.extend(FOREIGN_KINDS.map(|(group, kind)| definition(group, kind)));
+        items.extend(CUSTOM_RESOURCES.map(|(group, kind)| custom_resource_definition(group, kind)));
         self.create(&items);
         run(self.kubectl().args(["wait", "--for=condition=Established", "crd", "--all"]));
     }
@@ -116,7 +118,8 @@ impl ApiServer {
         output_of(apply.args(options))
     }
 
-    /// Deaf to the developer's own clusters.
+    /// A `kubectl` for this server. Its environment is cleared, so that it cannot reach the
+    /// developer's own clusters.
     fn kubectl(&self) -> Command {
         let (mut command, (address, token, root)) = (tool("kubectl"), self.access());
         command.env_clear().env("HOME", self.server.folder());
@@ -126,7 +129,7 @@ impl ApiServer {
     }
 }
 
-fn definition(group: &str, kind: &str) -> Value {
+fn custom_resource_definition(group: &str, kind: &str) -> Value {
     let plural = format!("{}s", kind.to_lowercase());
     let anything = json!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true });
     json!({

@@ -1,27 +1,29 @@
-//! Renders the chart.
+//! Renders the Helm chart, and picks values out of the resulting Kubernetes objects.
 
 use std::process::Command;
 
 use serde_json::Value;
 
 use crate::api_server::ApiServer;
-use crate::{run, shipped, tool};
+use crate::{deploy_file, run, tool};
 
-/// The files in `variants/`.
+/// The names of the values files in `variants/`. `least` has only the required values, and each
+/// other one is applied on top of it.
 pub const VARIANTS: [&str; 4] = ["least", "own-stores", "everything", "restored"];
 
-/// Each setting is as `--set` takes it.
+/// A `helm` command on the chart, with a variant's values. Each setting has the form that `--set`
+/// takes.
 pub fn helm(action: &[&str], variant: &str, settings: &[&str]) -> Command {
     let mut command = tool("helm");
-    command.args(action).arg(shipped("chart")).args(["--namespace", "links"]);
+    command.args(action).arg(deploy_file("chart")).args(["--namespace", "links"]);
     for values in ["least", variant] {
-        command.arg("--values").arg(shipped(&format!("tests/variants/{values}.yaml")));
+        command.arg("--values").arg(deploy_file(&format!("tests/variants/{values}.yaml")));
     }
     command.args(settings.iter().flat_map(|setting| ["--set", setting]));
     command
 }
 
-/// A release as the API server has accepted it.
+/// The objects of a Helm release, as the API server has accepted them.
 pub struct Release(pub Vec<Value>);
 
 impl Release {

@@ -8,12 +8,12 @@ use serde_json::Value;
 use testkit::{Postgres, binary, output_of};
 
 use crate::chart::text;
-use crate::{run, shipped, tool};
+use crate::{deploy_file, run, tool};
 
 fn config(file: &str) -> Command {
     let mut command = tool("docker-compose");
     command.env_clear().args(["--env-file", "/dev/null", "--file"]);
-    command.arg(shipped("compose").join(file)).arg("config");
+    command.arg(deploy_file("compose").join(file)).arg("config");
     command
 }
 
@@ -50,7 +50,7 @@ fn both_files_are_valid_ask_for_their_secrets_and_set_only_what_the_binaries_rea
 
 #[test]
 fn haproxy_gets_the_shipped_settings_and_a_node_of_the_right_tier_for_each_variable() {
-    let (services, settings) = (services("split.yaml"), shipped("haproxy.cfg"));
+    let (services, settings) = (services("split.yaml"), deploy_file("haproxy.cfg"));
     let mounted = fs::canonicalize(text(&services["haproxy"]["volumes"][0]["source"])).unwrap();
     assert_eq!(mounted, settings.canonicalize().unwrap());
 
@@ -85,7 +85,7 @@ fn the_script_makes_the_redirect_tiers_role_with_any_password() {
     run(psql
         .env("REDIRECT_PASSWORD", "it's")
         .arg("--file")
-        .arg(shipped("compose/redirect-role.sql")));
+        .arg(deploy_file("compose/redirect-role.sql")));
 
     let role =
         "SELECT rolcanlogin, rolpassword > '' FROM pg_authid WHERE rolname = 'shortener_redirect'";

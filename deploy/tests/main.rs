@@ -1,4 +1,4 @@
-//! The deployment files, against the real programs that read them. No container is run.
+//! Tests of the files in `deploy/`, against the real programs that read them. No container is run.
 #![cfg(test)]
 
 mod api_server;
@@ -15,8 +15,8 @@ use std::process::Command;
 
 use testkit::{output_of, program};
 
-/// A file in `deploy/`.
-fn shipped(file: &str) -> PathBuf {
+/// The path of a file in `deploy/`.
+fn deploy_file(file: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy").join(file)
 }
 

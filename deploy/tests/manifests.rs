@@ -1,4 +1,5 @@
-//! What an API server checks of the chart, and then what it does not: that each reference holds.
+//! The chart's manifests: an API server accepts them, and each reference from one object to another
+//! resolves, which an API server does not check.
 
 use serde_json::{Value, json};
 use testkit::output_of;
@@ -38,8 +39,8 @@ fn a_wrong_value_is_refused_by_name() {
         ("cloudnativePg.enabled=true,cloudnativePg.backups.enabled=true", "destinationPath is"),
     ] {
         let output = helm(&["template", "shortener"], "least", &[setting]).output().unwrap();
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        assert!(!output.status.success() && complaint.contains(cause), "{setting}: {complaint}");
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && stderr.contains(cause), "{setting}: {stderr}");
     }
 }
 
@@ -52,12 +53,12 @@ fn a_long_release_name_still_gives_valid_names() {
 
 /// The names of the workloads whose pods have these labels.
 fn selected<'a>(release: &'a Release, labels: &Value) -> Vec<&'a Value> {
-    let has_all = |workload: &&Value| carries(&workload["spec"]["template"], labels);
+    let has_all = |workload: &&Value| has_labels(&workload["spec"]["template"], labels);
     let workloads = release.all("Deployment").chain(release.all("Job"));
     workloads.filter(has_all).map(|workload| &workload["metadata"]["name"]).collect()
 }
 
-fn carries(object: &Value, labels: &Value) -> bool {
+fn has_labels(object: &Value, labels: &Value) -> bool {
     labels
         .as_object()
         .unwrap()
@@ -102,12 +103,15 @@ fn each_selector_finds_its_own_pods_and_each_port_is_theirs() {
 fn each_tier_has_an_autoscaler_of_its_own() {
     let release = Release::of("least", &["redirect.maxReplicas=40"]);
 
-    for (name, most) in [("shortener-redirect", 40), ("shortener-write", 4)] {
+    for (name, max_replicas) in [("shortener-redirect", 40), ("shortener-write", 4)] {
         let scaler = &release.get("HorizontalPodAutoscaler", name)["spec"];
         let deployment = release.get("Deployment", name);
         let target =
             json!({ "apiVersion": deployment["apiVersion"], "kind": "Deployment", "name": name });
-        assert_eq!((&scaler["scaleTargetRef"], &scaler["maxReplicas"]), (&target, &json!(most)));
+        assert_eq!(
+            (&scaler["scaleTargetRef"], &scaler["maxReplicas"]),
+            (&target, &json!(max_replicas))
+        );
         let resource = text(&scaler["metrics"][0]["resource"]["name"]);
         assert!(container(deployment)["resources"]["requests"][resource].is_string());
     }
@@ -130,7 +134,7 @@ fn the_stores_admit_those_who_use_them_and_prometheus_finds_both_tiers() {
 
     let monitor = &release.get("ServiceMonitor", "shortener-monitoring")["spec"];
     for service in tiers.map(|name| release.get("Service", name)) {
-        assert!(carries(service, &monitor["selector"]["matchLabels"]));
+        assert!(has_labels(service, &monitor["selector"]["matchLabels"]));
         assert_eq!(
             named(&service["spec"]["ports"], &monitor["endpoints"][0]["port"])["targetPort"],
             "ops"

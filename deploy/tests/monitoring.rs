@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use testkit::{Client, Node, Postgres, Process, Redis, eventually, free_port};
 
 use crate::chart::{Release, items, text};
-use crate::{run, shipped, tool};
+use crate::{deploy_file, run, tool};
 
 fn read(file: &str) -> String {
-    fs::read_to_string(shipped(file)).unwrap()
+    fs::read_to_string(deploy_file(file)).unwrap()
 }
 
 fn rules() -> Vec<Value> {
@@ -22,7 +22,7 @@ fn rules() -> Vec<Value> {
 
 #[test]
 fn each_alert_is_seen_to_fire_and_has_a_runbook_entry() {
-    run(tool("promtool").args(["test", "rules"]).arg(shipped("tests/alerts.yaml")));
+    run(tool("promtool").args(["test", "rules"]).arg(deploy_file("tests/alerts.yaml")));
 
     let (cases, runbooks) = (read("tests/alerts.yaml"), read("../docs/runbooks.md"));
     let alerts: Vec<_> = rules().into_iter().filter(|rule| rule["alert"].is_string()).collect();
@@ -36,12 +36,13 @@ fn each_alert_is_seen_to_fire_and_has_a_runbook_entry() {
     }
 }
 
+/// Starts a Prometheus that scrapes these nodes and evaluates the chart's rules.
 fn scrape(nodes: [&Node; 2]) -> (Process, Client) {
     let (mut process, address) = (Process::default(), format!("127.0.0.1:{}", free_port()));
     let targets = nodes.map(|node| node.ops.base().trim_start_matches("http://"));
     let config = json!({
         "global": { "scrape_interval": "250ms", "evaluation_interval": "250ms" },
-        "rule_files": [shipped("chart/files/rules.yaml")],
+        "rule_files": [deploy_file("chart/files/rules.yaml")],
         "scrape_configs": [{ "job_name": "shortener", "static_configs": [{ "targets": targets }] }],
     });
     fs::write(process.folder().join("config"), config.to_string()).unwrap();
@@ -70,7 +71,7 @@ async fn each_metric_and_label_that_a_rule_or_panel_names_is_scraped_and_each_pa
     let reader = Node::reader(&url).args(&cache).args(&["--replica-url", &url]).start().await;
     let code = writer.admin().shorten("https://example.com/a").await;
     reader.public.get(&format!("/{code}")).await.expect(301);
-    // So that the write tier has counted each kind of failure too.
+    // Cause a 500 and a 503, so that the write tier's metrics have a series for each.
     database.query("UPDATE links SET status = 77");
     writer.admin().get("/urls").await.expect(500);
     database.query("DROP TABLE api_keys");

@@ -1,4 +1,4 @@
-//! The `.deb` and the tarball.
+//! The `.deb` and the tarball are built, installed and run.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -8,7 +8,7 @@ use std::process::Command;
 use tempfile::TempDir;
 use testkit::{ADMIN_KEY, Node, binary};
 
-use crate::{run, shipped, tool};
+use crate::{deploy_file, run, tool};
 
 const URL: &str = "https://example.com/a";
 
@@ -16,7 +16,7 @@ const URL: &str = "https://example.com/a";
 async fn the_deb_and_the_tarball_each_shorten_and_redirect() {
     let output = TempDir::new().unwrap();
     let binaries = Path::new(binary("shortener").get_program()).with_file_name("");
-    run(Command::new(shipped("package/build")).arg(binaries).arg(output.path()));
+    run(Command::new(deploy_file("package/build")).arg(binaries).arg(output.path()));
     let file = |extension: &str| {
         let mut files = fs::read_dir(&output).unwrap().map(|entry| entry.unwrap().path());
         files.find(|file| file.extension().is_some_and(|found| found == extension)).unwrap()

@@ -15,15 +15,16 @@ use crate::run;
 
 const URL: &str = "https://example.com/a";
 
-/// What a cluster gives a pod.
-struct Surroundings {
-    /// By `SECRET/KEY`.
+/// What a Kubernetes cluster would give a pod: its secrets, its files and the addresses of its
+/// stores.
+struct PodEnvironment {
+    /// The value of each secret, by `SECRET/KEY`.
     secrets: HashMap<&'static str, String>,
-    /// The stores' addresses and the mounted files, and where they are here.
-    stand_ins: Vec<(&'static str, String)>,
+    /// Pairs of an address or path in the cluster and its replacement on this machine.
+    substitutions: Vec<(&'static str, String)>,
 }
 
-impl Surroundings {
+impl PodEnvironment {
     fn command(&self, workload: &Value) -> Command {
         let container = container(workload);
         let mut words = items(&container["command"]).chain(items(&container["args"])).map(text);
@@ -50,24 +51,28 @@ impl Surroundings {
         value
     }
 
-    /// As Kubernetes does, from the variables that stand earlier.
+    /// Expands `$(NAME)` from the variables defined earlier, as Kubernetes does, and then applies
+    /// the substitutions.
     fn expand(&self, text: &str, variables: &[(&str, String)]) -> String {
         let text = variables.iter().fold(text.to_owned(), |text, (name, value)| {
             text.replace(&format!("$({name})"), value)
         });
-        self.stand_ins.iter().fold(text, |text, (there, here)| text.replace(there, here))
+        self.substitutions
+            .iter()
+            .fold(text, |text, (in_cluster, local)| text.replace(in_cluster, local))
     }
 }
 
+/// A local process that runs a Deployment's container command.
 struct Pod<'a> {
     process: Process,
     container: &'a Value,
 }
 
 impl<'a> Pod<'a> {
-    async fn start(deployment: &'a Value, surroundings: &Surroundings) -> Self {
+    async fn start(deployment: &'a Value, environment: &PodEnvironment) -> Self {
         let mut pod = Self { process: Process::default(), container: container(deployment) };
-        pod.process.start(&mut surroundings.command(deployment));
+        pod.process.start(&mut environment.command(deployment));
         pod.process.wait_until_ready(|process| process.log().contains("listening"));
         for probe in ["startupProbe", "livenessProbe", "readinessProbe"] {
             eventually(probe, async || pod.passes(probe).await).await;
@@ -93,13 +98,13 @@ fn release_on_loopback(variant: &str) -> Release {
     Release::of(variant, &["listenAddress=127.0.0.1", &ports])
 }
 
-async fn migrate_start_and_redirect(release: &Release, surroundings: &Surroundings) {
-    let migrated = run(&mut surroundings.command(release.get("Job", "shortener-migrate")));
+async fn migrate_start_and_redirect(release: &Release, environment: &PodEnvironment) {
+    let migrated = run(&mut environment.command(release.get("Job", "shortener-migrate")));
     assert!(migrated.starts_with("Applied"), "{migrated}");
     let deployments =
         ["shortener-write", "shortener-redirect"].map(|n| release.get("Deployment", n));
-    let writer = Pod::start(deployments[0], surroundings).await;
-    let reader = Pod::start(deployments[1], surroundings).await;
+    let writer = Pod::start(deployments[0], environment).await;
+    let reader = Pod::start(deployments[1], environment).await;
 
     let path = format!("/{}", writer.port("http").with_key(ADMIN_KEY).shorten(URL).await);
 
@@ -120,7 +125,7 @@ async fn migrate_start_and_redirect(release: &Release, surroundings: &Surroundin
 }
 
 #[tokio::test]
-async fn the_pods_run_on_stores_of_ones_own() {
+async fn the_pods_run_on_external_stores() {
     let (postgres, redis) = (Postgres::start(&[]), Redis::start());
     postgres.query("CREATE ROLE shortener_redirect LOGIN");
     let database = postgres.new_database();
@@ -131,8 +136,8 @@ async fn the_pods_run_on_stores_of_ones_own() {
         ("shortener/redis-url", redis.url()),
     ]);
 
-    let surroundings = Surroundings { secrets, stand_ins: Vec::new() };
-    migrate_start_and_redirect(&release_on_loopback("own-stores"), &surroundings).await;
+    let environment = PodEnvironment { secrets, substitutions: Vec::new() };
+    migrate_start_and_redirect(&release_on_loopback("own-stores"), &environment).await;
 
     let rights =
         "SELECT has_table_privilege('shortener_redirect', 'links', 'INSERT, UPDATE, DELETE')";
@@ -143,7 +148,7 @@ async fn the_pods_run_on_stores_of_ones_own() {
 async fn the_pods_run_on_the_charts_stores() {
     let (release, authority) = (release_on_loopback("everything"), Authority::default());
     let postgres = Postgres::start_with_tls(&authority.issue("127.0.0.1"));
-    // What the operator makes of the Cluster.
+    // Create the roles and the database as the CloudNativePG operator would for the Cluster.
     let initdb = &release.get("Cluster", "shortener-db")["spec"]["bootstrap"]["initdb"];
     let (name, owner) = (text(&initdb["database"]), text(&initdb["owner"]));
     postgres
@@ -156,25 +161,25 @@ async fn the_pods_run_on_the_charts_stores() {
     let file = text(&volume["projected"]["sources"][0]["secret"]["items"][0]["path"]);
     fs::copy(authority.root_file(), redis.folder().join(file)).unwrap();
     let database = format!("127.0.0.1:{}", postgres.port());
-    let surroundings = Surroundings {
+    let environment = PodEnvironment {
         secrets: HashMap::from([
             ("shortener/admin-key", ADMIN_KEY.to_owned()),
             ("shortener/redis-password", "one".to_owned()),
             ("shortener-db-app/password", "two".to_owned()),
             ("shortener-redirect/password", "three".to_owned()),
         ]),
-        stand_ins: vec![
+        substitutions: vec![
             ("shortener-db-rw", database.clone()),
             ("shortener-db-ro", database),
             ("shortener-redis:6379", format!("127.0.0.1:{redis_port}")),
             ("/etc/shortener", redis.folder().display().to_string()),
         ],
     };
-    let mut command = surroundings.command(release.get("Deployment", "shortener-redis"));
+    let mut command = environment.command(release.get("Deployment", "shortener-redis"));
     redis.start(command.args(["--bind", "127.0.0.1", "--port", &redis_port]));
     redis.wait_until_ready(|process| process.log().contains("Ready to accept"));
 
-    migrate_start_and_redirect(&release, &surroundings).await;
+    migrate_start_and_redirect(&release, &environment).await;
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! Every balancer's routes, held to the reserved list.
+//! Every load balancer sends each reserved path to the tier that `Route::RESERVED` names, and every
+//! other path to the redirect tier.
 
 use serde_json::{Value, json};
 use shortener_core::{Route, Tier};
@@ -8,7 +9,7 @@ use crate::api_server::ApiServer;
 use crate::chart::{Release, helm, items, named, text};
 use crate::{run, tool};
 
-/// Paths, and whether each is the write tier's.
+/// The paths to try, each with whether it belongs to the write tier.
 fn cases() -> Vec<(String, bool)> {
     let around = |Route { segment, tier }| {
         let is_write = tier == Tier::Write;
@@ -67,14 +68,15 @@ fn the_ingress_is_right_whether_a_prefix_means_segments_or_characters() {
         let by_characters = |path: &str, prefix: &str| path.starts_with(prefix);
         assert_eq!(through_ingress(&plain, &path, is_under), service(is_write), "{path}");
         assert_eq!(through_ingress(&plain, &path, by_characters), service(is_write), "{path}");
-        // The one exception, which the docs name.
+        // With nginx, any path that starts with `/yourls-api.php` goes to the write tier. The docs
+        // name this exception.
         let is_write = is_write || path.starts_with("/yourls-api.php");
         assert_eq!(through_ingress(&nginx, &path, by_characters), service(is_write), "{path}");
     }
 }
 
 #[test]
-fn the_gateway_route_is_right() {
+fn the_gateway_routes_each_path_to_its_tier() {
     let release = Release::of("everything", &[]);
     let rules = items(&release.get("HTTPRoute", "shortener-routes")["spec"]["rules"]);
     let prefixes = rules.flat_map(|rule| {
@@ -125,7 +127,8 @@ async fn assert_routes(client: &Client, cases: Vec<(String, bool)>) {
     }
 }
 
-/// Returns the link's path.
+/// Asserts that a destination of the maximum length passes through the balancer, and returns the
+/// link's path.
 async fn assert_carries_the_longest_destination(client: &Client) -> String {
     let url = format!("{:a<8192}", "https://example.com/");
     let path = format!("/{}", client.with_key(ADMIN_KEY).shorten(&url).await);
@@ -134,7 +137,7 @@ async fn assert_carries_the_longest_destination(client: &Client) -> String {
 }
 
 #[tokio::test]
-async fn traefik_is_right_by_the_ingress() {
+async fn traefik_routes_each_path_to_its_tier() {
     let (_running, client) = behind_traefik("routed", "https://sho.example").await;
     let client = client.with_header("host", "sho.example");
     eventually("it routes", async || client.get("/healthz").await.status == 200).await;
@@ -155,14 +158,15 @@ async fn traefik_routes_a_base_path_on_every_domain_and_leaves_the_rest_of_the_h
     }
 }
 
-/// The release also has the domain `NAME.example`.
+/// Starts both tiers behind Traefik, which is configured by the chart's Ingress. The release also
+/// has the domain `NAME.example`. The first value keeps the processes running.
 async fn behind_traefik(name: &str, base_url: &str) -> (impl Sized + use<>, Client) {
     let (reader, writer) = start_tiers(base_url).await;
     let values = format!("ingress.enabled=true,baseUrl={base_url},domains={{{name}.example}}");
     let manifests =
         run(&mut helm(&["template", name], "least", &[&values, "ingress.controller=traefik"]));
     let release = Release(ApiServer::shared().dry_run(&manifests).unwrap());
-    // No pod runs, so each Service is a name for a process here.
+    // No pod runs, so each Service is an `ExternalName` that points at a local process.
     let service = |tier, node: &Node| {
         let ports = json!([{ "name": "http", "port": node.address().port() }]);
         let spec = json!({ "type": "ExternalName", "externalName": "localhost", "ports": ports });
@@ -189,7 +193,7 @@ async fn behind_traefik(name: &str, base_url: &str) -> (impl Sized + use<>, Clie
 }
 
 #[tokio::test]
-async fn haproxy_is_right_under_a_base_path() {
+async fn haproxy_routes_each_path_to_its_tier_under_a_base_path() {
     let (reader, writer) = start_tiers("https://example.com/s").await;
     let balancer = Balancer::start_under("/s", free_port(), [&reader; 2], [&writer; 2]);
 
@@ -197,7 +201,7 @@ async fn haproxy_is_right_under_a_base_path() {
 }
 
 #[tokio::test]
-async fn haproxy_is_right_and_keeps_the_metrics_private() {
+async fn haproxy_routes_each_path_to_its_tier_and_keeps_the_metrics_private() {
     let (reader, writer) = start_tiers("https://sho.example").await;
     let balancer = Balancer::start(free_port(), [&reader; 2], [&writer; 2]);
 

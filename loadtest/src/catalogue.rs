@@ -1,4 +1,5 @@
-//! The links that load is put on. Each follows from its number, so ten million take no memory.
+//! The links that benchmarks and drills use. Each is computed from its number, so ten million take
+//! no memory.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,6 +8,7 @@ use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use shortener_core::{Code, Destination, Link, LinkKey, Owner, Tags, Title};
 
+/// The argument that gives a catalogue real destinations.
 #[derive(Debug, clap::Args)]
 pub struct Urls {
     /// A file of destinations, one a line, in place of made-up ones. Nothing follows them
@@ -14,12 +16,14 @@ pub struct Urls {
     urls: Option<PathBuf>,
 }
 
+/// A set of links numbered from 0 to `count`, each with a code and a destination that depend only
+/// on its number.
 #[derive(Debug, Clone, Default)]
 pub struct Catalogue {
     pub count: usize,
     /// Whether codes are all digits, since pgbench can make up only numbers.
     pub has_numeric_codes: bool,
-    /// Whether one link in `LABELLED` has a title and a tag.
+    /// Whether one link in `LABEL_INTERVAL` has a title and a tag.
     pub has_labels: bool,
     /// How many batches are inserted at the same time.
     pub batches_at_once: usize,
@@ -28,7 +32,7 @@ pub struct Catalogue {
 
 impl Urls {
     pub fn catalogue(&self, count: u32) -> anyhow::Result<Catalogue> {
-        let catalogue = Catalogue::made_up(count);
+        let catalogue = Catalogue::synthetic(count);
         let Some(file) = &self.urls else { return Ok(catalogue) };
         let name = file.display();
         let text = fs::read_to_string(file).with_context(|| format!("cannot read {name}"))?;
@@ -47,19 +51,21 @@ impl Urls {
 
 impl Catalogue {
     pub const FIRST_NUMERIC_CODE: usize = 1_000_000;
-    pub const LABELLED: usize = 100;
-    const TAGS: usize = 10;
+    pub const LABEL_INTERVAL: usize = 100;
+    const TAG_COUNT: usize = 10;
 
-    pub fn made_up(count: u32) -> Self {
+    /// A catalogue whose destinations are made up.
+    pub fn synthetic(count: u32) -> Self {
         Self { count: count as usize, batches_at_once: 3, ..Self::default() }
     }
 
-    /// Links that differ only in their fragment.
+    /// A catalogue whose links all lead to this URL, and differ only in their fragment.
     pub fn to(url: &str, count: u32) -> Self {
-        Self { urls: vec![url.to_owned()], ..Self::made_up(count) }
+        Self { urls: vec![url.to_owned()], ..Self::synthetic(count) }
     }
 
-    /// Codes look random, but no two differ only in case, which nginx's map could not hold.
+    /// The link's code. Codes look random, but no two differ only in case, which nginx's map could
+    /// not hold.
     pub fn code(&self, number: usize) -> String {
         if self.has_numeric_codes {
             return (Self::FIRST_NUMERIC_CODE + number).to_string();
@@ -75,11 +81,12 @@ impl Catalogue {
         format!("/{}", self.code(number))
     }
 
-    /// No two are the same: an index would store repeats more cheaply.
+    /// The link's destination. No two are the same, since an index would store repeats more
+    /// cheaply.
     pub fn url(&self, number: usize) -> String {
         match number.checked_div(self.urls.len()) {
             Some(0) => self.urls[number].clone(),
-            Some(lap) => format!("{}#{}", self.urls[number % self.urls.len()], base36(lap)),
+            Some(repeat) => format!("{}#{}", self.urls[number % self.urls.len()], base36(repeat)),
             None => {
                 let [site, section] =
                     [(0, 5_000), (1, 200)].map(|(at, of)| word(pick(number, at, of)));
@@ -94,11 +101,11 @@ impl Catalogue {
     }
 
     pub fn tag(number: usize) -> String {
-        word(number / Self::LABELLED % Self::TAGS)
+        word(number / Self::LABEL_INTERVAL % Self::TAG_COUNT)
     }
 
     pub fn link(&self, number: usize) -> Link {
-        let is_labelled = self.has_labels && number.is_multiple_of(Self::LABELLED);
+        let is_labelled = self.has_labels && number.is_multiple_of(Self::LABEL_INTERVAL);
         let key = LinkKey::on_default_domain(Code::from_stored(self.code(number)));
         Link {
             owner: Some(Owner::admin()),
@@ -109,12 +116,14 @@ impl Catalogue {
     }
 }
 
-/// Shuffles the numbers of 36 bits, which fit 7 characters. Each step can be undone, so none collide.
+/// A permutation of the 36-bit numbers, which fit into 7 characters. Each step is reversible, so no
+/// two numbers collide.
 fn scramble(number: usize) -> usize {
     let step = |bits: usize, odd| (bits ^ bits >> 17).wrapping_mul(odd) % (1 << 36);
     [0x9_e377_9b97, 0xb_f584_76d1, 0x9_4d04_9bb1].into_iter().fold(number + 1, step)
 }
 
+/// A pseudo-random number below `among`, which depends only on the link's number and on `place`.
 fn pick(number: usize, place: usize, among: usize) -> usize {
     (scramble(number * 8 + place) >> 8) % among
 }
@@ -141,8 +150,8 @@ mod tests {
     #[test]
     fn no_two_links_share_a_destination_or_a_code_in_any_case() {
         let urls = vec!["https://example.com/a".to_owned(), "https://example.com/b".to_owned()];
-        let made_up = Catalogue::made_up(50_000);
-        for catalogue in [Catalogue { urls, ..made_up.clone() }, made_up] {
+        let synthetic = Catalogue::synthetic(50_000);
+        for catalogue in [Catalogue { urls, ..synthetic.clone() }, synthetic] {
             let distinct = |text: &dyn Fn(usize) -> String| {
                 (0..catalogue.count).map(text).collect::<HashSet<_>>().len()
             };

@@ -22,7 +22,8 @@ enum Command {
     Faults(faults::Faults),
 }
 
-/// Starting and stopping servers blocks this thread, while the load runs on the runtime's own.
+/// Starting and stopping servers blocks the main thread, so the load runs on the runtime's worker
+/// threads.
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     // The usual 1,024 open files are too few for HAProxy, which inherits this.

@@ -1,4 +1,4 @@
-//! Puts links where load can reach them.
+//! Seeds a database or Redis with a catalogue's links.
 
 use std::io::{BufWriter, Write};
 use std::process::{Command, Stdio};
@@ -15,7 +15,7 @@ use testkit::{Client, Database, Redis, program};
 
 use crate::catalogue::Catalogue;
 
-const BATCH: usize = 1_000;
+const BATCH_SIZE: usize = 1_000;
 
 /// Migrates a database and fills it by bulk inserts. Returns the links' ids.
 pub async fn into_store(url: &str, catalogue: &Catalogue) -> anyhow::Result<Vec<LinkId>> {
@@ -23,12 +23,12 @@ pub async fn into_store(url: &str, catalogue: &Catalogue) -> anyhow::Result<Vec<
     store::migrate(&url).await?;
     let (stores, start) = (Stores::open(&url, &Registry::new())?, Instant::now());
     let insert = |first: usize| {
-        let numbers = first..catalogue.count.min(first + BATCH);
+        let numbers = first..catalogue.count.min(first + BATCH_SIZE);
         stores
             .link_writer
             .insert_free(numbers.map(|number| catalogue.link(number).into()).collect())
     };
-    let batches = stream::iter((0..catalogue.count).step_by(BATCH))
+    let batches = stream::iter((0..catalogue.count).step_by(BATCH_SIZE))
         .map(insert)
         .buffered(catalogue.batches_at_once);
     let ids: Option<Vec<_>> = batches.try_concat().await?.into_iter().collect();
@@ -69,7 +69,7 @@ pub async fn into_redis(
 pub async fn through_api(api: &Client, catalogue: &Catalogue) -> anyhow::Result<Vec<String>> {
     let wanted: Vec<_> = (0..catalogue.count).map(|n| json!({ "url": catalogue.url(n) })).collect();
     let mut codes = Vec::new();
-    for batch in wanted.chunks(BATCH) {
+    for batch in wanted.chunks(BATCH_SIZE) {
         let reply = api.post("/shorten/batch", json!({ "links": batch })).await.expect(200);
         for result in reply.json["results"].as_array().context("no results")? {
             codes.push(result["link"]["code"].as_str().with_context(|| result.to_string())?.into());

@@ -4,6 +4,7 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rand_distr::Zipf;
 
+/// A seeded random source of visitors' headers, and of the links that they choose.
 pub struct Visitors(StdRng);
 
 impl Visitors {
@@ -15,17 +16,18 @@ impl Visitors {
         Self(StdRng::seed_from_u64(seed))
     }
 
-    pub fn evenly(&mut self, count: usize) -> usize {
+    pub fn uniform(&mut self, count: usize) -> usize {
         self.0.random_range(0..count)
     }
 
     /// A number below `count`. Each power of two is as likely as the next, as in Zipf's law.
     pub fn skewed(&mut self, count: usize) -> usize {
         let ceiling = 1 << self.0.random_range(0..=count.next_power_of_two().ilog2());
-        self.evenly(count.min(ceiling))
+        self.uniform(count.min(ceiling))
     }
 
-    /// A number below `count`, by Zipf's law with exponent 1. The popular ones lie all over.
+    /// A number below `count`, by Zipf's law with exponent 1. The popular numbers are scattered
+    /// over the whole range.
     #[expect(clippy::cast_precision_loss, clippy::cast_possible_truncation, clippy::cast_sign_loss)]
     pub fn by_popularity(&mut self, count: usize) -> usize {
         const PRIME: usize = 4_294_967_311;
@@ -35,7 +37,7 @@ impl Visitors {
 
     /// A User-Agent and a Referer.
     pub fn headers(&mut self) -> [String; 2] {
-        [user_agent(self.evenly(5_000)), self.referrer()]
+        [user_agent(self.uniform(5_000)), self.referrer()]
     }
 
     pub fn referrer(&mut self) -> String {
@@ -43,7 +45,7 @@ impl Visitors {
     }
 }
 
-/// Each number gives a different string. One in ten is a bot.
+/// A `User-Agent`, which is different for each number. One in ten is a bot's.
 pub fn user_agent(number: usize) -> String {
     const WEBKIT: &str = "AppleWebKit/537.36 (KHTML, like Gecko)";
     const IPHONE: &str = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_6 like Mac OS X) \

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
 
+/// A certificate authority with a fresh root certificate, which issues servers' certificates for
+/// tests of TLS.
 #[derive(Debug)]
 pub struct Authority {
     issuer: CertifiedIssuer<'static, KeyPair>,
@@ -32,6 +34,7 @@ impl Default for Authority {
 }
 
 impl Authority {
+    /// The PEM file of the root certificate, for a client to trust.
     pub fn root_file(&self) -> PathBuf {
         self.folder.path().join("root.pem")
     }

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use crate::{Client, Node, Process, program};
 
+/// A running HAProxy in front of two redirect nodes and two write nodes.
 #[derive(Debug)]
 pub struct Balancer {
     pub process: Process,
@@ -18,6 +19,7 @@ impl Balancer {
         Self::start_under("", port, readers, writers)
     }
 
+    /// Starts a balancer for a service whose routes are all under `base_path`, such as `/s`.
     pub fn start_under(
         base_path: &str,
         port: u16,

@@ -6,9 +6,12 @@ use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder, redirect};
 use serde_json::{Value, json};
 
-/// A User-Agent that counts as a person. A client sends none unless told to.
+/// A `User-Agent` whose visits count as a person's clicks. A [`Client`] sends no `User-Agent`
+/// unless told to, and so counts as a bot.
 pub const BROWSER: &str = "Mozilla/5.0 (X11; Linux x86_64; rv:143.0) Gecko/20100101 Firefox/143.0";
 
+/// An HTTP client for one server, with headers that it adds to every request. It panics if no
+/// answer comes, except in [`Client::try_send`].
 #[derive(Debug, Clone)]
 pub struct Client {
     http: reqwest::Client,
@@ -16,6 +19,7 @@ pub struct Client {
     headers: Vec<(String, String)>,
 }
 
+/// A response that has been read whole, with its body as bytes, as text and as JSON.
 #[derive(Debug)]
 pub struct Reply {
     pub status: u16,
@@ -37,6 +41,7 @@ impl Client {
         Self { http, base: base.into(), headers: Vec::new() }
     }
 
+    /// The server's URL, to which each request's path is appended.
     pub fn base(&self) -> &str {
         &self.base
     }
@@ -44,7 +49,7 @@ impl Client {
     /// A client that sends this header with every request, in place of any it had by that name.
     pub fn with_header(&self, name: &str, value: &str) -> Self {
         let mut client = self.clone();
-        client.headers.retain(|(held, _)| held != name);
+        client.headers.retain(|(existing, _)| existing != name);
         client.headers.push((name.to_owned(), value.to_owned()));
         client
     }
@@ -54,6 +59,7 @@ impl Client {
         Self { base: base.to_owned(), ..self.clone() }
     }
 
+    /// A client that sends this API key as its bearer token.
     pub fn with_key(&self, key: &str) -> Self {
         self.with_header("authorization", &format!("Bearer {key}"))
     }
@@ -76,7 +82,7 @@ impl Client {
 
     pub async fn post_raw(&self, path: &str, media_type: &str, body: impl Into<Vec<u8>>) -> Reply {
         let request = self.request("POST", path).header("content-type", media_type);
-        Reply::to(request.body(body.into())).await.expect("the server answers")
+        Reply::fetch(request.body(body.into())).await.expect("the server answers")
     }
 
     /// Makes a link and returns its code.
@@ -95,7 +101,7 @@ impl Client {
         body: Option<&Value>,
     ) -> reqwest::Result<Reply> {
         let request = self.request(method, path);
-        Reply::to(if let Some(body) = body { request.json(body) } else { request }).await
+        Reply::fetch(if let Some(body) = body { request.json(body) } else { request }).await
     }
 
     fn request(&self, method: &str, path: &str) -> RequestBuilder {
@@ -106,7 +112,7 @@ impl Client {
 }
 
 impl Reply {
-    async fn to(request: RequestBuilder) -> reqwest::Result<Self> {
+    async fn fetch(request: RequestBuilder) -> reqwest::Result<Self> {
         let response = request.send().await?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let bytes = response.bytes().await?.to_vec();
@@ -120,6 +126,7 @@ impl Reply {
         })
     }
 
+    /// Asserts that the reply has this status, and shows its body if not.
     #[track_caller]
     pub fn expect(self, status: u16) -> Self {
         assert_eq!(self.status, status, "{}", self.text);
@@ -140,17 +147,18 @@ impl Reply {
         (self.status, self.header("location"))
     }
 
-    /// The status and the problem's `error`.
+    /// The status, and the `error` field of an error response.
     pub fn problem(&self) -> (u16, &str) {
         (self.status, self.json["error"].as_str().unwrap_or_default())
     }
 
+    /// A string field of the JSON body. Panics if there is none.
     #[track_caller]
     pub fn string(&self, field: &str) -> String {
         self.json[field].as_str().unwrap_or_else(|| panic!("no {field} in {}", self.text)).into()
     }
 
-    /// One field of each item in a list.
+    /// The string `field` of each item of the array `list` in the JSON body.
     #[track_caller]
     pub fn each(&self, list: &str, field: &str) -> Vec<String> {
         let items =

@@ -1,4 +1,4 @@
-//! One of our own servers, run as the process that an operator would run.
+//! A node: one of the product's own servers, run as the process that an operator would run.
 
 use std::fmt::Debug;
 use std::net::SocketAddr;
@@ -9,8 +9,10 @@ use serde_json::Value;
 
 use crate::{Client, Process, Signal, binary, eventually};
 
+/// The admin key that [`NodeBuilder::with_admin_key`] sets and [`Node::admin`] sends.
 pub const ADMIN_KEY: &str = "an-admin-key-that-only-tests-ever-use";
 
+/// The arguments and variables of a [`Node`] that has not been started yet.
 #[derive(Debug)]
 pub struct NodeBuilder(Command);
 
@@ -29,7 +31,7 @@ impl NodeBuilder {
         self.env("SHORTENER_ADMIN_KEY", ADMIN_KEY)
     }
 
-    /// Returns once the node listens, which may be before it is ready.
+    /// Starts the node and returns once it listens, which may be before it is ready.
     pub fn spawn(self) -> Node {
         let placeholder = || Client::new("");
         let mut node = Node {
@@ -42,6 +44,7 @@ impl NodeBuilder {
         node
     }
 
+    /// Starts the node and waits until `/readyz` answers 200.
     pub async fn start(self) -> Node {
         let node = self.spawn();
         node.until_ready().await;
@@ -49,27 +52,36 @@ impl NodeBuilder {
     }
 }
 
+/// A running `shortener serve`, `shortener-write` or `redirect-read`. If a test panics, the end of
+/// the node's log is printed.
 #[derive(Debug)]
 pub struct Node {
     pub process: Process,
+    /// A client for the public listener, with no key.
     pub public: Client,
+    /// A client for the operations listener, which serves metrics and health checks.
     pub ops: Client,
     command: Command,
 }
 
 impl Node {
+    /// `shortener serve`: both tiers in one process, by default on a SQLite file in the node's
+    /// folder.
     pub fn single() -> NodeBuilder {
         Self::of(binary("shortener")).args(&["serve"])
     }
 
+    /// `shortener-write`: a node of the write tier.
     pub fn writer(database_url: &str) -> NodeBuilder {
         Self::of(binary("shortener-write")).env("SHORTENER_DATABASE_URL", database_url)
     }
 
+    /// `redirect-read`: a node of the redirect tier.
     pub fn reader(database_url: &str) -> NodeBuilder {
         Self::of(binary("redirect-read")).env("SHORTENER_DATABASE_URL", database_url)
     }
 
+    /// A node that this command starts, listening on a free port.
     pub fn of(command: Command) -> NodeBuilder {
         NodeBuilder(command).env("SHORTENER_LISTEN", "127.0.0.1:0")
     }
@@ -82,6 +94,7 @@ impl Node {
             .expect("the node logged an address")
     }
 
+    /// A client for the public listener that sends [`ADMIN_KEY`].
     pub fn admin(&self) -> Client {
         self.public.with_key(ADMIN_KEY)
     }
@@ -92,6 +105,7 @@ impl Node {
         self.until_ready().await;
     }
 
+    /// Sends SIGTERM and waits for the node to exit.
     pub fn stop(&mut self) -> ExitStatus {
         self.process.signal(Signal::TERM);
         self.process.wait()
@@ -111,6 +125,8 @@ impl Node {
         self.samples::<u64>(name, labels).await.iter().sum()
     }
 
+    /// The value of each sample of a metric that has all of these `name="value"` labels. Panics if
+    /// there is none.
     pub async fn samples<T: FromStr<Err: Debug>>(&self, name: &str, labels: &[&str]) -> Vec<T> {
         let scrape = self.ops.get("/metrics").await.expect(200).text;
         let samples = scrape.lines().filter_map(|line| line.rsplit_once(' '));

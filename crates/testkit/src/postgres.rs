@@ -10,9 +10,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::{Identity, Process, Signal, free_port, output_of, program, wait_until};
 
-/// PostgreSQL refuses to run as root, so root runs it as `nobody`.
+/// The user and group id of `nobody`. PostgreSQL refuses to run as root, so root runs it as that
+/// user.
 const NOBODY: u32 = 65_534;
 
+/// A running PostgreSQL server with its own data folder, which asks for no password.
 #[derive(Debug)]
 pub struct Postgres {
     pub process: Process,
@@ -28,14 +30,14 @@ impl Postgres {
         &SHARED
     }
 
-    /// Each setting is `name=value`.
+    /// Starts a new server. Each setting has the form `name=value`.
     pub fn start(settings: &[&str]) -> Self {
         let mut server = Self::initialised(settings);
         server.restart();
         server
     }
 
-    /// A server that takes only TLS.
+    /// Starts a server that accepts only TLS connections.
     pub fn start_with_tls(identity: &Identity) -> Self {
         let mut server = Self::initialised(&["ssl=on"]);
         server.write_private("server.crt", &identity.certificate);
@@ -45,7 +47,7 @@ impl Postgres {
         server
     }
 
-    /// A streaming standby of this server, with the same settings.
+    /// Starts a streaming standby of this server, with the same settings.
     pub fn start_standby(&self) -> Self {
         let mut standby = Self::without_data(&[]);
         standby.settings.clone_from(&self.settings);
@@ -55,13 +57,14 @@ impl Postgres {
         standby
     }
 
-    /// Changes a setting of the running server, for good.
+    /// Changes a setting of the running server. The change outlasts a restart.
     pub fn set(&self, name: &str, value: &str) {
         self.query(&format!("ALTER SYSTEM SET {name} = '{value}'"));
         self.query("SELECT pg_reload_conf()");
         wait_until("the setting holds", || self.query(&format!("SHOW {name}")) == value);
     }
 
+    /// Makes this standby replicate from another primary.
     pub fn follow(&self, primary: &Self) {
         self.set("primary_conninfo", &primary.replication_address());
     }
@@ -76,10 +79,11 @@ impl Postgres {
         self.query("SELECT pg_wal_replay_resume()");
     }
 
-    pub fn wait_until_level_with(&self, primary: &Self) {
+    /// Waits until this standby has replayed all that the primary has flushed so far.
+    pub fn wait_until_caught_up_with(&self, primary: &Self) {
         let position = primary.query("SELECT pg_current_wal_flush_lsn()");
-        let is_level = format!("SELECT pg_last_wal_replay_lsn() >= '{position}'");
-        wait_until("the standby has caught up", || self.query(&is_level) == "t");
+        let has_caught_up = format!("SELECT pg_last_wal_replay_lsn() >= '{position}'");
+        wait_until("the standby has caught up", || self.query(&has_caught_up) == "t");
     }
 
     /// Runs SQL in the database `postgres`.
@@ -101,7 +105,7 @@ impl Postgres {
 
     fn without_data(settings: &[&str]) -> Self {
         let process = Process::default();
-        hand_over(process.folder());
+        chown_to_server_user(process.folder());
         let settings = settings.iter().map(ToString::to_string).collect();
         Self { process, port: free_port(), settings }
     }
@@ -124,6 +128,7 @@ impl Postgres {
         Database { port: self.port, name: name.to_owned() }
     }
 
+    /// Creates an empty database whose name no other test in this process has.
     pub fn new_database(&self) -> Database {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));
@@ -135,11 +140,11 @@ impl Postgres {
         let file = self.process.folder().join("data").join(name);
         fs::write(&file, content).expect("a file in the data folder");
         fs::set_permissions(&file, Permissions::from_mode(0o600)).expect("a private file");
-        hand_over(&file);
+        chown_to_server_user(&file);
     }
 
     fn tool(&self, name: &str) -> Command {
-        let mut command = Command::new(programs().join(name));
+        let mut command = Command::new(programs_folder().join(name));
         command.current_dir(self.process.folder()).env("LC_ALL", "C");
         if is_root() {
             command.uid(NOBODY).gid(NOBODY);
@@ -149,7 +154,8 @@ impl Postgres {
 }
 
 impl Drop for Postgres {
-    /// QUIT is as quick as KILL, and lets the server free its shared memory.
+    /// Stops the server with SIGQUIT, which is as quick as SIGKILL and lets it free its shared
+    /// memory.
     fn drop(&mut self) {
         if self.process.is_running() {
             self.process.signal_all(Signal::CONT);
@@ -159,6 +165,7 @@ impl Drop for Postgres {
     }
 }
 
+/// One database on a [`Postgres`] server, which is queried through `psql`.
 #[derive(Debug, Clone)]
 pub struct Database {
     port: u16,
@@ -174,24 +181,26 @@ impl Database {
         format!("postgres://{role}@127.0.0.1:{}/{}", self.port, self.name)
     }
 
-    /// The rows, one a line, with `|` between their values.
+    /// Runs SQL and returns the rows, one per line, with `|` between their values.
     #[track_caller]
     pub fn query(&self, sql: &str) -> String {
         self.try_query(sql).expect("the query succeeds")
     }
 
+    /// A `psql` command for this database that prints bare rows.
     pub fn psql(&self) -> Command {
-        let mut command = Command::new(programs().join("psql"));
+        let mut command = Command::new(programs_folder().join("psql"));
         command.args(["--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--dbname"]);
         command.arg(self.url());
         command
     }
 
-    /// A program, such as `pg_dump` or a shell, whose environment leads PostgreSQL's tools to this database.
+    /// A command for a program, such as `pg_dump` or a shell, whose environment points PostgreSQL's
+    /// tools at this database.
     pub fn client(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         let path = std::env::var("PATH").unwrap_or_default();
-        command.env("PATH", format!("{}:{path}", programs().display()));
+        command.env("PATH", format!("{}:{path}", programs_folder().display()));
         command.env("PGHOST", "127.0.0.1").env("PGPORT", self.port.to_string());
         command.env("PGUSER", "postgres").env("PGDATABASE", &self.name);
         command
@@ -202,8 +211,9 @@ impl Database {
     }
 }
 
-/// Debian keeps the server's programs off `PATH`, in a folder for each version.
-fn programs() -> &'static Path {
+/// The folder with PostgreSQL's programs. Debian keeps them off `PATH`, in a folder for each
+/// version.
+fn programs_folder() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
         let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
         let debian = versions.map(|version| version.path().join("bin/initdb"));
@@ -223,7 +233,7 @@ fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
-fn hand_over(path: &Path) {
+fn chown_to_server_user(path: &Path) {
     if is_root() {
         chown(path, Some(NOBODY), Some(NOBODY)).expect("root can give a file away");
     }

@@ -13,8 +13,10 @@ use tempfile::TempDir;
 
 use crate::wait_until;
 
-/// Waits for its input to close, which the kernel sees to when this process ends. It covers what
-/// `Drop` cannot: statics, Ctrl-C and `kill -9`. PostgreSQL needs QUIT to free its shared memory.
+/// A shell script that kills the child and removes its folder when the test process ends. It waits
+/// for its standard input to close, which the kernel does then, so it covers what `Drop` cannot:
+/// statics, Ctrl-C and `kill -9`. It tries SIGQUIT first, which lets PostgreSQL free its shared
+/// memory.
 const WATCHDOG: &str = r#"
     read -r _
     if read -r pid < "$1/pid"; then
@@ -22,6 +24,8 @@ const WATCHDOG: &str = r#"
     fi
     rm -rf "$1""#;
 
+/// A temporary folder, and the child process that runs in it, if any. The child can be stopped and
+/// started again in the same folder. Dropping this kills the child and removes the folder.
 #[derive(Debug)]
 pub struct Process {
     child: Option<Child>,
@@ -66,6 +70,7 @@ impl Process {
         self.child = Some(child);
     }
 
+    /// Polls `is_ready`. Panics with the child's log if the child exits first.
     pub fn wait_until_ready(&mut self, mut is_ready: impl FnMut(&Self) -> bool) {
         wait_until("the server is ready", || {
             assert!(self.is_running(), "the server ended at its start:\n{}", self.log());
@@ -73,6 +78,7 @@ impl Process {
         });
     }
 
+    /// All that the child has written to standard output and standard error since its last start.
     pub fn log(&self) -> String {
         let bytes = fs::read(self.folder().join("log")).unwrap_or_default();
         String::from_utf8_lossy(&bytes).into_owned()
@@ -88,7 +94,7 @@ impl Process {
         kib.and_then(|kib| kib.parse::<u64>().ok()).expect("a running process on Linux") / 1_024
     }
 
-    /// User and system time, which Linux reports in hundredths of a second.
+    /// The child's user and system CPU time, which Linux reports in hundredths of a second.
     pub fn cpu_time(&self) -> Duration {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.id())).unwrap_or_default();
         let (_, after_name) = stat.rsplit_once(") ").expect("a running process on Linux");
@@ -106,7 +112,7 @@ impl Process {
 
     /// Signals the process and its children, which may have left its process group.
     pub fn signal_all(&self, signal: Signal) {
-        // While it stands still it can neither start another child nor notice one die.
+        // A stopped process can neither start another child nor notice that one has died.
         self.signal(Signal::STOP);
         let children = Command::new("pgrep").args(["-P", &self.id().to_string()]).output();
         for pid in String::from_utf8_lossy(&children.expect("pgrep runs").stdout).lines() {
@@ -155,7 +161,8 @@ pub fn program(name: &str) -> PathBuf {
         .unwrap_or_else(|| panic!("{name} is not installed; the make targets install it"))
 }
 
-/// Runs a command to its end and returns what it printed, or else its complaint.
+/// Runs a command to its end and returns its trimmed standard output. If the command fails, the
+/// error holds both of its outputs.
 pub fn output_of(command: &mut Command) -> io::Result<String> {
     let output = command.stdin(Stdio::null()).output()?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();

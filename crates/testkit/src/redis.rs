@@ -7,12 +7,13 @@ use std::process::Command;
 
 use crate::{Authority, Process, free_port, output_of, program};
 
+/// A running Redis server, which saves a snapshot only when told to.
 #[derive(Debug)]
 pub struct Redis {
     pub process: Process,
     port: u16,
-    /// The root certificate, if it takes only TLS.
-    issuer: Option<PathBuf>,
+    /// The file of the root certificate, if the server accepts only TLS.
+    root_certificate: Option<PathBuf>,
     arguments: Vec<&'static str>,
 }
 
@@ -21,7 +22,7 @@ impl Redis {
         Self::start_with("")
     }
 
-    /// Takes lines for `redis.conf`.
+    /// Starts a server with these extra lines in its `redis.conf`.
     pub fn start_with(config: &str) -> Self {
         let (port, memory) = (free_port(), "maxmemory 1gb\nmaxmemory-policy allkeys-lru");
         Self::launch(Process::default(), port, &format!("port {port}\n{memory}\n{config}"), &[])
@@ -35,7 +36,10 @@ impl Redis {
         let config = format!(
             "port 0\ntls-port {port}\ntls-cert-file crt\ntls-key-file key\ntls-auth-clients no"
         );
-        Self { issuer: Some(authority.root_file()), ..Self::launch(process, port, &config, &[]) }
+        Self {
+            root_certificate: Some(authority.root_file()),
+            ..Self::launch(process, port, &config, &[])
+        }
     }
 
     pub(crate) fn launch(
@@ -46,7 +50,7 @@ impl Redis {
     ) -> Self {
         let config = format!("bind 127.0.0.1\nsave \"\"\n{config}\n");
         fs::write(process.folder().join("redis.conf"), config).expect("a configuration file");
-        let mut server = Self { process, port, issuer: None, arguments: flags.to_vec() };
+        let mut server = Self { process, port, root_certificate: None, arguments: flags.to_vec() };
         server.restart();
         server
     }
@@ -72,17 +76,18 @@ impl Redis {
     }
 
     pub fn url(&self) -> String {
-        match &self.issuer {
+        match &self.root_certificate {
             Some(root) => format!("rediss://{}?sslrootcert={}", self.address(), root.display()),
             None => format!("redis://{}", self.address()),
         }
     }
 
-    /// The reply, as `redis-cli` prints it. In a cluster it goes to the node that has the key.
+    /// Runs a command and returns the reply as `redis-cli` prints it. In a cluster, the command
+    /// goes to the node that has the key.
     #[track_caller]
     pub fn command(&self, words: &[&str]) -> String {
         let mut command = Command::new(program("redis-cli"));
-        if let Some(root) = &self.issuer {
+        if let Some(root) = &self.root_certificate {
             command.args(["--tls", "--cacert"]).arg(root);
         }
         output_of(command.args(["-c", "-p", &self.port.to_string()]).args(words))

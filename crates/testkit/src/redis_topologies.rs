@@ -1,8 +1,8 @@
-//! Redis as several servers.
+//! Redis deployments of several servers: Cluster and Sentinel.
 
 use crate::{Process, Redis, free_port, wait_until};
 
-/// Three nodes, each with a third of the keys.
+/// A Redis Cluster of three nodes, each with a third of the slots.
 #[derive(Debug)]
 pub struct RedisCluster {
     pub nodes: [Redis; 3],
@@ -10,9 +10,9 @@ pub struct RedisCluster {
 
 impl RedisCluster {
     pub fn start() -> Self {
-        let buses = [(); 3].map(|()| free_port().to_string());
+        let bus_ports = [(); 3].map(|()| free_port().to_string());
         let config = |bus| format!("cluster-enabled yes\ncluster-port {bus}");
-        let nodes = buses.each_ref().map(|bus| Redis::start_with(&config(bus)));
+        let nodes = bus_ports.each_ref().map(|bus| Redis::start_with(&config(bus)));
         let slots = [["0", "5460"], ["5461", "10922"], ["10923", "16383"]];
         for (node, [first, last]) in nodes.iter().zip(slots) {
             node.command(&["CLUSTER", "ADDSLOTSRANGE", first, last]);
@@ -21,11 +21,11 @@ impl RedisCluster {
                 "MEET",
                 "127.0.0.1",
                 &nodes[0].port().to_string(),
-                &buses[0],
+                &bus_ports[0],
             ]);
         }
-        let is_whole = |node: &Redis| node.command(&["CLUSTER", "INFO"]).contains("state:ok");
-        wait_until("the cluster is whole", || nodes.iter().all(is_whole));
+        let is_ready = |node: &Redis| node.command(&["CLUSTER", "INFO"]).contains("state:ok");
+        wait_until("the cluster is ready", || nodes.iter().all(is_ready));
         Self { nodes }
     }
 

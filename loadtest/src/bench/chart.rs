@@ -9,9 +9,10 @@ use plotters::prelude::*;
 const COLOURS: [RGBColor; 3] =
     [RGBColor(110, 110, 110), RGBColor(0, 114, 178), RGBColor(213, 94, 0)];
 
+/// One server's line in the chart.
 pub struct Line {
     pub name: &'static str,
-    /// Redirects a second, and milliseconds.
+    /// Pairs of a load, in redirects per second, and the p99 latency at that load, in milliseconds.
     pub points: Vec<(u32, f64)>,
 }
 

@@ -1,4 +1,4 @@
-//! Durable creates from 32 clients, against the least that each database needs for the same row.
+//! Durable creates from 32 clients, compared with bare inserts of the same row into each database.
 
 use std::time::Instant;
 
@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use rusqlite::Transaction;
 use testkit::Redis;
 
+use super::fixtures::{SeededPostgres, SeededSqlite, single};
 use super::pgbench;
 use super::rounds::{Measurement, Rounds, Series, print_table};
-use super::stand::{SeededPostgres, SeededSqlite, single};
 use super::wrk::{self, Wrk, answered};
 use crate::catalogue::{Catalogue, Urls};
 
@@ -18,6 +18,7 @@ const CLIENTS: u32 = 32;
 const INSERT: &str = "INSERT INTO links
     (shorten_url, url_hash, url, created_at, user_id, domain, status, is_alias) VALUES";
 
+/// The arguments of `loadtest bench creates`.
 #[derive(Debug, clap::Args)]
 pub struct Creates {
     /// How many links each database starts with
@@ -51,15 +52,16 @@ impl Creates {
                        now(), 1, '', 0, false)"
         );
 
-        let [mut mark, mut ours] = ["pgbench", "`shortener-write`, with Redis"].map(Series::new);
+        let [mut baseline, mut ours] =
+            ["pgbench", "`shortener-write`, with Redis"].map(Series::new);
         for _ in 0..self.rounds.count {
-            mark.add(pgbench::run(&bare.database, &script, CLIENTS, self.rounds))?;
+            baseline.add(pgbench::run(&bare.database, &script, CLIENTS, self.rounds))?;
             ours.add(wrk.expect(201, &writer, self.rounds.seconds).await)?;
         }
         let acknowledged = answered(&writer, 201).await;
         let rows = postgres.database.query("SELECT count(*) FROM links").parse()?;
         check_stored(acknowledged, rows, self.links)?;
-        print_table("Creates on PostgreSQL", &[&mark, &ours]);
+        print_table("Creates on PostgreSQL", &[&baseline, &ours]);
         Ok(())
     }
 
@@ -68,7 +70,7 @@ impl Creates {
             (SeededSqlite::new(catalogue).await?, SeededSqlite::new(catalogue).await?);
         let node = single(&sqlite.url()).start().await;
         let connection = bare.open()?;
-        // As the product has them.
+        // These are the settings that the product uses.
         connection.execute_batch(
             "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 16000; PRAGMA cache_size = 2000",
         )?;
@@ -89,11 +91,11 @@ impl Creates {
             Ok(Measurement { done, seconds: start.elapsed().as_secs_f64(), p99_seconds: None })
         };
 
-        let [mut mark, mut ceiling, mut ours] =
+        let [mut baseline, mut ceiling, mut ours] =
             ["A loop that commits each row", "The same, 32 rows at a time", "`shortener serve`"]
                 .map(Series::new);
         for _ in 0..self.rounds.count {
-            mark.add(commit_in_groups_of(1))?;
+            baseline.add(commit_in_groups_of(1))?;
             // No server can share a commit among more creates than it has clients.
             ceiling.add(commit_in_groups_of(CLIENTS))?;
             ours.add(wrk.expect(201, &node, self.rounds.seconds).await)?;
@@ -101,12 +103,13 @@ impl Creates {
         let acknowledged = answered(&node, 201).await;
         let rows = sqlite.open()?.query_one("SELECT count(*) FROM links", [], |row| row.get(0))?;
         check_stored(acknowledged, rows, self.links)?;
-        print_table("Creates on SQLite", &[&mark, &ceiling, &ours]);
+        print_table("Creates on SQLite", &[&baseline, &ceiling, &ours]);
         Ok(())
     }
 }
 
-/// There may be more rows: wrk hangs up on its last requests.
+/// Fails unless every acknowledged create left a row. There may be more rows, since wrk disconnects
+/// without waiting for its last requests.
 fn check_stored(acknowledged: u64, rows: u32, seeded: u32) -> anyhow::Result<()> {
     let stored = u64::from(rows.saturating_sub(seeded));
     ensure!(stored >= acknowledged, "{acknowledged} creates left only {stored} rows");

@@ -1,4 +1,5 @@
-//! The peak's kind of load, on a service that is already running.
+//! Redirects and creates at a fixed rate, as in the peak benchmark, on a service that is already
+//! running.
 
 use std::env;
 
@@ -7,14 +8,15 @@ use hyper::StatusCode;
 use serde_json::{Value, json};
 
 use crate::catalogue::{Catalogue, Urls};
-use crate::paced::{self, Call, Connection, Origin, Pace, Record};
+use crate::paced::{self, Call, Connection, LatencyRecord, Origin, Pace};
 use crate::visitors::Visitors;
 
-const KEY: &str = "LOADTEST_KEY";
+const KEY_VARIABLE: &str = "LOADTEST_KEY";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "The variable LOADTEST_KEY must hold an API key. The links that are made \
     have the tag loadtest. They stay, and so do their clicks.")]
+/// The arguments of `loadtest bench deployment`.
 pub struct Deployment {
     /// The base URL of a service that is yours to load
     url: Origin,
@@ -35,8 +37,8 @@ pub struct Deployment {
 
 impl Deployment {
     pub async fn run(self) -> anyhow::Result<()> {
-        let key =
-            env::var(KEY).with_context(|| format!("set {KEY} to an API key that can write"))?;
+        let key = env::var(KEY_VARIABLE)
+            .with_context(|| format!("set {KEY_VARIABLE} to an API key that can write"))?;
         let catalogue = self.urls.catalogue(self.links)?;
         let codes = self.make_links(&key, &catalogue).await?;
 
@@ -59,7 +61,7 @@ impl Deployment {
                 create
             ),
         )?;
-        println!("\n| {rate} a second | {}", Record::HEADINGS);
+        println!("\n| {rate} a second | {}", LatencyRecord::HEADINGS);
         println!("| Redirects | {}\n| Creates | {}", visits.cells(), creates.cells());
         visits.check().and(creates.check())
     }

@@ -4,14 +4,15 @@ use anyhow::ensure;
 use testkit::{Node, NodeBuilder, Redis};
 use url::form_urlencoded::byte_serialize;
 
+use super::fixtures::{SeededPostgres, SeededSqlite, check_counted, check_locations, single};
 use super::rounds::{Measurement, Rounds, Series};
 use super::search;
-use super::stand::{SeededPostgres, SeededSqlite, check_counted, check_locations, single};
 use super::wrk::{self, Wrk};
 use crate::catalogue::{Catalogue, Urls};
 use crate::seed;
 use crate::visitors::Visitors;
 
+/// The arguments of `loadtest bench growth`.
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("seconds", |seconds| seconds.default_value("2")))]
 // The servers have all cores here, or seeding would take twice as long.
@@ -36,7 +37,7 @@ enum Database {
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Work {
+enum RequestKind {
     FirstPage,
     LastPage,
     ByTag,
@@ -45,13 +46,13 @@ enum Work {
     Create,
 }
 
-const WORK: [(Work, &str); 6] = [
-    (Work::FirstPage, "First page"),
-    (Work::LastPage, "Last page"),
-    (Work::ByTag, "Filter by tag"),
-    (Work::ByDestination, "Filter by destination"),
-    (Work::Redirect, "Redirect"),
-    (Work::Create, "Create"),
+const REQUEST_KINDS: [(RequestKind, &str); 6] = [
+    (RequestKind::FirstPage, "First page"),
+    (RequestKind::LastPage, "Last page"),
+    (RequestKind::ByTag, "Filter by tag"),
+    (RequestKind::ByDestination, "Filter by destination"),
+    (RequestKind::Redirect, "Redirect"),
+    (RequestKind::Create, "Create"),
 ];
 
 impl Growth {
@@ -72,7 +73,7 @@ impl Growth {
     async fn on_sqlite(&self, sizes: [&Catalogue; 2]) -> anyhow::Result<()> {
         let files = [SeededSqlite::new(sizes[0]).await?, SeededSqlite::new(sizes[1]).await?];
         let nodes = [0, 1].map(|at| (sizes[at], single(&files[at].url())));
-        self.compare("SQLite", &WORK, nodes, |at| files[at].bring_into_memory()).await
+        self.compare("SQLite", &REQUEST_KINDS, nodes, |at| files[at].bring_into_memory()).await
     }
 
     async fn on_postgres(&self, sizes: [&Catalogue; 2]) -> anyhow::Result<()> {
@@ -81,7 +82,7 @@ impl Growth {
         let alone = |at: usize| (sizes[at], single(&servers[at].database.url()));
         self.compare(
             "PostgreSQL alone",
-            &[(Work::Redirect, "Redirect")],
+            &[(RequestKind::Redirect, "Redirect")],
             [0, 1].map(alone),
             |_| Ok(()),
         )
@@ -89,21 +90,23 @@ impl Growth {
 
         let caches = [(); 2].map(|()| Redis::start_with("maxmemory 8gb"));
         for at in [0, 1] {
-            // The next node's clicks are checked against its own redirects.
+            // Forget the earlier clicks, as the next node's are compared with its own count of
+            // redirects.
             servers[at].database.query("TRUNCATE click_hours, click_totals");
             seed::into_redis(&caches[at], sizes[at], &servers[at].database, &servers[at].ids)
                 .await?;
         }
         let with_redis =
             |at: usize| (sizes[at], alone(at).1.args(&["--redis-url", &caches[at].url()]));
-        self.compare("PostgreSQL and Redis", &WORK, [0, 1].map(with_redis), |_| Ok(())).await?;
+        self.compare("PostgreSQL and Redis", &REQUEST_KINDS, [0, 1].map(with_redis), |_| Ok(()))
+            .await?;
         search::measure(&servers[1].database, sizes[1]).await
     }
 
     async fn compare(
         &self,
         store: &str,
-        kinds: &[(Work, &str)],
+        kinds: &[(RequestKind, &str)],
         [(small, few), (large, many)]: [(&Catalogue, NodeBuilder); 2],
         before_round: impl Fn(usize) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
@@ -113,17 +116,17 @@ impl Growth {
             "\n| A second, on {store} | {} links | {} links | Times slower |\n| --- | --- | --- | --- |",
             small.count, large.count
         );
-        for &(work, name) in kinds {
+        for &(kind, name) in kinds {
             let mut series =
                 [small, large].map(|size| Series::new(format!("{name} of {}", size.count)));
             for _ in 0..self.rounds.count {
                 for (at, (catalogue, node)) in nodes.iter().enumerate() {
                     before_round(at)?;
-                    series[at].add(self.measure(work, node, catalogue, &mut visitors).await)?;
+                    series[at].add(self.measure(kind, node, catalogue, &mut visitors).await)?;
                 }
             }
             let [few, many] = &series;
-            let (before, after, slower) = (few.rate(), many.rate(), few.share_of(many));
+            let (before, after, slower) = (few.rate(), many.rate(), few.ratio_to(many));
             table = format!("{table}\n| {name} | {before:.0} | {after:.0} | {slower:.2} |");
         }
         println!("{table}");
@@ -132,41 +135,41 @@ impl Growth {
 
     async fn measure(
         &self,
-        work: Work,
+        kind: RequestKind,
         node: &Node,
         catalogue: &Catalogue,
         visitors: &mut Visitors,
     ) -> anyhow::Result<Measurement> {
         let Rounds { seconds, cores, .. } = self.rounds;
-        // Each round draws its own, so that it does not find them in the caches.
+        // Each round draws its own links, so that it does not find them in the caches.
         let numbers: Vec<_> = (0..(catalogue.count / 5).min(200_000))
-            .map(|_| visitors.evenly(catalogue.count))
+            .map(|_| visitors.uniform(catalogue.count))
             .collect();
         let numbers = numbers.into_iter();
-        let (paths, expected) = match work {
-            Work::Redirect => {
+        let (paths, expected) = match kind {
+            RequestKind::Redirect => {
                 check_locations(&node.public, catalogue).await?;
                 let visits =
                     numbers.map(|number| wrk::visit(&catalogue.path(number), visitors.headers()));
                 let measured = Wrk::new(visits, 64, cores)?.expect(301, node, seconds).await?;
                 return check_counted(node, &node.admin()).await.map(|_| measured);
             }
-            Work::Create => {
+            RequestKind::Create => {
                 let creates =
                     numbers.map(|number| wrk::create(&catalogue.url(catalogue.count + number)));
                 return Wrk::new(creates, 32, cores)?.expect(201, node, seconds).await;
             }
-            Work::FirstPage => (vec!["/urls".to_owned()], 50),
-            Work::LastPage => {
+            RequestKind::FirstPage => (vec!["/urls".to_owned()], 50),
+            RequestKind::LastPage => {
                 let oldest = node.admin().get("/urls?sort=oldest&limit=51").await.expect(200);
                 (vec![format!("/urls?cursor={}", oldest.string("next_cursor"))], 50)
             }
-            Work::ByTag => {
+            RequestKind::ByTag => {
                 let paths =
                     numbers.take(100).map(|number| format!("/urls?tag={}", Catalogue::tag(number)));
                 (paths.collect(), 50.min(catalogue.count / 1_000))
             }
-            Work::ByDestination => {
+            RequestKind::ByDestination => {
                 let path = |number| format!("/urls?url={}", encoded(&catalogue.url(number)));
                 (numbers.map(path).collect(), 1)
             }

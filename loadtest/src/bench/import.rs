@@ -1,4 +1,5 @@
-//! How fast and how lean `shortener import` and `export` are, while redirects go on.
+//! The speed and memory of `shortener import` and `export`, and their effect on redirects
+//! meanwhile.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -10,12 +11,13 @@ use tempfile::TempDir;
 use testkit::{Node, Redis, binary};
 use tokio::time::sleep;
 
-use super::stand::{SeededPostgres, SeededSqlite, check_locations, single};
+use super::fixtures::{SeededPostgres, SeededSqlite, check_locations, single};
 use crate::catalogue::{Catalogue, Urls};
 use crate::paced::{self, Pace, millis};
 use crate::seed;
 use crate::visitors::Visitors;
 
+/// The arguments of `loadtest bench import`.
 #[derive(Debug, clap::Args)]
 pub struct Import {
     /// The rows of the file
@@ -121,7 +123,7 @@ impl Import {
         check_locations(&node.public, all).await
     }
 
-    /// Gives the p99 of a few seconds.
+    /// Visits the existing links for a few seconds, and returns the p99 latency in milliseconds.
     async fn visit(&self, node: &Node, others: &Catalogue, round: u64) -> anyhow::Result<f64> {
         let (others, mut visitors) = (others.clone(), Visitors::with_seed(round));
         let next = move || {
@@ -135,7 +137,8 @@ impl Import {
     }
 }
 
-/// As YOURLS's table. Every link has a title, and every other one has clicks.
+/// Writes a CSV file with the columns of YOURLS's table. Every link has a title, and every other
+/// one has clicks.
 fn write_export(path: &Path, all: &Catalogue, first: usize) -> anyhow::Result<()> {
     let mut file = BufWriter::new(File::create(path)?);
     writeln!(file, "keyword,url,title,timestamp,clicks")?;

@@ -6,14 +6,15 @@ use std::thread;
 use testkit::{Client, Redis};
 
 use super::chart::{self, Line};
+use super::fixtures::{SeededPostgres, SeededSqlite, check_counted, single};
 use super::nginx::Nginx;
 use super::rounds::{Rounds, median};
-use super::stand::{SeededPostgres, SeededSqlite, check_counted, single};
 use crate::catalogue::{Catalogue, Urls};
 use crate::paced::{self, Origin, Pace, millis};
 use crate::seed;
 use crate::visitors::Visitors;
 
+/// The arguments of `loadtest bench latency`.
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("count", |rounds| rounds.default_value("3")))]
 pub struct Latency {
@@ -69,7 +70,8 @@ impl Latency {
         Ok(())
     }
 
-    /// The load gets a thread of its own, on its own core.
+    /// Measures the p99 latency at this rate, in milliseconds. The load runs on a thread of its
+    /// own, pinned to its own core.
     fn p99(&self, server: &Client, catalogue: &Catalogue, rate: u32) -> anyhow::Result<f64> {
         let (catalogue, mut visitors) = (catalogue.clone(), Visitors::with_seed(rand::random()));
         let next = move || {
@@ -84,7 +86,7 @@ impl Latency {
             runtime.block_on(paced::run(&origin, pace, next))
         });
         let record = load.join().expect("the load does not panic")?;
-        // A server that cannot keep the rate is what the chart is for.
+        // Falling behind the rate is no failure here, since the chart is meant to show it.
         record.check_answers()?;
         Ok(millis(&record.all(), 0.99))
     }

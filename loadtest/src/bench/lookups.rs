@@ -1,14 +1,15 @@
-//! Redirects that no cache answers, as a share of what PostgreSQL does for pgbench.
+//! Redirects that no cache answers, compared with pgbench running the same lookup.
 
 use anyhow::ensure;
 
+use super::fixtures::{SeededPostgres, check_counted, check_locations};
 use super::pgbench;
 use super::rounds::{Rounds, Series, print_table};
-use super::stand::{SeededPostgres, check_counted, check_locations};
 use super::wrk::{self, Wrk};
 use crate::catalogue::{Catalogue, Urls};
 use crate::visitors::Visitors;
 
+/// The arguments of `loadtest bench lookups`.
 #[derive(Debug, clap::Args)]
 pub struct Lookups {
     /// How many links the requests are spread over

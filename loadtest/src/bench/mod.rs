@@ -1,26 +1,28 @@
-//! The benchmarks.
+//! The benchmarks, one for each subcommand of `loadtest bench`. Each prints its results as a
+//! Markdown table.
 
 mod chart;
 mod creates;
 mod deployment;
+mod fixtures;
 mod growth;
 mod import;
 mod latency;
 mod lookups;
 mod nginx;
-mod past;
+mod past_clicks;
 mod peak;
 mod pgbench;
 mod redirects;
 mod referrers;
 mod rounds;
 mod search;
-mod stand;
 mod statistics;
 mod storage;
 mod takedown;
 mod wrk;
 
+/// The benchmark that `loadtest bench` runs, with its arguments.
 #[derive(Debug, clap::Subcommand)]
 pub enum Bench {
     /// Compare redirects with nginx answering from a static map

@@ -1,4 +1,4 @@
-//! The mark to measure against: nginx with every link in a static map.
+//! The baseline for redirects: nginx with every link in a static map.
 
 use std::fmt::Write;
 use std::fs;
@@ -9,6 +9,7 @@ use testkit::{Client, Process, free_port, program};
 
 use crate::catalogue::Catalogue;
 
+/// A running nginx that redirects some or all of a catalogue's links.
 pub struct Nginx {
     pub client: Client,
     pub process: Process,

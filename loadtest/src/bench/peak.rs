@@ -1,4 +1,5 @@
-//! The load that the service is designed for, with all of its parts and the load on this machine.
+//! The peak load that the service is designed for, with both tiers, their stores and the load
+//! generator all on this machine.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -7,14 +8,15 @@ use serde_json::json;
 use testkit::{ADMIN_KEY, Client, Node, Redis};
 use tokio::time::{Instant, sleep};
 
+use super::fixtures::{SeededPostgres, check_counted};
 use super::nginx::Nginx;
 use super::rounds::median;
-use super::stand::{SeededPostgres, check_counted};
 use crate::catalogue::{Catalogue, Urls};
-use crate::paced::{self, Pace, Record, millis};
+use crate::paced::{self, LatencyRecord, Pace, millis};
 use crate::seed;
 use crate::visitors::Visitors;
 
+/// The arguments of `loadtest bench peak`.
 #[derive(Debug, clap::Args)]
 pub struct Peak {
     #[arg(long, default_value_t = 10_000_000, value_parser = clap::value_parser!(u32).range(1..))]
@@ -41,11 +43,11 @@ impl Peak {
         let idle_mib = reader.process.resident_mib();
 
         let (warm, warm_creates, mut resident_mib) =
-            self.hold(&catalogue, 0, &reader, &writer).await?;
+            self.sustain(&catalogue, 0, &reader, &writer).await?;
         let half = Duration::from_secs(self.seconds.into()) / 2;
         let flush = async {
             sleep(half).await;
-            // Without ASYNC, Redis stands still while it frees the keys. That is the harder case.
+            // Without ASYNC, Redis blocks while it frees the keys, which is the harder case.
             let port = redis.port().to_string();
             let mut command = tokio::process::Command::new(testkit::program("redis-cli"));
             anyhow::ensure!(
@@ -54,28 +56,28 @@ impl Peak {
             Ok(())
         };
         let ((flushed, flushed_creates, later), ()) =
-            tokio::try_join!(self.hold(&catalogue, 1, &reader, &writer), flush)?;
+            tokio::try_join!(self.sustain(&catalogue, 1, &reader, &writer), flush)?;
         let clicks = check_counted(&reader, &writer.admin()).await?;
         let oldest = postgres.database.query(
             "SELECT round(extract(epoch FROM max(folded_at - sent_at)), 1) FROM click_batches",
         );
         drop((reader, writer, redis, postgres));
-        let mark = self.nginx(&catalogue).await?;
+        let baseline = self.nginx(&catalogue).await?;
 
         let runs = [
-            ("Redirects by nginx", &mark),
+            ("Redirects by nginx", &baseline),
             ("Redirects", &warm),
             ("Creates", &warm_creates),
             ("Redirects, Redis flushed", &flushed),
             ("Creates, Redis flushed", &flushed_creates),
         ];
-        println!("\n| {} links | {}", self.links, Record::HEADINGS);
+        println!("\n| {} links | {}", self.links, LatencyRecord::HEADINGS);
         for (name, record) in runs {
             println!("| {name} | {}", record.cells());
         }
         print_windows(&flushed, half);
         println!(
-            "All {clicks} clicks were counted. No batch waited more than {oldest} s for its fold."
+            "All {clicks} clicks were counted. No batch waited more than {oldest} s to be aggregated."
         );
         resident_mib.extend(later);
         let by_minute: Vec<_> =
@@ -86,13 +88,15 @@ impl Peak {
         runs.iter().try_for_each(|(_, record)| record.check())
     }
 
-    async fn hold(
+    /// Sends redirects and creates at the fixed rate. Returns the record of each, and the redirect
+    /// node's memory in each second, in MiB.
+    async fn sustain(
         &self,
         catalogue: &Catalogue,
         run: u64,
         reader: &Node,
         writer: &Node,
-    ) -> anyhow::Result<(Record, Record, Vec<u64>)> {
+    ) -> anyhow::Result<(LatencyRecord, LatencyRecord, Vec<u64>)> {
         let creates = async {
             let (catalogue, mut number) = (catalogue.clone(), catalogue.count);
             let next = move || {
@@ -118,7 +122,7 @@ impl Peak {
         catalogue: &Catalogue,
         run: u64,
         server: &Client,
-    ) -> anyhow::Result<Record> {
+    ) -> anyhow::Result<LatencyRecord> {
         let (catalogue, mut links, mut visitors) =
             (catalogue.clone(), Visitors::with_seed(run), Visitors::seeded());
         let next = move || {
@@ -129,8 +133,9 @@ impl Peak {
         paced::run(&server.base().parse()?, pace, next).await
     }
 
-    /// Its map has only the links that will be asked for: it takes too long to load millions.
-    async fn nginx(&self, catalogue: &Catalogue) -> anyhow::Result<Record> {
+    /// Puts the same load on nginx. Its map has only the links that will be visited, since loading
+    /// millions takes too long.
+    async fn nginx(&self, catalogue: &Catalogue) -> anyhow::Result<LatencyRecord> {
         let mut links = Visitors::with_seed(0);
         let asked = (0..self.rate * self.seconds).map(|_| links.by_popularity(catalogue.count));
         let nginx = Nginx::start(catalogue, asked.collect::<BTreeSet<_>>())?;
@@ -138,10 +143,10 @@ impl Peak {
     }
 }
 
-fn print_windows(record: &Record, flushed_at: Duration) {
+fn print_windows(record: &LatencyRecord, flushed_at: Duration) {
     let p99s: Vec<_> = record.windows.iter().map(|window| millis(window, 0.99)).collect();
     println!("\nWith the flush at {flushed_at:?}, the p99 of each 10 s, in ms: {p99s:.1?}");
-    let settled = Record::window_at(flushed_at + Duration::from_mins(1));
+    let settled = LatencyRecord::window_at(flushed_at + Duration::from_mins(1));
     if let Some(later @ [_, ..]) = p99s.get(settled..) {
         println!(
             "From a minute after it, their median is {:.1} ms.",

@@ -1,4 +1,4 @@
-//! The mark for work that PostgreSQL must do: pgbench sending it the bare statement.
+//! The baseline for work that PostgreSQL must do: pgbench sending it the bare statement.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! Redirects a second on one core, as a share of what nginx does in the same run.
+//! Redirects per second on one core, compared with nginx in the same run.
 
 use std::time::Duration;
 
@@ -7,17 +7,18 @@ use serde_json::json;
 use testkit::{Client, Node, Redis};
 use tokio::time::sleep;
 
+use super::fixtures::{SeededPostgres, SeededSqlite, check_counted, check_locations, single};
 use super::nginx::Nginx;
 use super::rounds::{Measurement, Rounds, Series, print_table};
-use super::stand::{SeededPostgres, SeededSqlite, check_counted, check_locations, single};
 use super::wrk::{self, Wrk};
 use crate::catalogue::{Catalogue, Urls};
 use crate::seed;
 use crate::visitors::Visitors;
 
 /// How many different requests wrk chooses from, at the least.
-const VISITS: usize = 20_000;
+const MIN_DISTINCT_VISITS: usize = 20_000;
 
+/// The arguments of `loadtest bench redirects`.
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("seconds", |seconds| seconds.default_value("15")))]
 pub struct Redirects {
@@ -46,13 +47,13 @@ impl Redirects {
         seed::into_redis(&redis, catalogue, &postgres.database, &postgres.ids).await?;
         let cache = ["--redis-url", &redis.url()];
         let reader = postgres.reader().args(&cache).start().await;
-        let uncounting = postgres.reader().args(&cache).args(&["--clicks", "off"]).start().await;
+        let clicks_off = postgres.reader().args(&cache).args(&["--clicks", "off"]).start().await;
         let sqlite = SeededSqlite::new(catalogue).await?;
         let single = single(&sqlite.url()).start().await;
         let nginx = Nginx::start(catalogue, 0..catalogue.count)?;
 
         let mut visitors = Visitors::seeded();
-        let numbers = (0..catalogue.count).cycle().take(VISITS.max(catalogue.count));
+        let numbers = (0..catalogue.count).cycle().take(MIN_DISTINCT_VISITS.max(catalogue.count));
         let visits = numbers.map(|number| wrk::visit(&catalogue.path(number), visitors.headers()));
         let wrk = Wrk::new(visits, 64, cores)?;
 
@@ -67,21 +68,21 @@ impl Redirects {
             contenders.map(Series::new);
         let (mut memory, mut nginx_busy) = (Vec::new(), Duration::ZERO);
         for _ in 0..rounds {
-            for client in [&nginx.client, &uncounting.public, &reader.public, &single.public] {
+            for client in [&nginx.client, &clicks_off.public, &reader.public, &single.public] {
                 check_locations(client, catalogue).await?;
             }
             let editor = tokio::spawn(keep_editing(single.admin(), catalogue.code(0)));
-            edited.add(with_work_put_off(&wrk, &single, seconds).await)?;
+            edited.add(with_deferred_work(&wrk, &single, seconds).await)?;
             ensure!(!editor.is_finished(), "an edit failed");
             editor.abort();
-            in_one.add(with_work_put_off(&wrk, &single, seconds).await)?;
+            in_one.add(with_deferred_work(&wrk, &single, seconds).await)?;
             let before = nginx.process.cpu_time();
             baseline.add(wrk.run(nginx.client.base(), seconds))?;
             nginx_busy += nginx.process.cpu_time().saturating_sub(before);
             tier.add(wrk.expect(301, &reader, seconds).await)?;
             memory.push(reader.process.resident_mib().to_string());
-            without_clicks.add(wrk.expect(301, &uncounting, seconds).await)?;
-            // Folding is the write tier's work, so it is done between the rounds.
+            without_clicks.add(wrk.expect(301, &clicks_off, seconds).await)?;
+            // Aggregating clicks is the write tier's work, so it is done between the rounds.
             check_counted(&reader, &postgres.writer().start().await.admin()).await?;
         }
         let heading = format!("Redirects over {} links", catalogue.count);
@@ -93,18 +94,19 @@ impl Redirects {
     }
 }
 
-/// A node that folds its own clicks must not gain by leaving that until the load has stopped. So the
-/// CPU time that it takes to catch up is added to the round's.
-async fn with_work_put_off(wrk: &Wrk, node: &Node, seconds: u32) -> anyhow::Result<Measurement> {
+/// Measures a node that aggregates its own clicks. It must not gain by deferring that until the
+/// load has stopped, so the CPU time that it takes to catch up is added to the round's.
+async fn with_deferred_work(wrk: &Wrk, node: &Node, seconds: u32) -> anyhow::Result<Measurement> {
     let measured = wrk.expect(301, node, seconds).await?;
     let at_the_end = node.process.cpu_time();
     check_counted(node, &node.admin()).await?;
-    let put_off = node.process.cpu_time().saturating_sub(at_the_end);
-    eprintln!("catching up took {put_off:?} of CPU time");
-    Ok(Measurement { seconds: measured.seconds + put_off.as_secs_f64(), ..measured })
+    let deferred = node.process.cpu_time().saturating_sub(at_the_end);
+    eprintln!("catching up took {deferred:?} of CPU time");
+    Ok(Measurement { seconds: measured.seconds + deferred.as_secs_f64(), ..measured })
 }
 
-/// Any edit makes a node on SQLite read again all that it has in memory.
+/// Edits one link twice a second. Any edit makes a node on SQLite reload every link that it has in
+/// memory.
 async fn keep_editing(api: Client, code: String) {
     for number in 0_u32.. {
         api.patch(&format!("/urls/{code}"), json!({ "title": number.to_string() }))

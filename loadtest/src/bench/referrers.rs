@@ -3,10 +3,11 @@
 use anyhow::ensure;
 use testkit::{BROWSER, Node, Postgres};
 
+use super::fixtures::check_counted;
 use super::rounds::Cores;
-use super::stand::check_counted;
 use super::wrk::{self, Wrk};
 
+/// The arguments of `loadtest bench referrers`.
 #[derive(Debug, clap::Args)]
 pub struct Referrers {
     /// It stops after the first step that brings the clicks to this many

@@ -1,4 +1,5 @@
-//! A subject and its baseline take turns, since a machine's speed drifts.
+//! Measuring in rounds. In each round, every contender (a server, or the baseline that it is
+//! compared with) is measured once, so that a drift in the machine's speed affects all alike.
 
 use std::process::Command;
 
@@ -6,6 +7,7 @@ use anyhow::Context;
 use rustix::thread::{CpuSet, sched_setaffinity};
 use testkit::program;
 
+/// The arguments that say how often, how long and on which cores a benchmark measures.
 #[derive(Debug, Clone, Copy, clap::Args)]
 pub struct Rounds {
     /// How often each contender is measured
@@ -19,6 +21,7 @@ pub struct Rounds {
     pub cores: Cores,
 }
 
+/// The arguments that keep the servers and the load generator on separate CPU cores.
 #[derive(Debug, Clone, Copy, clap::Args)]
 pub struct Cores {
     /// The core of the server and its stores
@@ -30,7 +33,7 @@ pub struct Cores {
 }
 
 impl Cores {
-    /// Every server that this thread starts from now on inherits the core.
+    /// Pins this thread to the servers' core, which every server that it then starts inherits.
     pub fn pin_servers(self) -> anyhow::Result<()> {
         pin_this_thread(self.server_cpu)
     }
@@ -39,6 +42,7 @@ impl Cores {
         pin_this_thread(self.load_cpu)
     }
 
+    /// Wraps a command so that it runs on the load generator's core.
     pub fn as_load(self, command: &Command) -> Command {
         let mut pinned = Command::new(program("taskset"));
         pinned.args(["--cpu-list", &self.load_cpu.to_string()]);
@@ -54,8 +58,10 @@ fn pin_this_thread(cpu: usize) -> anyhow::Result<()> {
     sched_setaffinity(None, &cpus).with_context(|| format!("cannot run on core {cpu}"))
 }
 
+/// One contender's result in one round.
 #[derive(Debug, Clone, Copy)]
 pub struct Measurement {
+    /// How many requests or statements were completed.
     pub done: u32,
     pub seconds: f64,
     pub p99_seconds: Option<f64>,
@@ -67,7 +73,7 @@ impl Measurement {
     }
 }
 
-/// One contender's rounds.
+/// One contender's measurements, one for each round.
 #[derive(Debug)]
 pub struct Series {
     name: String,
@@ -90,19 +96,20 @@ impl Series {
         median(self.rounds.iter().map(Measurement::rate))
     }
 
-    /// Each round is compared with the other's that was next to it.
-    pub fn share_of(&self, other: &Self) -> f64 {
+    /// The median, over the rounds, of this contender's rate divided by the other's in the same
+    /// round.
+    pub fn ratio_to(&self, other: &Self) -> f64 {
         median(self.rounds.iter().zip(&other.rounds).map(|(own, other)| own.rate() / other.rate()))
     }
 }
 
-/// The first series is the baseline.
+/// Prints each series' rate, and its ratio to the first series, which is the baseline.
 pub fn print_table(work: &str, series: &[&Series]) {
     println!("\n| {work} | A second | Ratio | p99 |\n| --- | --- | --- | --- |");
     for one in series {
         let p99s: Option<Vec<_>> = one.rounds.iter().map(|round| round.p99_seconds).collect();
         let p99 = p99s.map(|p99s| format!("{:.1} ms", median(p99s) * 1e3)).unwrap_or_default();
-        println!("| {} | {:.0} | {:.2} | {p99} |", one.name, one.rate(), one.share_of(series[0]));
+        println!("| {} | {:.0} | {:.2} | {p99} |", one.name, one.rate(), one.ratio_to(series[0]));
     }
 }
 

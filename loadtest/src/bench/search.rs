@@ -5,18 +5,19 @@ use std::time::Instant;
 use anyhow::ensure;
 use testkit::{Client, Database, binary, output_of};
 
+use super::fixtures::single;
 use super::growth::encoded;
 use super::rounds::median;
-use super::stand::single;
 use crate::catalogue::Catalogue;
 use crate::visitors::Visitors;
 
-const SEARCHES: usize = 101;
+const SEARCHES_PER_KIND: usize = 101;
 
-/// What is looked for, given the URL and title of a link, and whether that finds any.
-type Kind = (&'static str, fn(&str, &str) -> String, bool);
+/// A kind of search: its name, a function that makes the term from a link's URL and title, and
+/// whether that term finds any link.
+type SearchKind = (&'static str, fn(&str, &str) -> String, bool);
 
-const KINDS: [Kind; 7] = [
+const SEARCH_KINDS: [SearchKind; 7] = [
     ("The end of one link's URL", |url, _| url[url.len().saturating_sub(16)..].into(), true),
     ("The middle of a URL", |url, _| url[url.len() / 2..].chars().take(10).collect(), true),
     ("A host", |url, _| url.split('/').nth(2).unwrap_or(url).into(), true),
@@ -49,17 +50,20 @@ pub async fn measure(database: &Database, catalogue: &Catalogue) -> anyhow::Resu
         catalogue.count
     );
     let mut visitors = Visitors::seeded();
-    for (name, term, finds_any) in KINDS {
+    for (name, term, finds_any) in SEARCH_KINDS {
         let mut times = Vec::new();
-        for _ in 0..SEARCHES {
-            let number =
-                visitors.evenly(catalogue.count) / Catalogue::LABELLED * Catalogue::LABELLED;
+        for _ in 0..SEARCHES_PER_KIND {
+            let number = visitors.uniform(catalogue.count) / Catalogue::LABEL_INTERVAL
+                * Catalogue::LABEL_INTERVAL;
             let term = term(&catalogue.url(number), &Catalogue::title(number));
             times.push(time(&node.admin(), &term, finds_any).await?);
         }
         let slowest = times.iter().copied().fold(0.0, f64::max);
         let late = times.iter().filter(|&&millis| millis > 200.0).count();
-        println!("| {name} | {:.0} ms | {slowest:.0} ms | {late} of {SEARCHES} |", median(times));
+        println!(
+            "| {name} | {:.0} ms | {slowest:.0} ms | {late} of {SEARCHES_PER_KIND} |",
+            median(times)
+        );
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! How long statistics take, and how much room, on each database.
+//! How long statistics take to read, and how much storage they need, on each database.
 
 use std::time::Instant;
 
@@ -10,14 +10,15 @@ use store::{DatabaseUrl, Stores};
 use tempfile::TempDir;
 use testkit::{Client, Database, Node, Postgres, Reply};
 
-use super::past::Past;
+use super::past_clicks::PastClicks;
 use super::rounds::median;
 use crate::catalogue::Catalogue;
 use crate::seed;
 
-const REQUESTS: usize = 21;
-const TAGGED: usize = 1_000;
+const REQUESTS_PER_FIGURE: usize = 21;
+const TAGGED_LINKS: usize = 1_000;
 
+/// The arguments of `loadtest bench statistics`.
 #[derive(Debug, clap::Args)]
 pub struct Statistics {
     /// The clicks on the one busy link
@@ -31,7 +32,7 @@ pub struct Statistics {
     days: u16,
 }
 
-/// What was measured, and its figure.
+/// The rows of the results: what was measured, and its figure.
 type Figures = Vec<(String, String)>;
 
 impl Statistics {
@@ -66,7 +67,8 @@ impl Statistics {
         let node = Node::single().args(&["--database-url", url, "--key-rate", "0"]);
         let node = node.with_admin_key().start().await;
         let (api, mut figures) = (node.admin(), Figures::new());
-        let mut past = Past::open(&url.parse::<DatabaseUrl>().map_err(anyhow::Error::msg)?, days)?;
+        let mut past =
+            PastClicks::open(&url.parse::<DatabaseUrl>().map_err(anyhow::Error::msg)?, days)?;
         let range = format!("from={}&tz=Asia/Kolkata", past.start());
 
         api.post("/api/users", json!({ "name": "other", "role": "member" })).await.expect(201);
@@ -84,17 +86,22 @@ impl Statistics {
             figures.push((format!("Statistics of that link, by {interval}"), time));
         }
 
-        let tagged = vec![json!({ "url": "https://example.com/", "tags": ["some"] }); TAGGED];
+        let tagged = vec![json!({ "url": "https://example.com/", "tags": ["some"] }); TAGGED_LINKS];
         api.post("/shorten/batch", json!({ "links": tagged })).await.expect(200);
-        seed::into_store(url, &Catalogue::made_up(links.saturating_sub(TAGGED.try_into()?)))
-            .await?;
+        seed::into_store(
+            url,
+            &Catalogue::synthetic(links.saturating_sub(TAGGED_LINKS.try_into()?)),
+        )
+        .await?;
         let many = past.links().await?.split_off(1);
         let (before, start) = (stored_bytes()?, Instant::now());
         past.click_each(&many).await?;
         let count = u32::try_from(many.len())?;
         let rate = f64::from(count) / start.elapsed().as_secs_f64();
-        figures
-            .push((format!("Folding {count} links' first clicks"), format!("{rate:.0} a second")));
+        figures.push((
+            format!("Aggregating {count} links' first clicks"),
+            format!("{rate:.0} a second"),
+        ));
         let each = (stored_bytes()? - before) / u64::from(count);
         figures.push(("Storage for each of them".into(), format!("{each} bytes")));
 
@@ -104,7 +111,11 @@ impl Statistics {
                 format!("/api/stats?{range}&owner=admin"),
                 Some(many.len()),
             ),
-            ("Statistics of a tag on 1000", format!("/api/stats?{range}&tag=some"), Some(TAGGED)),
+            (
+                "Statistics of a tag on 1000",
+                format!("/api/stats?{range}&tag=some"),
+                Some(TAGGED_LINKS),
+            ),
             ("A page of them by `sort=clicks`", "/urls?owner=admin&sort=clicks".into(), None),
             (
                 "A page by `clicked_since`",
@@ -119,7 +130,8 @@ impl Statistics {
     }
 }
 
-/// As the owner of the seeded links: an admin, who sees all links, and then a member.
+/// Times the web app's pages for the owner of the seeded links, first as an admin, who sees all
+/// links, and then as a member.
 async fn time_web_app(node: &Node, url: &str) -> anyhow::Result<Figures> {
     const FORM: &str = "application/x-www-form-urlencoded";
     let log = node.process.log();
@@ -135,11 +147,11 @@ async fn time_web_app(node: &Node, url: &str) -> anyhow::Result<Figures> {
     let mut figures = Figures::new();
     for role in [Role::Admin, Role::Member] {
         stores.accounts.update_user(UserId::ADMIN, Some(role), None).await?;
-        for (page, path, sign) in [
+        for (page, path, marker) in [
             ("list", "/_/links", r#"rel="next""#),
             ("overview", "/_/overview?range=90d", r#"<li><a class="clipped""#),
         ] {
-            let time = time(&browser, path, |page| page.text.contains(sign)).await?;
+            let time = time(&browser, path, |page| page.text.contains(marker)).await?;
             figures.push((format!("The web app's {page} for their owner, as {role}"), time));
         }
     }
@@ -154,14 +166,15 @@ async fn time_json(api: &Client, path: &str, clicks: Option<usize>) -> anyhow::R
     time(api, path, is_right).await
 }
 
-/// The median and the slowest, in which the first request counts.
+/// Times repeated requests, and formats the median and the slowest. There is no warm-up, so the
+/// first request counts.
 async fn time(
     api: &Client,
     path: &str,
     is_right: impl Fn(&Reply) -> bool,
 ) -> anyhow::Result<String> {
     let mut times = Vec::new();
-    for _ in 0..REQUESTS {
+    for _ in 0..REQUESTS_PER_FIGURE {
         let start = Instant::now();
         let reply = api.get(path).await.expect(200);
         times.push(start.elapsed().as_secs_f64() * 1e3);
@@ -171,7 +184,8 @@ async fn time(
     Ok(format!("{:.0} ms ({slowest:.0})", median(times)))
 }
 
-/// Without the dead rows that folding leaves, which autovacuum makes room of.
+/// The size of the click tables, without the dead rows that aggregation leaves, whose space
+/// autovacuum would free for reuse.
 fn postgres_bytes(database: &Database) -> Result<u64, std::num::ParseIntError> {
     database.query("VACUUM FULL click_hours, click_totals");
     let size =

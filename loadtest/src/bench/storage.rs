@@ -1,12 +1,13 @@
-//! What a plain link weighs in each store.
+//! How many bytes a plain link takes in each store.
 
 use anyhow::Context;
 use testkit::Redis;
 
-use super::stand::{SeededPostgres, SeededSqlite};
+use super::fixtures::{SeededPostgres, SeededSqlite};
 use crate::catalogue::Urls;
 use crate::seed;
 
+/// The arguments of `loadtest bench storage`.
 #[derive(Debug, clap::Args)]
 pub struct Storage {
     /// How many links are weighed
@@ -24,7 +25,8 @@ impl Storage {
         println!("\n| {} links | Bytes each |\n| --- | --- |", self.links);
         row("The destination alone", url_bytes);
 
-        // An index by age fills its pages only while links reach it in the order of their times.
+        // An index on the creation time fills its pages only while links arrive in that order, so
+        // both concurrent and sequential seeding are measured.
         let sum = "SELECT sum(pg_total_relation_size(relid)) FROM pg_partition_tree('links')";
         let raced = SeededPostgres::start(&catalogue).await?.database.query(sum).parse()?;
         catalogue.batches_at_once = 1;

@@ -1,4 +1,5 @@
-//! How long a takedown of many links takes to hold, and what it does to other redirects meanwhile.
+//! How long a takedown of many links needs to take effect, and what it does to other redirects
+//! meanwhile.
 
 use std::time::{Duration, Instant};
 
@@ -8,17 +9,18 @@ use serde_json::json;
 use testkit::{Client, Node, Redis};
 use tokio::time::sleep;
 
-use super::stand::{SeededPostgres, SeededSqlite, single};
+use super::fixtures::{SeededPostgres, SeededSqlite, single};
 use crate::catalogue::{Catalogue, Urls};
-use crate::paced::{self, Pace, Record};
+use crate::paced::{self, LatencyRecord, Pace};
 use crate::seed;
 use crate::visitors::Visitors;
 
 const HOST: &str = "phishing.test";
 
-/// For which a node goes by its memory.
-const TRUST: Duration = Duration::from_secs(1);
+/// How long a redirect node serves a link from memory without checking it again.
+const TRUST_PERIOD: Duration = Duration::from_secs(1);
 
+/// The arguments of `loadtest bench takedown`.
 #[derive(Debug, clap::Args)]
 pub struct Takedown {
     /// The links that are taken down
@@ -54,7 +56,7 @@ impl Takedown {
         let node = single(&sqlite.url()).start().await;
         let in_one = self.measure(&node.admin(), &[node], &others).await?;
 
-        let headings = Record::HEADINGS.replace('\n', "\n| --- ");
+        let headings = LatencyRecord::HEADINGS.replace('\n', "\n| --- ");
         println!("\n| A takedown of {} links | Holds after | {headings}", self.links);
         println!("| Two redirect nodes | {split}\n| `shortener serve` on SQLite | {in_one}");
         Ok(())
@@ -79,12 +81,12 @@ impl Takedown {
         };
         let pace = Pace { rate: self.rate, seconds: self.seconds, connections: 128 };
         let origin = nodes[0].public.base().parse()?;
-        let hold = async {
+        let takedown = async {
             let took = take_down(api).await?;
             // The oldest are blocked last, so they are asked for first.
             check_all(nodes, &codes[..codes.len().min(1_000)], 410).await.map(|()| took)
         };
-        let (record, took) = tokio::try_join!(paced::run(&origin, pace, next), hold)?;
+        let (record, took) = tokio::try_join!(paced::run(&origin, pace, next), takedown)?;
         check_all(nodes, &codes, 410).await?;
         record.check().map(|()| format!("{took:.1?} | {}", record.cells()))
     }
@@ -98,7 +100,7 @@ async fn take_down(api: &Client) -> anyhow::Result<Duration> {
         ensure!(start.elapsed() < Duration::from_mins(10), "the takedown does not end");
         sleep(Duration::from_millis(100)).await;
     }
-    sleep(TRUST).await;
+    sleep(TRUST_PERIOD).await;
     Ok(start.elapsed())
 }
 

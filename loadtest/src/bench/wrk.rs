@@ -20,6 +20,7 @@ struct Summary {
     errors: u64,
 }
 
+/// A prepared wrk load: a set of raw HTTP requests, from which wrk picks at random.
 pub struct Wrk {
     folder: TempDir,
     connections: u32,
@@ -39,7 +40,7 @@ impl Wrk {
         Ok(Self { folder, connections, cores })
     }
 
-    /// Fails on a socket error, and on a status of 400 or more.
+    /// Runs the load. Fails on a socket error, and on a status of 400 or more.
     pub fn run(&self, base_url: &str, seconds: u32) -> anyhow::Result<Measurement> {
         let mut command = Command::new(program("wrk"));
         command.args(["--threads", "1", "--connections", &self.connections.to_string()]);
@@ -53,7 +54,8 @@ impl Wrk {
         Ok(Measurement { done: requests, seconds, p99_seconds: Some(p99_seconds) })
     }
 
-    /// Also fails on any other status than this one, going by the node's own count.
+    /// Runs the load on a node, and fails unless the node's own metrics show that every answer had
+    /// this status.
     pub async fn expect(
         &self,
         status: u16,
@@ -68,6 +70,7 @@ impl Wrk {
     }
 }
 
+/// How many requests the node has answered with this status.
 pub async fn answered(node: &Node, status: u16) -> u64 {
     let (scrape, label) = (node.ops.get("/metrics").await.text, format!("status=\"{status}\""));
     // A route of the API has no series before its first request.

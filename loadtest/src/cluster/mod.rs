@@ -13,10 +13,11 @@ use testkit::{
 pub use serve::Serve;
 
 pub const DATABASE: &str = "shortener";
-const OWNER: &str = "shortener";
-/// Migrating gives the role of this name what the redirect tier needs.
-const READER: &str = "shortener_redirect";
+const OWNER_ROLE: &str = "shortener";
+/// The redirect tier's role. Migrating grants the role of this name the rights that the tier needs.
+const READER_ROLE: &str = "shortener_redirect";
 
+/// The settings that differ between `make cluster` and the drills.
 #[derive(Debug)]
 pub struct Options {
     pub port: u16,
@@ -24,10 +25,11 @@ pub struct Options {
     pub memory_cache_bytes: u64,
     /// Whether Redis gets a replica, and the nodes find it through Sentinel.
     pub has_sentinel: bool,
+    /// Whether API keys have their default rate limit, or none.
     pub has_key_rate: bool,
 }
 
-/// The fields are stopped in this order.
+/// The running processes of the split system. They are stopped in the order of the fields.
 pub struct Cluster {
     pub balancer: Balancer,
     pub readers: [Node; 2],
@@ -61,21 +63,23 @@ impl Cluster {
         };
 
         let writer = || {
-            configure(Node::writer(&url(OWNER)))
+            configure(Node::writer(&url(OWNER_ROLE)))
                 .args(if options.has_key_rate { &[] } else { &["--key-rate", "0"] })
                 .env("SHORTENER_ADMIN_KEY", &admin_key)
         };
         let writers = [writer().start().await, writer().start().await];
-        let may_change =
-            format!("SELECT has_table_privilege('{READER}', 'links', 'INSERT, UPDATE, DELETE')");
+        let may_change = format!(
+            "SELECT has_table_privilege('{READER_ROLE}', 'links', 'INSERT, UPDATE, DELETE')"
+        );
         assert_eq!(primary.database(DATABASE).query(&may_change), "f");
         for standby in &standbys {
-            standby.wait_until_level_with(&primary);
+            standby.wait_until_caught_up_with(&primary);
         }
 
-        let replicas = standbys.each_ref().map(|standby| standby.database(DATABASE).url_as(READER));
+        let replicas =
+            standbys.each_ref().map(|standby| standby.database(DATABASE).url_as(READER_ROLE));
         let reader = || {
-            configure(Node::reader(&url(READER)))
+            configure(Node::reader(&url(READER_ROLE)))
                 .args(&["--memory-cache", &options.memory_cache_bytes.to_string()])
                 .env("SHORTENER_REPLICA_URL", &replicas.join(" "))
         };
@@ -107,8 +111,8 @@ impl Cluster {
 fn start_postgres() -> (Postgres, [Postgres; 2]) {
     // A standby would otherwise wait 5 s between its attempts to reach a primary.
     let primary = Postgres::start(&["wal_retrieve_retry_interval=200ms", "wal_keep_size=256MB"]);
-    primary.query(&format!("CREATE ROLE {OWNER} LOGIN; CREATE ROLE {READER} LOGIN"));
-    primary.query(&format!("CREATE DATABASE {DATABASE} OWNER {OWNER}"));
+    primary.query(&format!("CREATE ROLE {OWNER_ROLE} LOGIN; CREATE ROLE {READER_ROLE} LOGIN"));
+    primary.query(&format!("CREATE DATABASE {DATABASE} OWNER {OWNER_ROLE}"));
     // The standbys copy this setting, and need it once they are promoted.
     primary.set("synchronous_standby_names", "ANY 1 (*)");
     let standbys = [primary.start_standby(), primary.start_standby()];

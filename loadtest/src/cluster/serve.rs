@@ -1,4 +1,4 @@
-//! `make cluster`.
+//! Runs the local cluster until Ctrl-C, for `make cluster`.
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::time::Duration;
@@ -8,6 +8,7 @@ use testkit::Process;
 
 use super::{Cluster, DATABASE, Options};
 
+/// The arguments of `loadtest cluster`.
 #[derive(Debug, clap::Args)]
 pub struct Serve {
     /// The balancer's port, on loopback

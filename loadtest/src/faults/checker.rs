@@ -1,4 +1,4 @@
-//! Judges every answer against the history of writes.
+//! Checks every answer of a drill, and the links stored at its end, against the history of writes.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -12,7 +12,9 @@ pub struct Stored {
     pub url: String,
 }
 
-/// `staleness` says, for a visit sent at some time, how long before then a write must have been
+/// Describes each answer that the history of writes does not allow.
+///
+/// `staleness` gives, for a visit sent at some time, how long before then a write must have been
 /// acknowledged for the visit to have to show it.
 pub fn wrong_answers(history: &History, staleness: impl Fn(Instant) -> Duration) -> Vec<String> {
     let judge = |request: &Request| {
@@ -38,7 +40,8 @@ pub fn wrong_answers(history: &History, staleness: impl Fn(Instant) -> Duration)
     history.requests.iter().filter_map(judge).collect()
 }
 
-/// Links that are not stored as an acknowledged write, or a later one, left them.
+/// Describes each link whose stored state is neither that of its last acknowledged write nor that
+/// of a later write.
 pub fn lost_links(history: &History, stored: &[Stored]) -> Vec<String> {
     let urls: HashMap<_, _> = stored.iter().map(|link| (&link.code, &link.url)).collect();
     let judge = |link: &Link| {
@@ -50,7 +53,8 @@ pub fn lost_links(history: &History, stored: &[Stored]) -> Vec<String> {
     history.links.iter().filter_map(judge).collect()
 }
 
-/// Each create has a destination of its own, so a second link to one was made by a retry.
+/// Describes each link that a retried create made a second time. Each create has a destination of
+/// its own, so two links never rightly share one.
 pub fn duplicates(history: &History, stored: &[Stored]) -> Vec<String> {
     let first_states = history.links.iter().map(|link| (&link.writes[0].state, &link.code));
     let mut makers: HashMap<_, _> = first_states
@@ -66,7 +70,8 @@ pub fn duplicates(history: &History, stored: &[Stored]) -> Vec<String> {
         .collect()
 }
 
-/// The last write that must show, and the later ones that had been sent by `until`.
+/// The states that a link may be seen in: that of the last write that must show, and those of the
+/// later writes that had been sent by `until`.
 fn possible_states(
     link: &Link,
     must_show: impl Fn(Instant) -> bool,
@@ -90,7 +95,8 @@ mod tests {
         *START + Duration::from_secs(second)
     }
 
-    /// Made at 0, edited at 10, edited at 20 with no acknowledgement, and perhaps deleted at 30.
+    /// A history of one link: made at second 0, edited at 10, edited at 20 with no acknowledgement,
+    /// and deleted at 30 if `is_deleted`.
     fn history(is_deleted: bool) -> History {
         let write = |state, second, is_acknowledged: bool| Write {
             state,

@@ -11,10 +11,10 @@ use tokio::time::{Instant, interval};
 use super::history::LinkId;
 use super::traffic::Traffic;
 
-/// No drill lasts this long, so the load stops even if its drill hangs.
-const LONGEST: Duration = Duration::from_mins(5);
+/// When the load stops by itself, in case its drill hangs. No drill lasts this long.
+const MAX_DURATION: Duration = Duration::from_mins(5);
 
-/// Requests a second.
+/// How many requests of each kind are sent per second.
 #[derive(Debug, Clone, Copy)]
 pub struct Rates {
     pub visits: u32,
@@ -22,13 +22,16 @@ pub struct Rates {
     pub edits: u32,
 }
 
+/// The links that the load picks from.
 struct Pools {
-    /// Deleted links stay in here.
+    /// The links to visit, which include the deleted ones.
     visited: Mutex<Vec<LinkId>>,
-    /// A link is out of here while it is edited, and for good once a deletion has been sent.
+    /// The links to edit. A link is taken out while it is edited, and for good once its deletion
+    /// has been sent.
     editable: Mutex<Vec<LinkId>>,
 }
 
+/// The running tasks that send the steady load.
 pub struct Load {
     stop: watch::Sender<()>,
     streams: JoinSet<()>,
@@ -44,7 +47,7 @@ impl Load {
         load
     }
 
-    /// Waits for the requests that are under way.
+    /// Stops sending, and waits for the requests that are in flight.
     pub async fn stop(self) {
         drop(self.stop);
         self.streams.join_all().await;
@@ -60,7 +63,7 @@ impl Load {
         let (stop, traffic, pools) = (self.stop.subscribe(), traffic.clone(), pools.clone());
         self.streams.spawn(async move {
             let (mut ticks, end) =
-                (interval(Duration::from_secs(1) / rate), Instant::now() + LONGEST);
+                (interval(Duration::from_secs(1) / rate), Instant::now() + MAX_DURATION);
             let mut open = JoinSet::new();
             while ticks.tick().await < end && stop.has_changed().is_ok() {
                 open.spawn(request(traffic.clone(), pools.clone()));
@@ -81,7 +84,7 @@ async fn visit(traffic: Arc<Traffic>, pools: Arc<Pools>) {
     traffic.visit(&traffic.visitor, link).await;
 }
 
-/// A new link is followed the moment that it is acknowledged.
+/// Creates a link, and visits it the moment that it is acknowledged.
 async fn create(traffic: Arc<Traffic>, pools: Arc<Pools>) {
     if let Some(link) = traffic.create().await {
         traffic.visit(&traffic.visitor, link).await;
@@ -90,7 +93,7 @@ async fn create(traffic: Arc<Traffic>, pools: Arc<Pools>) {
     }
 }
 
-/// One in ten is a deletion.
+/// Edits a random link or, one time in ten, deletes it.
 async fn edit(traffic: Arc<Traffic>, pools: Arc<Pools>) {
     let link = {
         let mut editable = pools.editable.lock();

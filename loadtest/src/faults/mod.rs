@@ -1,11 +1,12 @@
-//! Fault drills. Each gets a fresh cluster under a steady load, breaks a part and repairs it. Then
-//! every answer is judged against the history, and the database against what was acknowledged.
+//! Fault drills. A drill gets a fresh cluster under a steady load, breaks a part and repairs it.
+//! Then every answer is checked against the history of requests, and the database against the
+//! writes that were acknowledged.
 
 mod checker;
 mod drills;
 mod history;
 mod load;
-mod stage;
+mod run;
 mod traffic;
 mod verdict;
 
@@ -22,9 +23,10 @@ use crate::seed;
 use checker::Stored;
 use drills::{DRILLS, Drill};
 use load::{Load, Rates};
-use stage::Stage;
-use verdict::{GRACE, Verdict};
+use run::DrillRun;
+use verdict::{MAX_RECOVERY_TIME, Verdict};
 
+/// The arguments of `loadtest faults`.
 #[derive(Debug, clap::Args)]
 pub struct Faults {
     /// The drills to run. By default, all
@@ -35,27 +37,28 @@ pub struct Faults {
     short: bool,
 }
 
+/// The sizes and durations of the drills, which `--short` reduces.
 #[derive(Debug, Clone, Copy)]
-struct Form {
+struct Scale {
     is_short: bool,
     links: u32,
     rates: Rates,
-    /// By people, in the drills that count them.
+    /// How many clicks people make, in the drills that count them.
     clicks: u32,
     /// How long a fault lasts.
-    hold: Duration,
+    fault_duration: Duration,
     max_replica_lag: Duration,
-    /// Small, so that a flood fills it.
+    /// The size of each redirect node's memory cache, which is small so that a flood fills it.
     memory_cache_bytes: u64,
 }
 
-impl Form {
+impl Scale {
     const FULL: Self = Self {
         is_short: false,
         links: 2_000,
         rates: Rates { visits: 1_000, creates: 40, edits: 20 },
         clicks: 200_000,
-        hold: Duration::from_secs(10),
+        fault_duration: Duration::from_secs(10),
         max_replica_lag: Duration::from_secs(10),
         memory_cache_bytes: 4 << 20,
     };
@@ -64,7 +67,7 @@ impl Form {
         links: 200,
         rates: Rates { visits: 100, creates: 8, edits: 8 },
         clicks: 2_000,
-        hold: Duration::from_secs(3),
+        fault_duration: Duration::from_secs(3),
         max_replica_lag: Duration::from_secs(2),
         memory_cache_bytes: 300 << 10,
     };
@@ -72,13 +75,13 @@ impl Form {
 
 impl Faults {
     pub async fn run(self) -> anyhow::Result<()> {
-        let form = if self.short { Form::SHORT } else { Form::FULL };
+        let scale = if self.short { Scale::SHORT } else { Scale::FULL };
         let is_chosen =
             |drill: &&Drill| self.drills.is_empty() || self.drills.iter().any(|n| n == drill.name);
         let (mut passed, mut failed) = (0, 0);
-        println!("{}", Verdict::HEAD);
+        println!("{}", Verdict::TABLE_HEADER);
         for drill in DRILLS.iter().filter(is_chosen) {
-            let violations = match perform(drill, form).await {
+            let violations = match run_drill(drill, scale).await {
                 Ok(verdict) => {
                     println!("| {} | {verdict} |", drill.fault);
                     verdict.violations
@@ -96,40 +99,41 @@ impl Faults {
     }
 }
 
-async fn perform(drill: &Drill, form: Form) -> anyhow::Result<Verdict> {
+async fn run_drill(drill: &Drill, scale: Scale) -> anyhow::Result<Verdict> {
     let options = Options {
         port: free_port(),
-        max_replica_lag: form.max_replica_lag,
-        memory_cache_bytes: form.memory_cache_bytes,
+        max_replica_lag: scale.max_replica_lag,
+        memory_cache_bytes: scale.memory_cache_bytes,
         has_sentinel: drill.has_sentinel,
         // One key stands for all clients, whose retries in a long outage would use up its rate.
         has_key_rate: false,
     };
-    let mut stage = Stage::new(Cluster::start(&options).await, form);
-    let traffic = stage.traffic.clone();
-    let catalogue = Catalogue::made_up(form.links);
+    let mut run = DrillRun::new(Cluster::start(&options).await, scale);
+    let traffic = run.traffic.clone();
+    let catalogue = Catalogue::synthetic(scale.links);
     let codes = seed::through_api(&traffic.api, &catalogue).await?.into_iter().enumerate();
-    let links = codes.map(|(number, code)| traffic.adopt(code, catalogue.url(number))).collect();
-    stage.until_recovered().await;
-    let load = Load::start(&traffic, links, form.rates);
+    let links =
+        codes.map(|(number, code)| traffic.record_link(code, catalogue.url(number))).collect();
+    run.until_recovered().await;
+    let load = Load::start(&traffic, links, scale.rates);
     sleep(Duration::from_secs(1)).await;
 
-    (drill.script)(&mut stage).await?;
-    let repaired = stage.repaired.context("the drill repaired nothing")?;
-    stage.until_recovered().await;
-    let recovered = stage.recovered.context("it was just seen")?;
-    sleep_until((repaired + GRACE + Duration::from_millis(500)).into()).await;
+    (drill.script)(&mut run).await?;
+    let repaired = run.repaired.context("the drill repaired nothing")?;
+    run.until_recovered().await;
+    let recovered = run.recovered.context("it was just seen")?;
+    sleep_until((repaired + MAX_RECOVERY_TIME + Duration::from_millis(500)).into()).await;
     load.stop().await;
 
     // Whatever was edited must be right now on both nodes, visited before or not.
     let is_edited = |&link: &usize| traffic.history.lock().links[link].writes.len() > 1;
     let count = traffic.history.lock().links.len();
     for link in (0..count).filter(is_edited) {
-        stage.visit_on_each_node(link).await;
+        run.visit_on_each_node(link).await;
     }
-    ensure!(stage.cluster.nodes().all(|node| node.process.is_running()), "a node has died");
+    ensure!(run.cluster.nodes().all(|node| node.process.is_running()), "a node has died");
     let stored = list_all(&traffic.api).await?;
-    Ok(Verdict::reach(&stage, drill.tolerance, repaired, recovered, &stored))
+    Ok(Verdict::judge(&run, drill.tolerance, repaired, recovered, &stored))
 }
 
 async fn list_all(api: &Client) -> anyhow::Result<Vec<Stored>> {

@@ -1,4 +1,4 @@
-//! Sends requests and writes each into the history.
+//! Sends a drill's requests, and records each in the history.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -10,26 +10,27 @@ use tokio::time::sleep;
 
 use super::history::{History, Kind, Link, LinkId, Request, State, Write};
 
+/// The clients of a drill, and the history of what they have sent.
 #[derive(Debug)]
 pub struct Traffic {
     pub api: Client,
     pub visitor: Client,
     pub history: Mutex<History>,
-    urls: AtomicU64,
+    next_url: AtomicU64,
 }
 
 impl Traffic {
     pub fn new(api: Client, visitor: Client) -> Self {
-        Self { api, visitor, history: Mutex::default(), urls: AtomicU64::new(0) }
+        Self { api, visitor, history: Mutex::default(), next_url: AtomicU64::new(0) }
     }
 
-    /// No two writes have the same destination, so an answer tells which write it shows.
+    /// A destination that no other write has, so that an answer tells which write it shows.
     pub fn new_url(&self) -> String {
-        format!("https://example.com/drill/{}", self.urls.fetch_add(1, Ordering::Relaxed))
+        format!("https://example.com/drill/{}", self.next_url.fetch_add(1, Ordering::Relaxed))
     }
 
-    /// Takes note of a link whose create has been acknowledged.
-    pub fn adopt(&self, code: String, url: String) -> LinkId {
+    /// Adds a link whose create has been acknowledged to the history.
+    pub fn record_link(&self, code: String, url: String) -> LinkId {
         let now = Instant::now();
         let writes = vec![Write { state: State::LeadsTo(url), sent: now, acknowledged: Some(now) }];
         let mut history = self.history.lock();
@@ -41,12 +42,13 @@ impl Traffic {
         self.history.lock().links[link].code.clone()
     }
 
-    /// Retries with its idempotency key, as a careful client does, for up to half a minute.
+    /// Creates a link. It retries with the same idempotency key, as a careful client does, for up
+    /// to half a minute.
     pub async fn create(&self) -> Option<LinkId> {
         let (url, start) = (self.new_url(), Instant::now());
         while start.elapsed() < Duration::from_secs(30) {
             if let Some(code) = self.create_once(&url).await {
-                return Some(self.adopt(code, url));
+                return Some(self.record_link(code, url));
             }
             sleep(Duration::from_millis(500)).await;
         }
@@ -60,12 +62,13 @@ impl Traffic {
         reply.await.filter(|reply| reply.status == 201).map(|reply| reply.string("code"))
     }
 
-    /// Says whether it was acknowledged, as does `delete`.
+    /// Gives the link a new destination, and returns whether that was acknowledged.
     pub async fn edit(&self, link: LinkId) -> bool {
         let url = self.new_url();
         self.change(link, "PATCH", Some(json!({ "url": url })), State::LeadsTo(url)).await
     }
 
+    /// Deletes the link, and returns whether that was acknowledged.
     pub async fn delete(&self, link: LinkId) -> bool {
         self.change(link, "DELETE", None, State::Deleted).await
     }
@@ -83,7 +86,7 @@ impl Traffic {
         acknowledged.is_some()
     }
 
-    /// Returns the status.
+    /// Visits the link, and returns the status if an answer came.
     pub async fn visit(&self, through: &Client, link: LinkId) -> Option<u16> {
         let kind = |reply: Option<&Reply>| {
             let location = reply.and_then(|reply| reply.header("location")).map(str::to_owned);

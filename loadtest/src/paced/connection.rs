@@ -1,4 +1,5 @@
-//! One HTTP connection. A full client costs nearly as much CPU as the server, which shares the machine.
+//! A bare HTTP/1.1 connection. A full client would take nearly as much CPU as the server, which
+//! shares the machine.
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use url::Url;
 
-/// Where a service is: its base URL.
+/// A service's base URL, with the TLS configuration to reach it if that is HTTPS.
 #[derive(Debug, Clone)]
 pub struct Origin {
     url: Url,
@@ -31,13 +32,13 @@ impl FromStr for Origin {
         let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.context("must start with http:// or https://")?;
         ensure!(url.query().is_none(), "must have no query");
-        let tls = (url.scheme() == "https").then(trusting_the_system).transpose()?;
+        let tls = (url.scheme() == "https").then(tls_with_system_roots).transpose()?;
         Ok(Self { url, tls })
     }
 }
 
 #[expect(deprecated, reason = "the product uses ring too")]
-fn trusting_the_system() -> anyhow::Result<Arc<ClientConfig>> {
+fn tls_with_system_roots() -> anyhow::Result<Arc<ClientConfig>> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     let config = ClientConfig::builder_with_provider(ring::default_provider().into());
@@ -45,9 +46,11 @@ fn trusting_the_system() -> anyhow::Result<Arc<ClientConfig>> {
     Ok(config.with_no_client_auth().into())
 }
 
+/// A keep-alive connection to a service, which reconnects when it has been closed.
 pub struct Connection {
     origin: Origin,
-    /// None while a request is under way, so that one which is given up takes the connection along.
+    /// The open connection. It is taken out while a request is in flight, so that cancelling the
+    /// request closes it.
     sender: Option<SendRequest<Full<Bytes>>>,
 }
 
@@ -56,7 +59,7 @@ impl Connection {
         Ok(Self { sender: Some(connect(origin).await?), origin: origin.clone() })
     }
 
-    /// The request has only a path. No redirect is followed.
+    /// Sends a request whose URI is a path below the base URL. No redirect is followed.
     pub async fn send(&mut self, request: Request<Bytes>) -> anyhow::Result<Response<Bytes>> {
         let mut sender = match self.sender.take().filter(|sender| !sender.is_closed()) {
             Some(sender) => sender,
@@ -83,12 +86,12 @@ async fn connect(Origin { url, tls }: &Origin) -> anyhow::Result<SendRequest<Ful
     let stream = TcpStream::connect((host, url.port_or_known_default().unwrap_or_default())).await;
     let stream = stream.with_context(|| format!("cannot connect to {url}"))?;
     stream.set_nodelay(true)?;
-    let Some(tls) = tls else { return speak_http(stream).await };
+    let Some(tls) = tls else { return start_http(stream).await };
     let name = host.to_owned().try_into()?;
-    speak_http(TlsConnector::from(tls.clone()).connect(name, stream).await?).await
+    start_http(TlsConnector::from(tls.clone()).connect(name, stream).await?).await
 }
 
-async fn speak_http(
+async fn start_http(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) -> anyhow::Result<SendRequest<Full<Bytes>>> {
     let (sender, driver) = handshake(TokioIo::new(stream)).await?;

@@ -1,9 +1,9 @@
 //! Load at a fixed rate. A request's time counts from when it was due, not from when a connection
 //! was free to send it, so a stall shows in every request that it held up.
 
+mod call;
 mod connection;
 mod record;
-mod traffic;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,12 +12,13 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
 
+pub use call::{Call, create, visit};
 pub use connection::{Connection, Origin};
-pub use record::{Record, millis};
-pub use traffic::{Call, create, visit};
+pub use record::{LatencyRecord, millis};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// The rate and duration of a load, and how many connections carry it.
 #[derive(Debug, Clone, Copy)]
 pub struct Pace {
     /// Requests a second.
@@ -26,12 +27,12 @@ pub struct Pace {
     pub connections: u32,
 }
 
-/// Sends the calls that `next` makes, and judges every answer.
+/// Sends the calls that `next` makes at the given pace, and checks every answer.
 pub async fn run(
     origin: &Origin,
     pace: Pace,
     next: impl FnMut() -> Call + Send + 'static,
-) -> anyhow::Result<Record> {
+) -> anyhow::Result<LatencyRecord> {
     let mut connections = Vec::new();
     for _ in 0..pace.connections {
         connections.push(Connection::open(origin).await?);
@@ -40,17 +41,17 @@ pub async fn run(
     let count = pace.rate.saturating_mul(pace.seconds);
     let schedule = (0..count).map(move |number| Duration::from_secs(number.into()) / pace.rate);
     let schedule = Arc::new(Mutex::new(schedule.zip(std::iter::repeat_with(next))));
-    let record = Arc::new(Mutex::new(Record::default()));
+    let record = Arc::new(Mutex::new(LatencyRecord::default()));
 
     let mut senders = JoinSet::new();
     for mut connection in connections {
         let (schedule, record) = (schedule.clone(), record.clone());
         senders.spawn(async move {
-            while start.elapsed() < length + PATIENCE
+            while start.elapsed() < length + REQUEST_TIMEOUT
                 && let Some((due, call)) = { schedule.lock().next() }
             {
                 sleep_until(start + due).await;
-                let outcome = timeout(PATIENCE, call.make(&mut connection)).await;
+                let outcome = timeout(REQUEST_TIMEOUT, call.make(&mut connection)).await;
                 let outcome = outcome.unwrap_or_else(|_| Err(anyhow::anyhow!("no answer in time")));
                 record.lock().add(due, (start + due).elapsed(), outcome);
             }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use anyhow::ensure;
 use hdrhistogram::Histogram;
 
+/// The latencies and errors of one paced load.
 #[derive(Debug, Default)]
-pub struct Record {
-    /// Microseconds, by the window in which a request was due.
+pub struct LatencyRecord {
+    /// The latencies in microseconds, with a histogram for each window in which requests were due.
     pub windows: Vec<Histogram<u64>>,
     /// Requests that were still waiting for a connection, well after the load should have ended.
     pub unsent: u64,
@@ -15,7 +16,7 @@ pub struct Record {
     first_error: Option<anyhow::Error>,
 }
 
-impl Record {
+impl LatencyRecord {
     pub const WINDOW: Duration = Duration::from_secs(10);
 
     pub fn window_at(time: Duration) -> usize {
@@ -46,13 +47,14 @@ impl Record {
         }
     }
 
-    /// Also fails if the rate was not kept.
+    /// Fails if any answer was wrong, or if the load did not keep its rate.
     pub fn check(&self) -> anyhow::Result<()> {
         self.check_answers()?;
         ensure!(self.unsent == 0, "the load fell behind by {} requests", self.unsent);
         Ok(())
     }
 
+    /// The Markdown headings of the cells that [`Self::cells`] gives.
     pub const HEADINGS: &str = "Requests | Errors | p50 | p99 | p99.9 | Slowest |\n| --- | --- | --- | --- | --- | --- | --- |";
 
     pub fn cells(&self) -> String {
@@ -63,6 +65,7 @@ impl Record {
     }
 }
 
+/// A quantile of a histogram of microseconds, in milliseconds.
 #[expect(clippy::cast_precision_loss, reason = "it is far below 2^53")]
 pub fn millis(micros: &Histogram<u64>, quantile: f64) -> f64 {
     micros.value_at_quantile(quantile) as f64 / 1e3

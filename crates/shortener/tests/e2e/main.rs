@@ -1,4 +1,6 @@
-//! The product from outside: real processes, real stores and HTTP.
+//! End-to-end tests: the product from outside, with real processes, real stores and HTTP.
+//!
+//! Each folder covers one subject. `support` has what they share, and `cases` has their data files.
 #![cfg(test)]
 
 #[macro_use]

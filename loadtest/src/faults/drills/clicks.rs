@@ -1,5 +1,5 @@
-//! People's clicks must count exactly once, whatever happens meanwhile. The steady load has no
-//! User-Agent, so it counts as bots.
+//! Drills in which people's clicks must count exactly once, whatever happens meanwhile. The steady
+//! load has no `User-Agent`, so it counts as bots and does not disturb the count.
 
 use std::io::Write;
 use std::process::Stdio;
@@ -13,26 +13,26 @@ use tokio::time::{Instant, interval, sleep};
 use super::nodes;
 use crate::cluster::DATABASE;
 use crate::faults::history::LinkId;
-use crate::faults::stage::Stage;
+use crate::faults::run::DrillRun;
 
 const LINKS: u32 = 50;
 
-/// A person for each link, who clicks it again and again through the balancer.
-struct Crowd {
+/// One simulated person for each link, who clicks it again and again through the balancer.
+struct Clickers {
     links: Vec<LinkId>,
     people: JoinSet<u32>,
 }
 
-impl Crowd {
-    /// The clicks are spread over `time`.
-    async fn start(stage: &Stage, time: Duration) -> Result<Self> {
+impl Clickers {
+    /// Starts the clicks, which are spread over `time`.
+    async fn start(run: &DrillRun, time: Duration) -> Result<Self> {
         let mut links = Vec::new();
         for _ in 0..LINKS {
-            links.push(stage.private_link().await?);
+            links.push(run.idle_link().await?);
         }
-        let each = stage.form.clicks / LINKS;
+        let each = run.scale.clicks / LINKS;
         let person = |&link: &LinkId| {
-            let traffic = stage.traffic.clone();
+            let traffic = run.traffic.clone();
             async move {
                 let browser = traffic.visitor.with_header("user-agent", BROWSER);
                 let (mut ticks, mut redirected) = (interval(time / each), 0);
@@ -48,16 +48,16 @@ impl Crowd {
         Ok(Self { links, people })
     }
 
-    async fn check_the_count(self, stage: &mut Stage) -> Result<()> {
-        stage.until_recovered().await;
-        let (all, api) = (stage.form.clicks, &stage.traffic.api);
+    async fn check_counts(self, run: &mut DrillRun) -> Result<()> {
+        run.until_recovered().await;
+        let (all, api) = (run.scale.clicks, &run.traffic.api);
         let redirected: u32 = self.people.join_all().await.into_iter().sum();
         ensure!(redirected == all, "{redirected} of {all} visits were redirected");
 
-        // Counting too much takes longer to show than counting enough, so wait for all the queues.
+        // A click that is counted twice may show only later, so also wait for every queue to empty.
         let clicks = async |path: &str| api.get(path).await.json["clicks"].as_u64();
         let give_up = Instant::now() + Duration::from_secs(30);
-        while (clicks("/api/stats").await < Some(all.into()) || has_queued_clicks(stage).await)
+        while (clicks("/api/stats").await < Some(all.into()) || has_queued_clicks(run).await)
             && Instant::now() < give_up
         {
             sleep(Duration::from_millis(100)).await;
@@ -65,7 +65,7 @@ impl Crowd {
         let counted = clicks("/api/stats").await;
         ensure!(counted == Some(all.into()), "{all} clicks were counted as {counted:?}");
         for link in self.links {
-            let path = format!("/urls/{}", stage.traffic.code(link));
+            let path = format!("/urls/{}", run.traffic.code(link));
             let counts = [clicks(&path).await, clicks(&format!("{path}/stats")).await];
             ensure!(counts == [Some((all / LINKS).into()); 2], "{path} has {counts:?}");
         }
@@ -73,72 +73,76 @@ impl Crowd {
     }
 }
 
-async fn has_queued_clicks(stage: &Stage) -> bool {
-    for node in &stage.cluster.readers {
+async fn has_queued_clicks(run: &DrillRun) -> bool {
+    for node in &run.cluster.readers {
         if node.metric("shortener_click_outbox_bytes", &[]).await > 0 {
             return true;
         }
     }
+    // `folded_at` is when a batch was aggregated.
     let waiting = "SELECT count(*) FROM click_batches WHERE folded_at IS NULL";
-    stage.cluster.primary.database(DATABASE).query(waiting) != "0"
+    run.cluster.primary.database(DATABASE).query(waiting) != "0"
 }
 
-pub async fn rolling_restart(stage: &mut Stage) -> Result<()> {
-    let crowd = Crowd::start(stage, stage.form.hold * 2 + Duration::from_secs(6)).await?;
-    nodes::rolling_restart(stage).await?;
-    crowd.check_the_count(stage).await
+pub async fn rolling_restart(run: &mut DrillRun) -> Result<()> {
+    let clickers =
+        Clickers::start(run, run.scale.fault_duration * 2 + Duration::from_secs(6)).await?;
+    nodes::rolling_restart(run).await?;
+    clickers.check_counts(run).await
 }
 
-pub async fn primary_down(stage: &mut Stage) -> Result<()> {
-    let outage = if stage.form.is_short { stage.form.hold } else { Duration::from_mins(1) };
-    let crowd = Crowd::start(stage, outage + Duration::from_secs(3)).await?;
-    stage.cause(|cluster| cluster.primary.process.kill());
+pub async fn primary_down(run: &mut DrillRun) -> Result<()> {
+    let outage = if run.scale.is_short { run.scale.fault_duration } else { Duration::from_mins(1) };
+    let clickers = Clickers::start(run, outage + Duration::from_secs(3)).await?;
+    run.inject_fault(|cluster| cluster.primary.process.kill());
     sleep(outage).await;
-    stage.repair(|cluster| cluster.primary.restart());
-    crowd.check_the_count(stage).await
+    run.repair(|cluster| cluster.primary.restart());
+    clickers.check_counts(run).await
 }
 
-/// A lock stops a fold at its last step, with its batches marked and its hours written.
-pub async fn folder_killed(stage: &mut Stage) -> Result<()> {
-    let crowd = Crowd::start(stage, stage.form.hold * 2).await?;
-    let database = stage.cluster.primary.database(DATABASE);
+/// Kills the write node that is aggregating clicks. A lock holds the aggregation at its last step,
+/// with its batches marked and its hours written.
+pub async fn aggregator_killed(run: &mut DrillRun) -> Result<()> {
+    let clickers = Clickers::start(run, run.scale.fault_duration * 2).await?;
+    let database = run.cluster.primary.database(DATABASE);
     let mut locker = database.psql().stdin(Stdio::piped()).spawn()?;
     let mut session = locker.stdin.take().context("psql has no input")?;
     writeln!(session, "BEGIN; LOCK TABLE click_totals IN EXCLUSIVE MODE;")?;
     let blocked = "SELECT count(*) FROM pg_stat_activity
                    WHERE wait_event_type = 'Lock' AND query LIKE 'INSERT INTO click_totals%'";
-    wait_until("a fold is at its last step", || database.query(blocked) == "1");
+    wait_until("an aggregation is at its last step", || database.query(blocked) == "1");
 
-    let mut is_folding = [false; 2];
-    eventually("the other write node is not trying to fold", async || {
-        for (node, is_folding) in stage.cluster.writers.iter().zip(&mut is_folding) {
+    let mut is_aggregating = [false; 2];
+    eventually("the other write node is not trying to aggregate", async || {
+        for (node, is_aggregating) in run.cluster.writers.iter().zip(&mut is_aggregating) {
+            // The pool that is labelled `fold` is the one for aggregating clicks.
             let labels = [r#"pool="fold""#, r#"state="busy""#];
-            *is_folding = node.metric("shortener_db_pool_connections", &labels).await == 1;
+            *is_aggregating = node.metric("shortener_db_pool_connections", &labels).await == 1;
         }
-        is_folding[0] != is_folding[1]
+        is_aggregating[0] != is_aggregating[1]
     })
     .await;
-    let folder = usize::from(is_folding[1]);
-    stage.cause(|cluster| cluster.writers[folder].process.kill());
+    let aggregator = usize::from(is_aggregating[1]);
+    run.inject_fault(|cluster| cluster.writers[aggregator].process.kill());
     drop(session);
     locker.wait()?;
 
-    stage.hold().await;
-    stage.cluster.writers[folder].restart().await;
-    stage.repair(|_| ());
-    crowd.check_the_count(stage).await
+    run.hold_fault().await;
+    run.cluster.writers[aggregator].restart().await;
+    run.repair(|_| ());
+    clickers.check_counts(run).await
 }
 
-/// A commit that waits for the standbys has gone through on the primary. Ending its session then
-/// loses only the reply.
-pub async fn reply_lost(stage: &mut Stage) -> Result<()> {
-    let crowd = Crowd::start(stage, stage.form.hold * 2).await?;
+/// Loses the reply to a batch that was committed. A commit that waits for the standbys has already
+/// gone through on the primary, so ending its session loses only the reply.
+pub async fn reply_lost(run: &mut DrillRun) -> Result<()> {
+    let clickers = Clickers::start(run, run.scale.fault_duration * 2).await?;
     let end_one = "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
                    WHERE wait_event = 'SyncRep' AND query LIKE 'INSERT INTO click_batches%'";
-    stage.cause(|cluster| {
+    run.inject_fault(|cluster| {
         cluster.signal_standbys(Signal::STOP);
         wait_until("a batch's reply is lost", || cluster.primary.query(end_one) != "0");
     });
-    stage.repair(|cluster| cluster.signal_standbys(Signal::CONT));
-    crowd.check_the_count(stage).await
+    run.repair(|cluster| cluster.signal_standbys(Signal::CONT));
+    clickers.check_counts(run).await
 }

@@ -1,25 +1,28 @@
-//! The drills, and what each may cost.
+//! The list of drills, each with the failures and the staleness that it tolerates.
 
 mod clicks;
-mod crowds;
 mod nodes;
 mod primary;
 mod redis;
 mod replicas;
 mod restores;
+mod surges;
 
 use futures_util::future::LocalBoxFuture;
 
-use super::stage::Stage;
+use super::run::DrillRun;
 use super::verdict::{MayFail, Staleness, Tolerance};
 
+/// One fault to rehearse, and what the service is allowed to do wrong meanwhile.
 pub struct Drill {
+    /// The argument of `loadtest faults` that runs this drill.
     pub name: &'static str,
+    /// The description in the table of results.
     pub fault: &'static str,
     pub tolerance: Tolerance,
     pub has_sentinel: bool,
     /// Causes the fault, repairs it, and checks what is particular to it.
-    pub script: fn(&mut Stage) -> LocalBoxFuture<'_, anyhow::Result<()>>,
+    pub script: fn(&mut DrillRun) -> LocalBoxFuture<'_, anyhow::Result<()>>,
 }
 
 macro_rules! drill {
@@ -29,20 +32,26 @@ macro_rules! drill {
             fault: $fault,
             tolerance: $tolerance,
             has_sentinel: false,
-            script: |stage| Box::pin($script(stage)),
+            script: |run| Box::pin($script(run)),
         }
     };
 }
 
-const NOTHING: Tolerance = Tolerance::NONE;
+const NO_HARM: Tolerance = Tolerance::NONE;
+/// Redis loses entries, which a lagging replica may then fill.
 const ENTRIES_LOST: Tolerance =
-    Tolerance { during: Staleness::PlusReplicaLag, after: Staleness::PlusReplicaLag, ..NOTHING };
+    Tolerance { during: Staleness::PlusReplicaLag, after: Staleness::PlusReplicaLag, ..NO_HARM };
+/// Redis comes back with old entries, which are served until they have been reconciled.
 const OLD_ENTRIES_RETURN: Tolerance = Tolerance { after: Staleness::Any, ..ENTRIES_LOST };
-const NO_COMMITS: Tolerance = Tolerance { writes: MayFail::UntilRecovered, ..NOTHING };
+/// Writes fail, but visits are unaffected.
+const NO_COMMITS: Tolerance = Tolerance { writes: MayFail::UntilRecovered, ..NO_HARM };
+/// Writes fail, and visits are answered from whatever copy is left, however old.
 const NO_PRIMARY: Tolerance =
     Tolerance { during: Staleness::Any, after: Staleness::PlusReplicaLag, ..NO_COMMITS };
+/// Visits may fail as well as writes.
 const NO_STORE: Tolerance = Tolerance { visits: MayFail::UntilRecovered, ..NO_PRIMARY };
-const OPEN_VISITS: Tolerance = Tolerance { visits: MayFail::IfOpenAtTheFault, ..NOTHING };
+/// Only the visits that are in flight at the fault may fail.
+const VISITS_IN_FLIGHT: Tolerance = Tolerance { visits: MayFail::IfInFlight, ..NO_HARM };
 
 #[rustfmt::skip]
 pub const DRILLS: &[Drill] = &[
@@ -54,7 +63,7 @@ pub const DRILLS: &[Drill] = &[
     drill!("redis-snapshot", redis::old_snapshot, OLD_ENTRIES_RETURN, "Redis restarted from an older snapshot"),
     drill!("replay-paused", replicas::paused, ENTRIES_LOST, "Both replicas' replay paused, Redis flushed"),
     drill!("replica-killed", replicas::killed, ENTRIES_LOST, "A replica killed, Redis flushed"),
-    drill!("replica-slow", replicas::slow, NOTHING, "A replica's old answer arrives after an edit"),
+    drill!("replica-slow", replicas::slow, NO_HARM, "A replica's old answer arrives after an edit"),
     drill!("primary-killed", primary::killed, NO_PRIMARY, "Primary killed, Redis flushed"),
     drill!("primary-frozen", primary::frozen, NO_PRIMARY, "Primary frozen, Redis flushed"),
     drill!("promotion", primary::promotion, NO_PRIMARY, "Primary killed, a standby promoted"),
@@ -63,15 +72,15 @@ pub const DRILLS: &[Drill] = &[
     drill!("stores-down", primary::every_store_down, NO_STORE, "Every store down"),
     drill!("restore", restores::by_the_manual, NO_STORE, "A dump restored with the manual's commands"),
     drill!("restore-in-place", restores::in_place, NO_STORE, "A dump restored in place by `pg_restore --clean`, Redis flushed"),
-    drill!("rolling-restart", nodes::rolling_restart, NOTHING, "Each node restarted in turn"),
-    drill!("node-killed", nodes::reader_killed, OPEN_VISITS, "A redirect node killed"),
-    drill!("node-frozen", nodes::reader_frozen, NOTHING, "A redirect node frozen"),
-    drill!("stampede", crowds::stampede, NOTHING, "1,000 requests at once for a cold link"),
-    drill!("viral", crowds::viral, NOTHING, "A link goes viral"),
-    drill!("flood-one", crowds::flood_from_one, NOTHING, "Unknown codes flood in from one client"),
-    drill!("flood-many", crowds::flood_from_many, NOTHING, "Unknown codes flood in from many clients"),
-    drill!("clicks-restart", clicks::rolling_restart, NOTHING, "Clicks, with each node restarted in turn"),
+    drill!("rolling-restart", nodes::rolling_restart, NO_HARM, "Each node restarted in turn"),
+    drill!("node-killed", nodes::reader_killed, VISITS_IN_FLIGHT, "A redirect node killed"),
+    drill!("node-frozen", nodes::reader_frozen, NO_HARM, "A redirect node frozen"),
+    drill!("stampede", surges::stampede, NO_HARM, "1,000 requests at once for a cold link"),
+    drill!("viral", surges::viral, NO_HARM, "A link goes viral"),
+    drill!("flood-one", surges::flood_from_one, NO_HARM, "Unknown codes flood in from one client"),
+    drill!("flood-many", surges::flood_from_many, NO_HARM, "Unknown codes flood in from many clients"),
+    drill!("clicks-restart", clicks::rolling_restart, NO_HARM, "Clicks, with each node restarted in turn"),
     drill!("clicks-primary-down", clicks::primary_down, NO_PRIMARY, "Clicks, with the primary down for a minute"),
-    drill!("clicks-folder-killed", clicks::folder_killed, NO_COMMITS, "Clicks, with a write node killed in the middle of a fold"),
+    drill!("clicks-folder-killed", clicks::aggregator_killed, NO_COMMITS, "Clicks, with a write node killed in the middle of an aggregation"),
     drill!("clicks-reply-lost", clicks::reply_lost, NO_COMMITS, "Clicks, with the reply to a committed batch lost"),
 ];

@@ -1,4 +1,4 @@
-//! Our own processes stop.
+//! Drills in which the service's own nodes are restarted, killed or frozen.
 
 use std::time::Duration;
 
@@ -6,42 +6,43 @@ use anyhow::{Result, ensure};
 use testkit::Signal;
 use tokio::time::sleep;
 
-use crate::faults::stage::Stage;
+use crate::faults::run::DrillRun;
 
-/// For the balancer to see that a node is ready.
-const HEALTH_CHECKS: Duration = Duration::from_millis(750);
+/// How long the balancer needs to see that a node is ready.
+const HEALTH_CHECK_DELAY: Duration = Duration::from_millis(750);
 
-pub async fn rolling_restart(stage: &mut Stage) -> Result<()> {
-    stage.cause(|_| ());
-    for node in stage.cluster.nodes() {
+pub async fn rolling_restart(run: &mut DrillRun) -> Result<()> {
+    run.inject_fault(|_| ());
+    for node in run.cluster.nodes() {
         let status = node.stop();
         ensure!(status.success(), "a node ended with {status}");
         node.restart().await;
-        sleep(HEALTH_CHECKS).await;
+        sleep(HEALTH_CHECK_DELAY).await;
     }
-    stage.repair(|_| ());
+    run.repair(|_| ());
     Ok(())
 }
 
-pub async fn reader_killed(stage: &mut Stage) -> Result<()> {
-    stage.cause(|cluster| cluster.readers[0].process.kill());
-    stage.hold().await;
-    stage.cluster.readers[0].restart().await;
-    stage.repair(|_| ());
+pub async fn reader_killed(run: &mut DrillRun) -> Result<()> {
+    run.inject_fault(|cluster| cluster.readers[0].process.kill());
+    run.hold_fault().await;
+    run.cluster.readers[0].restart().await;
+    run.repair(|_| ());
     Ok(())
 }
 
-pub async fn reader_frozen(stage: &mut Stage) -> Result<()> {
-    /// The balancer's patience, and a second for the other node.
-    const LONGEST_WAIT: Duration = Duration::from_secs(5);
-    stage.cause(|cluster| cluster.readers[0].process.signal(Signal::STOP));
-    sleep(stage.form.hold.max(LONGEST_WAIT + Duration::from_secs(1))).await;
-    stage.repair(|cluster| cluster.readers[0].process.signal(Signal::CONT));
+pub async fn reader_frozen(run: &mut DrillRun) -> Result<()> {
+    /// The longest that a request may take: the balancer's timeout, and a second for the other
+    /// node.
+    const MAX_WAIT: Duration = Duration::from_secs(5);
+    run.inject_fault(|cluster| cluster.readers[0].process.signal(Signal::STOP));
+    sleep(run.scale.fault_duration.max(MAX_WAIT + Duration::from_secs(1))).await;
+    run.repair(|cluster| cluster.readers[0].process.signal(Signal::CONT));
 
-    stage.until_recovered().await;
-    let history = stage.traffic.history.lock();
+    run.until_recovered().await;
+    let history = run.traffic.history.lock();
     let slowest =
         history.requests.iter().map(|request| request.span.end - request.span.start).max();
-    ensure!(slowest < Some(LONGEST_WAIT), "a request took {slowest:?}");
+    ensure!(slowest < Some(MAX_WAIT), "a request took {slowest:?}");
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The primary cannot commit.
+//! Drills in which the PostgreSQL primary cannot commit.
 
 use std::time::{Duration, Instant};
 use std::{mem, thread};
@@ -11,39 +11,41 @@ use tokio::time::{sleep, sleep_until};
 
 use crate::cluster::Cluster;
 use crate::faults::history::Kind;
-use crate::faults::stage::Stage;
+use crate::faults::run::DrillRun;
 
-const REFUSAL_BOUND: Duration = Duration::from_secs(3);
+/// How soon a write that cannot commit must get its 503.
+const MAX_TIME_TO_REFUSE: Duration = Duration::from_secs(3);
 /// How long the caches may show a write that a failover has undone.
-const UNDONE_BOUND: Duration = Duration::from_secs(6);
+const MAX_TIME_TO_UNDO: Duration = Duration::from_secs(6);
 
-pub async fn killed(stage: &mut Stage) -> Result<()> {
-    stage.cause(|cluster| cluster.primary.process.kill());
-    hold_on_the_replicas(stage).await?;
-    stage.repair(|cluster| cluster.primary.restart());
+pub async fn killed(run: &mut DrillRun) -> Result<()> {
+    run.inject_fault(|cluster| cluster.primary.process.kill());
+    hold_on_the_replicas(run).await?;
+    run.repair(|cluster| cluster.primary.restart());
     Ok(())
 }
 
-pub async fn frozen(stage: &mut Stage) -> Result<()> {
-    stage.cause(|cluster| cluster.primary.process.signal_all(Signal::STOP));
-    hold_on_the_replicas(stage).await?;
-    stage.repair(|cluster| cluster.primary.process.signal_all(Signal::CONT));
+pub async fn frozen(run: &mut DrillRun) -> Result<()> {
+    run.inject_fault(|cluster| cluster.primary.process.signal_all(Signal::STOP));
+    hold_on_the_replicas(run).await?;
+    run.repair(|cluster| cluster.primary.process.signal_all(Signal::CONT));
     Ok(())
 }
 
-/// Without the flush, Redis would hide whether redirects can do without the primary.
-async fn hold_on_the_replicas(stage: &Stage) -> Result<()> {
-    stage.cluster.redis.command(&["FLUSHALL"]);
-    stage.hold().await;
-    stage.expect_writes_to_get_503(REFUSAL_BOUND)
+/// Holds the fault with Redis flushed, since Redis would hide whether redirects can do without the
+/// primary.
+async fn hold_on_the_replicas(run: &DrillRun) -> Result<()> {
+    run.cluster.redis.command(&["FLUSHALL"]);
+    run.hold_fault().await;
+    run.expect_writes_to_get_503(MAX_TIME_TO_REFUSE)
 }
 
-pub async fn promotion(stage: &mut Stage) -> Result<()> {
-    let url = stage.traffic.new_url();
-    let first = stage.traffic.create_once(&url).await.context("a create failed")?;
-    // Commits wait while the standbys stand still. So the primary dies with creates that were never
+pub async fn promotion(run: &mut DrillRun) -> Result<()> {
+    let url = run.traffic.new_url();
+    let first = run.traffic.create_once(&url).await.context("a create failed")?;
+    // Commits wait while the standbys are frozen. So the primary dies with creates that were never
     // acknowledged, and that a standby is about to receive.
-    stage.cause(|cluster| {
+    run.inject_fault(|cluster| {
         cluster.signal_standbys(Signal::STOP);
         thread::sleep(Duration::from_millis(500));
         cluster.primary.process.kill();
@@ -51,24 +53,25 @@ pub async fn promotion(stage: &mut Stage) -> Result<()> {
     });
     sleep(Duration::from_secs(1)).await;
 
-    promote(&mut stage.cluster)?;
-    stage.repair(|_| ());
+    promote(&mut run.cluster)?;
+    run.repair(|_| ());
 
-    let has_resumed = |stage: &Stage| {
-        let creates = stage.writes_since_the_fault().into_iter().filter(|w| w.kind == Kind::Create);
+    let has_resumed = |run: &DrillRun| {
+        let creates = run.writes_since_the_fault().into_iter().filter(|w| w.kind == Kind::Create);
         creates.filter(|create| create.status == Some(201)).map(|create| create.span.end).min()
     };
-    eventually("creates resume", async || has_resumed(stage).is_some()).await;
-    let took = has_resumed(stage).unwrap_or_else(Instant::now) - stage.fault.end;
+    eventually("creates resume", async || has_resumed(run).is_some()).await;
+    let took = has_resumed(run).unwrap_or_else(Instant::now) - run.fault.end;
     ensure!(took < Duration::from_secs(5), "creates resumed {took:.1?} after the kill");
 
-    stage.until_recovered().await;
-    let repeat = stage.traffic.create_once(&url).await;
+    run.until_recovered().await;
+    let repeat = run.traffic.create_once(&url).await;
     ensure!(repeat.as_ref() == Some(&first), "a retry got {repeat:?}, not {first}");
     Ok(())
 }
 
-/// As a failover manager does. A commit needs only one standby, so the other may lack it.
+/// Promotes the standby that has received the most, as a failover manager does. A commit needs only
+/// one standby, so the other may lack it.
 fn promote(Cluster { primary, standbys, .. }: &mut Cluster) -> Result<()> {
     let received = |standby: &Postgres| {
         let position = "greatest(pg_last_wal_receive_lsn(), pg_last_wal_replay_lsn())";
@@ -82,40 +85,45 @@ fn promote(Cluster { primary, standbys, .. }: &mut Cluster) -> Result<()> {
 }
 
 /// Two deletions get 503 and reach no standby, so the promotion undoes them.
-pub async fn writes_undone(stage: &mut Stage) -> Result<()> {
-    let links = [stage.private_link().await?, stage.private_link().await?];
-    stage.cluster.redis.command(&["DEL", &stage.redis_key(links[1])]);
-    stage.cause(|cluster| cluster.standbys.iter_mut().for_each(|standby| standby.process.kill()));
+pub async fn writes_undone(run: &mut DrillRun) -> Result<()> {
+    let links = [run.idle_link().await?, run.idle_link().await?];
+    run.cluster.redis.command(&["DEL", &run.redis_key(links[1])]);
+    run.inject_fault(|cluster| {
+        cluster.standbys.iter_mut().for_each(|standby| standby.process.kill());
+    });
     for link in links {
-        let path = format!("/urls/{}", stage.traffic.code(link));
+        let path = format!("/urls/{}", run.traffic.code(link));
         eventually("a refused deletion shows on the primary", async || {
-            assert!(!stage.traffic.delete(link).await, "it was acknowledged with no standby");
-            stage.traffic.api.get(&path).await.status == 404
+            assert!(!run.traffic.delete(link).await, "it was acknowledged with no standby");
+            run.traffic.api.get(&path).await.status == 404
         })
         .await;
     }
-    // The mending loop could put the first into Redis, and these visits put the second.
-    stage.watch(&links, stage.form.hold + Duration::from_secs(2)).await;
+    // Reconciliation could put the first deletion into Redis, and these visits put the second.
+    run.watch(&links, run.scale.fault_duration + Duration::from_secs(2)).await;
 
-    stage.cluster.primary.process.kill();
-    stage.cluster.standbys.iter_mut().for_each(Postgres::restart);
-    promote(&mut stage.cluster)?;
-    stage.repair(|_| ());
-    stage.until_recovered().await;
+    run.cluster.primary.process.kill();
+    run.cluster.standbys.iter_mut().for_each(Postgres::restart);
+    promote(&mut run.cluster)?;
+    run.repair(|_| ());
+    run.until_recovered().await;
 
-    // The checker accepts either outcome of a write that was never acknowledged, so look here.
-    sleep_until((stage.repaired.context("it was just set")? + UNDONE_BOUND).into()).await;
-    let statuses = join_all(links.map(|link| stage.visit_on_each_node(link))).await;
+    // The checker accepts either outcome of a write that was never acknowledged, so the links are
+    // checked here.
+    sleep_until((run.repaired.context("it was just set")? + MAX_TIME_TO_UNDO).into()).await;
+    let statuses = join_all(links.map(|link| run.visit_on_each_node(link))).await;
     ensure!(statuses == [[Some(301); 2]; 2], "links that the database has got {statuses:?}");
     Ok(())
 }
 
-pub async fn standbys_down(stage: &mut Stage) -> Result<()> {
-    stage.cause(|cluster| cluster.standbys.iter_mut().for_each(|standby| standby.process.kill()));
+pub async fn standbys_down(run: &mut DrillRun) -> Result<()> {
+    run.inject_fault(|cluster| {
+        cluster.standbys.iter_mut().for_each(|standby| standby.process.kill());
+    });
 
     // The case that matters: the first attempt has left a row that no standby has.
-    let url = stage.traffic.new_url();
-    let (body, plain) = (json!({ "url": url, "reuse": true }), &stage.traffic.api);
+    let url = run.traffic.new_url();
+    let (body, plain) = (json!({ "url": url, "reuse": true }), &run.traffic.api);
     let keyed = plain.with_header("idempotency-key", "in doubt");
     eventually("a refused create has left its row", async || {
         keyed.post("/shorten", body.clone()).await.expect(503);
@@ -127,32 +135,32 @@ pub async fn standbys_down(stage: &mut Stage) -> Result<()> {
         ensure!(status == 503, "a retry that found an unreplicated row got {status}");
     }
 
-    stage.hold().await;
-    stage.expect_writes_to_get_503(REFUSAL_BOUND)?;
+    run.hold_fault().await;
+    run.expect_writes_to_get_503(MAX_TIME_TO_REFUSE)?;
     for _ in 0..20 {
         ensure!(plain.get("/urls?limit=1").await.status == 200, "a list failed");
         sleep(Duration::from_millis(100)).await;
     }
     let waiting = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
-    let waiting: u32 = stage.cluster.primary.query(waiting).parse()?;
+    let waiting: u32 = run.cluster.primary.query(waiting).parse()?;
     ensure!(waiting <= 40, "{waiting} commits are piling up on the primary");
-    stage.repair(|cluster| cluster.standbys.iter_mut().for_each(Postgres::restart));
+    run.repair(|cluster| cluster.standbys.iter_mut().for_each(Postgres::restart));
     Ok(())
 }
 
-pub async fn every_store_down(stage: &mut Stage) -> Result<()> {
-    let (warm, cold) = (stage.private_link().await?, stage.private_link().await?);
-    stage.visit_on_each_node(warm).await;
-    stage.cause(|cluster| {
+pub async fn every_store_down(run: &mut DrillRun) -> Result<()> {
+    let (warm, cold) = (run.idle_link().await?, run.idle_link().await?);
+    run.visit_on_each_node(warm).await;
+    run.inject_fault(|cluster| {
         cluster.redis.process.kill();
         cluster.postgres_servers().for_each(|server| server.process.kill());
     });
 
-    stage.hold().await;
-    let statuses = [stage.visit_on_each_node(warm).await, stage.visit_on_each_node(cold).await];
+    run.hold_fault().await;
+    let statuses = [run.visit_on_each_node(warm).await, run.visit_on_each_node(cold).await];
     ensure!(statuses == [[Some(301); 2], [Some(503); 2]], "warm and cold links got {statuses:?}");
-    stage.expect_writes_to_get_503(REFUSAL_BOUND)?;
-    stage.repair(|cluster| {
+    run.expect_writes_to_get_503(MAX_TIME_TO_REFUSE)?;
+    run.repair(|cluster| {
         cluster.redis.restart();
         cluster.postgres_servers().for_each(Postgres::restart);
     });

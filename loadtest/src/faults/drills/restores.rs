@@ -6,30 +6,31 @@ use testkit::{binary, output_of};
 use tokio::task::spawn_blocking;
 
 use crate::cluster::DATABASE;
-use crate::faults::stage::Stage;
+use crate::faults::run::DrillRun;
 
 const MANUAL: &str = include_str!("../../../../docs/backups.md");
 
-pub async fn by_the_manual(stage: &mut Stage) -> Result<()> {
+/// Restores a dump with the commands that `docs/backups.md` gives.
+pub async fn by_the_manual(run: &mut DrillRun) -> Result<()> {
     let block = MANUAL.split("```").find(|block| block.contains("pg_restore --dbname"));
     let commands = block.and_then(|block| block.strip_prefix("sh")).context("no commands")?;
-    let address = format!("@127.0.0.1:{}/", stage.cluster.primary.port());
-    restore(stage, &commands.replace("@localhost/", &address)).await
+    let address = format!("@127.0.0.1:{}/", run.cluster.primary.port());
+    restore(run, &commands.replace("@localhost/", &address)).await
 }
 
-pub async fn in_place(stage: &mut Stage) -> Result<()> {
-    stage.cluster.redis.command(&["FLUSHALL"]);
-    // It ends with 1 because it fails to drop the partitions' keys, before it drops their tables.
-    restore(stage, "pg_restore --clean --if-exists --dbname shortener links.dump || [ $? = 1 ]")
-        .await
+pub async fn in_place(run: &mut DrillRun) -> Result<()> {
+    run.cluster.redis.command(&["FLUSHALL"]);
+    // `pg_restore` exits with 1 because it fails to drop the partitions' keys, before it drops
+    // their tables.
+    restore(run, "pg_restore --clean --if-exists --dbname shortener links.dump || [ $? = 1 ]").await
 }
 
-async fn restore(stage: &mut Stage, commands: &str) -> Result<()> {
-    stage.cause(|_| ());
-    for writer in &mut stage.cluster.writers {
+async fn restore(run: &mut DrillRun, commands: &str) -> Result<()> {
+    run.inject_fault(|_| ());
+    for writer in &mut run.cluster.writers {
         ensure!(writer.stop().success(), "a write node did not stop cleanly");
     }
-    let primary = &stage.cluster.primary;
+    let primary = &run.cluster.primary;
     let script = format!(
         r#"program=$1; shortener() {{ "$program" "$@"; }}
            pg_dump --format=custom --file=links.dump
@@ -41,9 +42,9 @@ async fn restore(stage: &mut Stage, commands: &str) -> Result<()> {
 
     spawn_blocking(move || output_of(&mut shell)).await??;
 
-    for writer in &mut stage.cluster.writers {
+    for writer in &mut run.cluster.writers {
         writer.restart().await;
     }
-    stage.repair(|_| ());
+    run.repair(|_| ());
     Ok(())
 }

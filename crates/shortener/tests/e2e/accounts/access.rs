@@ -1,10 +1,12 @@
+//! What each role, each scope of a key and an anonymous caller may do.
+
 use serde_json::{Value, json};
 
-use crate::support::service::{Arrangement, URL, codes};
+use crate::support::service::{Topology, URL, codes};
 
-on_both_arrangements!(
-    every_route_needs_a_right_key,
-    a_member_cannot_read_anothers_links,
+on_both_topologies!(
+    every_route_needs_a_valid_key,
+    a_member_cannot_read_another_users_links,
     an_editor_works_on_all_links_but_not_on_accounts,
     a_member_gains_no_rights_through_users_or_keys,
     a_key_makes_no_key_that_does_more_or_lasts_longer,
@@ -13,10 +15,10 @@ on_both_arrangements!(
     either_admin_key_works_while_rotating,
 );
 
-async fn every_route_needs_a_right_key(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let document = service.stranger.get("/api/openapi.json").await.expect(200).json;
-    let callers = [service.stranger.clone(), service.stranger.with_key("shk_wrong")];
+async fn every_route_needs_a_valid_key(topology: Topology) {
+    let service = topology.start().await;
+    let document = service.anonymous.get("/api/openapi.json").await.expect(200).json;
+    let callers = [service.anonymous.clone(), service.anonymous.with_key("shk_wrong")];
 
     let mut tried = 0;
     for (path, operations) in document["paths"].as_object().unwrap() {
@@ -32,8 +34,8 @@ async fn every_route_needs_a_right_key(arrangement: Arrangement) {
     assert!(tried >= 24, "{tried}");
 }
 
-async fn a_member_cannot_read_anothers_links(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_member_cannot_read_another_users_links(topology: Topology) {
+    let service = topology.start().await;
     let (owner, other) = (service.user("a", "member").await, service.user("b", "member").await);
     let link = json!({ "url": URL, "alias": "mine", "tags": ["t"], "external_id": "1" });
     owner.post("/shorten", link).await.expect(201);
@@ -51,8 +53,8 @@ async fn a_member_cannot_read_anothers_links(arrangement: Arrangement) {
     }
 }
 
-async fn an_editor_works_on_all_links_but_not_on_accounts(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn an_editor_works_on_all_links_but_not_on_accounts(topology: Topology) {
+    let service = topology.start().await;
     let (member, editor) = (service.user("m", "member").await, service.user("e", "editor").await);
     let theirs = member.shorten(URL).await;
 
@@ -67,8 +69,8 @@ async fn an_editor_works_on_all_links_but_not_on_accounts(arrangement: Arrangeme
     assert_eq!(editor.get("/api/keys").await.each("keys", "user"), ["e"]);
 }
 
-async fn a_member_gains_no_rights_through_users_or_keys(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_member_gains_no_rights_through_users_or_keys(topology: Topology) {
+    let service = topology.start().await;
     let member = service.user("m", "member").await;
     let admins_key = service.admin.post("/api/keys", json!({ "name": "k" })).await.expect(201);
     let admins_key = admins_key.header("location").unwrap();
@@ -91,17 +93,17 @@ async fn a_member_gains_no_rights_through_users_or_keys(arrangement: Arrangement
     }
 
     let own = member.post("/api/keys", json!({ "name": "second" })).await.expect(201);
-    service.stranger.with_key(&own.string("key")).get("/api/users").await.expect(403);
+    service.anonymous.with_key(&own.string("key")).get("/api/users").await.expect(403);
     assert_eq!(member.get("/api/keys").await.each("keys", "user"), ["m", "m"]);
     assert_eq!(member.get("/api/users/m").await.string("role"), "member");
     service.admin.get(admins_key).await.expect(200);
 }
 
-async fn a_key_makes_no_key_that_does_more_or_lasts_longer(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_key_makes_no_key_that_does_more_or_lasts_longer(topology: Topology) {
+    let service = topology.start().await;
     let limits = json!({ "name": "k", "scopes": ["write"], "expires_at": "2999-01-01T00:00:00Z" });
     let limited = service.admin.post("/api/keys", limits).await.expect(201).string("key");
-    let limited = service.stranger.with_key(&limited);
+    let limited = service.anonymous.with_key(&limited);
 
     for more in [
         json!({ "name": "k", "scopes": ["read"] }),
@@ -114,11 +116,11 @@ async fn a_key_makes_no_key_that_does_more_or_lasts_longer(arrangement: Arrangem
     assert_eq!(child["expires_at"], "2999-01-01T00:00:00Z");
 }
 
-async fn scopes_limit_a_key(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn scopes_limit_a_key(topology: Topology) {
+    let service = topology.start().await;
     let with_scope = async |scope| {
         let key = service.admin.post("/api/keys", json!({ "name": "k", "scopes": [scope] })).await;
-        service.stranger.with_key(&key.expect(201).string("key"))
+        service.anonymous.with_key(&key.expect(201).string("key"))
     };
     let (reader, writer) = (with_scope("read").await, with_scope("write").await);
     let code = writer.shorten(URL).await;
@@ -138,9 +140,9 @@ async fn scopes_limit_a_key(arrangement: Arrangement) {
     reader.delete("/api/keys/1").await.expect(403);
 }
 
-async fn an_anonymous_caller_may_give_a_url_and_no_more(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("ALLOW_ANONYMOUS", "1")]).await;
-    let (anonymous, member) = (&service.stranger, service.user("m", "member").await);
+async fn an_anonymous_caller_may_give_a_url_and_no_more(topology: Topology) {
+    let service = topology.start_with(&[("ALLOW_ANONYMOUS", "1")]).await;
+    let (anonymous, member) = (&service.anonymous, service.user("m", "member").await);
 
     let made = anonymous.post("/shorten", json!({ "url": URL })).await.expect(201);
 
@@ -156,12 +158,12 @@ async fn an_anonymous_caller_may_give_a_url_and_no_more(arrangement: Arrangement
     anonymous.with_key("wrong").post("/shorten", json!({ "url": URL })).await.expect(401);
 }
 
-async fn either_admin_key_works_while_rotating(arrangement: Arrangement) {
+async fn either_admin_key_works_while_rotating(topology: Topology) {
     let (old, new) = ("o".repeat(32), "n".repeat(32));
-    let service = arrangement.start_with(&[("ADMIN_KEY", &format!("{old} {new}"))]).await;
+    let service = topology.start_with(&[("ADMIN_KEY", &format!("{old} {new}"))]).await;
 
     for key in [&old, &new] {
-        service.stranger.with_key(key).get("/api/users").await.expect(200);
+        service.anonymous.with_key(key).get("/api/users").await.expect(200);
     }
-    service.stranger.with_key(&format!("{old} {new}")).get("/api/users").await.expect(401);
+    service.anonymous.with_key(&format!("{old} {new}")).get("/api/users").await.expect(401);
 }

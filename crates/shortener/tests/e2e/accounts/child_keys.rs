@@ -1,20 +1,20 @@
-//! Keys that were made with another key.
+//! Child keys: API keys that were made with another key.
 
 use serde_json::json;
 use testkit::{Client, eventually, output_of};
 
-use crate::support::service::Arrangement;
+use crate::support::service::Topology;
 
-on_both_arrangements!(
+on_both_topologies!(
     revoking_a_key_revokes_and_names_all_that_came_from_it,
     deleting_an_admin_leaves_the_keys_that_they_made_for_others,
-    its_owner_can_keep_them_on_purpose,
+    a_key_can_be_revoked_without_its_children,
     more_keys_give_a_member_no_more_requests,
     a_member_has_a_hundred_keys_at_most,
 );
 
-/// Gives the new key's id, and a client with it.
-async fn make(maker: &Client, name: &str) -> (String, Client) {
+/// Creates a key, and returns its id and a client that sends it.
+async fn create_key(maker: &Client, name: &str) -> (String, Client) {
     let made = maker.post("/api/keys", json!({ "name": name })).await.expect(201);
     (made.json["id"].to_string().replace('"', ""), maker.with_key(&made.string("key")))
 }
@@ -23,15 +23,15 @@ async fn until_refused(client: &Client) {
     eventually("the key stops", async || client.get("/urls").await.status == 401).await;
 }
 
-async fn revoking_a_key_revokes_and_names_all_that_came_from_it(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn revoking_a_key_revokes_and_names_all_that_came_from_it(topology: Topology) {
+    let service = topology.start().await;
     let own = service.user("m", "member").await;
-    let (id, stolen) = make(&own, "stolen").await;
-    let (child_id, child) = make(&stolen, "child").await;
-    let (_, grandchild) = make(&child, "grandchild").await;
-    // A thief may try to break the chain.
+    let (id, stolen) = create_key(&own, "stolen").await;
+    let (child_id, child) = create_key(&stolen, "child").await;
+    let (_, grandchild) = create_key(&child, "grandchild").await;
+    // A thief may revoke the key in the middle, in the hope that its child escapes.
     stolen.delete(&format!("/api/keys/{child_id}?keep_children=true")).await.expect(204);
-    let (_, second) = make(&stolen, "second").await;
+    let (_, second) = create_key(&stolen, "second").await;
 
     let reply = own.delete(&format!("/api/keys/{id}")).await.expect(200);
 
@@ -44,11 +44,11 @@ async fn revoking_a_key_revokes_and_names_all_that_came_from_it(arrangement: Arr
     own.get("/urls").await.expect(200);
 }
 
-async fn its_owner_can_keep_them_on_purpose(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let (first_id, first) = make(&service.admin, "first").await;
-    let (second_id, second) = make(&first, "second").await;
-    let (_, third) = make(&second, "third").await;
+async fn a_key_can_be_revoked_without_its_children(topology: Topology) {
+    let service = topology.start().await;
+    let (first_id, first) = create_key(&service.admin, "first").await;
+    let (second_id, second) = create_key(&first, "second").await;
+    let (_, third) = create_key(&second, "third").await;
 
     third.delete(&format!("/api/keys/{first_id}?keep_children=true")).await.expect(204);
     output_of(&mut service.command(&format!("key revoke {second_id} --keep-children"))).unwrap();
@@ -57,21 +57,21 @@ async fn its_owner_can_keep_them_on_purpose(arrangement: Arrangement) {
     third.get("/urls").await.expect(200);
 }
 
-async fn more_keys_give_a_member_no_more_requests(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("KEY_RATE", "3")]).await;
-    let (_, second) = make(&service.user("m", "member").await, "second").await;
-    let (_, third) = make(&second, "third").await;
+async fn more_keys_give_a_member_no_more_requests(topology: Topology) {
+    let service = topology.start_with(&[("KEY_RATE", "3")]).await;
+    let (_, second) = create_key(&service.user("m", "member").await, "second").await;
+    let (_, third) = create_key(&second, "third").await;
 
     third.get("/urls").await.expect(200);
 
     third.get("/urls").await.expect(429);
 }
 
-async fn a_member_has_a_hundred_keys_at_most(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_member_has_a_hundred_keys_at_most(topology: Topology) {
+    let service = topology.start().await;
     let member = service.user("m", "member").await;
     for _ in 1..100 {
-        make(&member, "k").await;
+        create_key(&member, "k").await;
     }
 
     let reply = member.post("/api/keys", json!({ "name": "k" })).await;
@@ -79,8 +79,8 @@ async fn a_member_has_a_hundred_keys_at_most(arrangement: Arrangement) {
     assert!(reply.status == 413 && reply.mentions("100"), "{}", reply.text);
 }
 
-async fn deleting_an_admin_leaves_the_keys_that_they_made_for_others(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn deleting_an_admin_leaves_the_keys_that_they_made_for_others(topology: Topology) {
+    let service = topology.start().await;
     let ops = service.user("ops", "admin").await;
     let made = ops.post("/api/keys", json!({ "name": "k", "user": "admin" })).await.expect(201);
 

@@ -1,16 +1,18 @@
+//! Suspending and deleting users, and what becomes of their links.
+
 use serde_json::json;
 use testkit::eventually;
 
-use crate::support::service::{Arrangement, URL, codes, create};
+use crate::support::service::{Topology, URL, codes, create};
 
-on_both_arrangements!(
-    a_suspended_users_keys_stop_and_their_links_go_on,
+on_both_topologies!(
+    a_suspended_users_keys_stop_working_and_their_links_do_not,
     a_deleted_users_links_go_to_another_and_the_name_is_free,
-    links_on_their_way_to_a_deleted_user_go_on_to_that_users_heir,
+    links_being_transferred_to_a_deleted_user_go_to_that_users_successor,
 );
 
-async fn a_suspended_users_keys_stop_and_their_links_go_on(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_suspended_users_keys_stop_working_and_their_links_do_not(topology: Topology) {
+    let service = topology.start().await;
     let (user, editor) = (service.user("u", "member").await, service.user("e", "editor").await);
     create(&user, "a", json!({})).await.expect(201);
     let suspend = |is_on: bool| json!({ "suspended": is_on });
@@ -31,17 +33,18 @@ async fn a_suspended_users_keys_stop_and_their_links_go_on(arrangement: Arrangem
     eventually("the key works", async || user.get("/urls").await.status == 200).await;
 }
 
-async fn a_deleted_users_links_go_to_another_and_the_name_is_free(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let (user, heir) = (service.user("u", "member").await, service.user("heir", "editor").await);
+async fn a_deleted_users_links_go_to_another_and_the_name_is_free(topology: Topology) {
+    let service = topology.start().await;
+    let (user, successor) =
+        (service.user("u", "member").await, service.user("heir", "editor").await);
     create(&user, "a", json!({ "tags": ["t"] })).await.expect(201);
     user.post("/shorten/batch", json!({ "links": vec![json!({ "url": URL }); 300] }))
         .await
         .expect(200);
     service.person().get("/a").await.expect(301);
-    service.counted("a", 1).await;
+    service.until_counted("a", 1).await;
 
-    heir.delete("/api/users/u").await.expect(403);
+    successor.delete("/api/users/u").await.expect(403);
     for (path, status) in
         [("admin", 403), ("nobody", 404), ("u?transfer_to=u", 422), ("u?transfer_to=x", 422)]
     {
@@ -49,20 +52,20 @@ async fn a_deleted_users_links_go_to_another_and_the_name_is_free(arrangement: A
     }
     service.admin.delete("/api/users/u?transfer_to=heir").await.expect(204);
 
-    assert_eq!(codes(&heir, "owner=heir&limit=1000").await.len(), 301);
-    assert_eq!(codes(&heir, "owner=heir&tag=t&sort=clicks").await, ["a"]);
+    assert_eq!(codes(&successor, "owner=heir&limit=1000").await.len(), 301);
+    assert_eq!(codes(&successor, "owner=heir&tag=t&sort=clicks").await, ["a"]);
     assert_eq!(service.admin.get("/api/users").await.each("users", "name"), ["heir", "admin"]);
     eventually("the key stops", async || user.get("/urls").await.status == 401).await;
     assert_eq!(codes(&service.user("u", "member").await, "").await, [""; 0]);
 
     service.admin.delete("/api/users/heir").await.expect(204);
-    assert_eq!(service.counted("a", 1).await["owner"], "admin");
+    assert_eq!(service.until_counted("a", 1).await["owner"], "admin");
     assert_eq!(service.follow("a").await.as_deref(), Some(URL));
 }
 
-async fn links_on_their_way_to_a_deleted_user_go_on_to_that_users_heir(arrangement: Arrangement) {
+async fn links_being_transferred_to_a_deleted_user_go_to_that_users_successor(topology: Topology) {
     const LINKS: i64 = 5_000;
-    let service = arrangement.start().await;
+    let service = topology.start().await;
     let ann = service.user("ann", "member").await;
     for name in ["bob", "cat"] {
         service.user(name, "member").await;

@@ -1,22 +1,24 @@
+//! Adding users and changing their roles, and the life of an API key.
+
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use testkit::eventually;
 
-use crate::support::service::Arrangement;
+use crate::support::service::Topology;
 
-on_both_arrangements!(
+on_both_topologies!(
     users_are_added_listed_and_read,
-    a_new_role_holds_for_keys_already_made,
+    a_new_role_applies_to_existing_keys,
     a_secret_is_shown_once_and_never_logged,
     a_revoked_key_stops_working,
     an_expired_key_stops_working,
     a_wrong_account_field_is_named,
 );
 
-async fn users_are_added_listed_and_read(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn users_are_added_listed_and_read(topology: Topology) {
+    let service = topology.start().await;
     let admin = &service.admin;
 
     let made = admin.post("/api/users", json!({ "name": "Ops@example.com" })).await.expect(201);
@@ -34,8 +36,8 @@ async fn users_are_added_listed_and_read(arrangement: Arrangement) {
     assert_eq!(rest.json["next_cursor"], Value::Null);
 }
 
-async fn a_new_role_holds_for_keys_already_made(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_new_role_applies_to_existing_keys(topology: Topology) {
+    let service = topology.start().await;
     let user = service.user("u", "admin").await;
     user.get("/api/users").await.expect(200);
 
@@ -45,13 +47,13 @@ async fn a_new_role_holds_for_keys_already_made(arrangement: Arrangement) {
     service.admin.patch("/api/users/ADMIN", json!({ "role": "member" })).await.expect(422);
 }
 
-async fn a_secret_is_shown_once_and_never_logged(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("LOG_LEVEL", "trace")]).await;
+async fn a_secret_is_shown_once_and_never_logged(topology: Topology) {
+    let service = topology.start_with(&[("LOG_LEVEL", "trace")]).await;
 
     let made = service.admin.post("/api/keys", json!({ "name": "k" })).await.expect(201);
 
     let secret = made.string("key");
-    let list = service.stranger.with_key(&secret).get("/api/keys").await.expect(200);
+    let list = service.anonymous.with_key(&secret).get("/api/keys").await.expect(200);
     assert!(secret.starts_with(&list.each("keys", "prefix")[0]));
     let item = service.admin.get(made.header("location").unwrap()).await.expect(200);
     for text in [list.text, item.text, service.writer.process.log()] {
@@ -61,7 +63,7 @@ async fn a_secret_is_shown_once_and_never_logged(arrangement: Arrangement) {
 
 #[tokio::test]
 async fn no_secret_is_stored() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
 
     let made = service.admin.post("/api/keys", json!({ "name": "k" })).await.expect(201);
 
@@ -69,8 +71,8 @@ async fn no_secret_is_stored() {
     assert!(row.contains(&made.string("prefix")) && !row.contains(&made.string("key")), "{row}");
 }
 
-async fn a_revoked_key_stops_working(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_revoked_key_stops_working(topology: Topology) {
+    let service = topology.start().await;
     let member = service.user("m", "member").await;
     let id = member.get("/api/keys").await.json["keys"][0]["id"].clone();
 
@@ -81,12 +83,12 @@ async fn a_revoked_key_stops_working(arrangement: Arrangement) {
     service.admin.delete(&format!("/api/keys/{id}")).await.expect(404);
 }
 
-async fn an_expired_key_stops_working(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn an_expired_key_stops_working(topology: Topology) {
+    let service = topology.start().await;
     let expires_at = Timestamp::now() + Duration::from_secs(3);
     let key =
         service.admin.post("/api/keys", json!({ "name": "k", "expires_at": expires_at })).await;
-    let client = service.stranger.with_key(&key.expect(201).string("key"));
+    let client = service.anonymous.with_key(&key.expect(201).string("key"));
 
     eventually("the key expires", async || client.get("/urls").await.status != 200).await;
 
@@ -94,8 +96,8 @@ async fn an_expired_key_stops_working(arrangement: Arrangement) {
     assert!(client.get("/urls").await.expect(401).string("detail").contains("expired"));
 }
 
-async fn a_wrong_account_field_is_named(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_wrong_account_field_is_named(topology: Topology) {
+    let service = topology.start().await;
     for (path, body, field) in [
         ("/api/users", json!({}), "name"),
         ("/api/users", json!({ "name": "<b>" }), "name"),

@@ -1,3 +1,5 @@
+//! Aggregating click batches into totals and hourly rows, and deleting old rows.
+
 use futures_util::future::join_all;
 use jiff::{Timestamp, ToSpan};
 use shortener_core::clicks::{Clicked, FORMAT, LinkTally, pack};
@@ -6,20 +8,22 @@ use store::Batch;
 use testkit::eventually;
 
 use crate::support::past_clicks::{PastClicks, batch, click};
-use crate::support::service::{Arrangement, shares};
+use crate::support::service::{Topology, format_breakdown};
 
-on_both_arrangements!(
-    a_batch_counts_once_however_often_it_is_sent_and_however_many_fold,
+on_both_topologies!(
+    a_batch_counts_once_however_often_it_is_sent_and_however_many_nodes_aggregate,
     a_batch_that_cannot_be_read_holds_up_no_other,
-    a_fold_takes_the_oldest_batchs_lane_until_it_has_rows_enough,
-    hours_past_the_retention_go_and_totals_stay,
+    an_aggregation_takes_the_oldest_batchs_partition_until_it_has_enough_rows,
+    hours_past_the_retention_are_deleted_and_totals_stay,
     referrers_past_the_cap_are_other_and_the_total_is_exact,
     without_a_retention_no_hour_is_deleted,
     a_clock_that_jumps_ahead_deletes_no_more_than_was_due,
 );
 
-async fn a_batch_counts_once_however_often_it_is_sent_and_however_many_fold(on: Arrangement) {
-    let service = on.start().await;
+async fn a_batch_counts_once_however_often_it_is_sent_and_however_many_nodes_aggregate(
+    topology: Topology,
+) {
+    let service = topology.start().await;
     service.alias("a").await;
     let nodes = [(); 3].map(|()| PastClicks::of(&service));
     let mut batches = Vec::new();
@@ -35,22 +39,25 @@ async fn a_batch_counts_once_however_often_it_is_sent_and_however_many_fold(on: 
                     node.stores.batches.fold().await.unwrap();
                 }
             }
-            node.until_folded().await;
+            node.until_aggregated().await;
         }))
         .await;
     }
 
-    service.counted("a", 150).await;
+    service.until_counted("a", 150).await;
     for path in ["/urls/a/stats", "/api/stats", "/api/stats?owner=admin"] {
-        assert_eq!(shares(&service.statistics(path).await["referrers"]), "example.org=150");
+        assert_eq!(
+            format_breakdown(&service.statistics(path).await["referrers"]),
+            "example.org=150"
+        );
     }
     let clicks = &nodes[0].stores.clicks;
     assert_eq!(clicks.prune_batches(Timestamp::now() - 1.hour()).await.unwrap(), 0);
     assert_eq!(clicks.prune_batches(Timestamp::now()).await.unwrap(), 150);
 }
 
-async fn a_batch_that_cannot_be_read_holds_up_no_other(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_batch_that_cannot_be_read_holds_up_no_other(topology: Topology) {
+    let service = topology.start().await;
     service.alias("a").await;
     let past = PastClicks::of(&service);
 
@@ -58,7 +65,7 @@ async fn a_batch_that_cannot_be_read_holds_up_no_other(arrangement: Arrangement)
     past.writer.append(&batch(vec![FORMAT, 9])).await.unwrap();
     service.person().get("/a").await.expect(301);
 
-    service.counted("a", 1).await;
+    service.until_counted("a", 1).await;
     let damaged =
         async || service.writer.metric("shortener_click_rows_unreadable_total", &[]).await;
     eventually("the damaged batch is counted", async || damaged().await == 1).await;
@@ -67,8 +74,8 @@ async fn a_batch_that_cannot_be_read_holds_up_no_other(arrangement: Arrangement)
     eventually("the later release's batch waits", async || backlog().await[0] > 2.0).await;
 }
 
-async fn hours_past_the_retention_go_and_totals_stay(arrangement: Arrangement) {
-    let mut service = arrangement.start_with(&[("CLICK_RETENTION", "10d")]).await;
+async fn hours_past_the_retention_are_deleted_and_totals_stay(topology: Topology) {
+    let mut service = topology.start_with(&[("CLICK_RETENTION", "10d")]).await;
     service.alias("a").await;
     let days_ago = |days: i64| click(Timestamp::now() - (24 * days).hours(), "example.org");
     PastClicks::of(&service).add("a", [20, 11, 9, 0].map(days_ago)).await;
@@ -78,11 +85,11 @@ async fn hours_past_the_retention_go_and_totals_stay(arrangement: Arrangement) {
 
     let in_statistics = async || service.statistics("/urls/a/stats").await["clicks"] == 2;
     eventually("the old hours are gone", in_statistics).await;
-    service.counted("a", 4).await;
+    service.until_counted("a", 4).await;
 }
 
-async fn referrers_past_the_cap_are_other_and_the_total_is_exact(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn referrers_past_the_cap_are_other_and_the_total_is_exact(topology: Topology) {
+    let service = topology.start().await;
     service.alias("a").await;
     let (past, now) = (PastClicks::of(&service), Timestamp::now());
 
@@ -92,17 +99,17 @@ async fn referrers_past_the_cap_are_other_and_the_total_is_exact(arrangement: Ar
         past.add("a", junk.chain(vec![click(at, "example.org"); 5])).await;
     }
 
-    service.counted("a", 4_020).await;
+    service.until_counted("a", 4_020).await;
     let referrers = &service.statistics("/urls/a/stats").await["referrers"];
     let counts =
         referrers.as_array().unwrap().iter().map(|share| share["clicks"].as_u64().unwrap());
     assert_eq!((counts.clone().sum::<u64>(), counts.count()), (4_020, 101));
-    assert!(shares(referrers).starts_with("other=3901 example.org=20 "), "{referrers}");
+    assert!(format_breakdown(referrers).starts_with("other=3901 example.org=20 "), "{referrers}");
 }
 
 #[tokio::test]
 async fn an_hour_that_cannot_be_read_is_left_alone_and_holds_up_nothing() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     service.alias("a").await;
     let (past, click) = (PastClicks::of(&service), click(Timestamp::now(), "example.org"));
     past.add("a", [click.clone()]).await;
@@ -110,7 +117,7 @@ async fn an_hour_that_cannot_be_read_is_left_alone_and_holds_up_nothing() {
 
     past.add("a", [click]).await;
 
-    service.counted("a", 2).await;
+    service.until_counted("a", 2).await;
     assert_eq!(service.statistics("/urls/a/stats").await["clicks"], 2);
     assert_eq!(
         service.database().query("SELECT clicks FROM click_hours WHERE subject = 0"),
@@ -118,11 +125,13 @@ async fn an_hour_that_cannot_be_read_is_left_alone_and_holds_up_nothing() {
     );
 }
 
-async fn a_fold_takes_the_oldest_batchs_lane_until_it_has_rows_enough(arrangement: Arrangement) {
-    let mut service = arrangement.start().await;
+async fn an_aggregation_takes_the_oldest_batchs_partition_until_it_has_enough_rows(
+    topology: Topology,
+) {
+    let mut service = topology.start().await;
     service.writer.stop();
     let node = PastClicks::of(&service);
-    let tally = |id| {
+    let counts = |id| {
         let key = LinkKey::on_default_domain(Code::alias("a").unwrap());
         LinkTally::of(
             Clicked { id: LinkId(id), owner: None },
@@ -131,7 +140,7 @@ async fn a_fold_takes_the_oldest_batchs_lane_until_it_has_rows_enough(arrangemen
         )
     };
     for (lane, links) in [(3, 1), (0, 8_000), (0, 1), (255, 1), (3, 1), (3, 1), (0, 1)] {
-        let clicks = pack(&(1..=links).map(tally).collect::<Vec<_>>());
+        let clicks = pack(&(1..=links).map(counts).collect::<Vec<_>>());
         node.writer.append(&Batch { lane, ..batch(clicks) }).await.unwrap();
     }
 
@@ -140,8 +149,8 @@ async fn a_fold_takes_the_oldest_batchs_lane_until_it_has_rows_enough(arrangemen
     }
 }
 
-async fn without_a_retention_no_hour_is_deleted(arrangement: Arrangement) {
-    let mut service = arrangement.start().await;
+async fn without_a_retention_no_hour_is_deleted(topology: Topology) {
+    let mut service = topology.start().await;
     service.alias("a").await;
     let then = Timestamp::now() - (24 * 900).hours();
     PastClicks::of(&service).add("a", [click(then, "example.org")]).await;
@@ -150,14 +159,15 @@ async fn without_a_retention_no_hour_is_deleted(arrangement: Arrangement) {
     service.restart_writer().await;
 
     let is_measured = async || service.writer.metric("shortener_database_bytes", &[]).await > 0;
-    eventually("the chores have run", is_measured).await;
+    eventually("the background tasks have run", is_measured).await;
     PastClicks::of(&service).add("a", [click(Timestamp::now(), "example.org")]).await;
     assert_eq!(clicks_since(&service, then).await, 2);
 }
 
-/// To the database, a node whose clock is two years ahead is one that starts after two years.
-async fn a_clock_that_jumps_ahead_deletes_no_more_than_was_due(arrangement: Arrangement) {
-    let mut service = arrangement.start_with(&[("CLICK_RETENTION", "10d")]).await;
+/// A node whose clock is two years ahead looks to the database like one that starts after two
+/// years, so that is what this test sets up.
+async fn a_clock_that_jumps_ahead_deletes_no_more_than_was_due(topology: Topology) {
+    let mut service = topology.start_with(&[("CLICK_RETENTION", "10d")]).await;
     service.alias("a").await;
     let (past, then) = (PastClicks::of(&service), Timestamp::now() - (24 * 730).hours());
     let due = then - (24 * 20).hours();

@@ -1,3 +1,5 @@
+//! Listing links by their clicks, with `sort=clicks` and `clicked_since`.
+
 use std::cell::Cell;
 use std::collections::HashMap;
 
@@ -6,18 +8,19 @@ use serde_json::{Value, json};
 use testkit::Client;
 
 use crate::support::past_clicks::{PastClicks, click};
-use crate::support::service::{Arrangement, Service, URL, codes};
+use crate::support::service::{Service, Topology, URL, codes};
 
-on_both_arrangements!(
+on_both_topologies!(
     lists_by_clicks_are_the_same_for_few_links_and_for_many,
     a_late_batch_is_listed_by_when_it_was_counted,
-    lists_follow_a_change_of_owner_also_while_a_batch_is_on_its_way,
-    a_poller_misses_no_click_while_batches_are_folded,
+    lists_follow_a_change_of_owner_even_while_a_batch_is_in_flight,
+    a_poller_misses_no_click_while_batches_are_aggregated,
 );
 
-async fn all_pages(client: &Client, query: &str, most: usize) -> Vec<Value> {
+/// Reads pages of links until there are no more, or it has at least `min_links`.
+async fn all_pages(client: &Client, query: &str, min_links: usize) -> Vec<Value> {
     let (mut links, mut cursor) = (Vec::new(), String::new());
-    while links.len() < most {
+    while links.len() < min_links {
         let page = client.get(&format!("/urls?{query}&cursor={cursor}")).await.expect(200).json;
         links.extend(page["links"].as_array().unwrap().iter().cloned());
         let Value::String(next) = &page["next_cursor"] else { break };
@@ -34,10 +37,10 @@ async fn add_links(service: &Service, owner: &str, count: usize) {
     }
 }
 
-async fn lists_by_clicks_are_the_same_for_few_links_and_for_many(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn lists_by_clicks_are_the_same_for_few_links_and_for_many(topology: Topology) {
+    let service = topology.start().await;
     let (member, past) = (service.user("member", "member").await, PastClicks::of(&service));
-    // Past 10,000, the store takes another way to the same answer.
+    // Past 10,000 links, the store uses another query, which must give the same answer.
     for (names, others) in [("abcdef", 0), ("ghijkl", 11_000)] {
         let start = Timestamp::now();
         add_links(&service, "member", others).await;
@@ -80,8 +83,8 @@ async fn lists_by_clicks_are_the_same_for_few_links_and_for_many(arrangement: Ar
     assert_eq!((too_many.problem(), &*too_many.string("field")), ((422, "search_too_slow"), "tag"));
 }
 
-async fn lists_follow_a_change_of_owner_also_while_a_batch_is_on_its_way(on: Arrangement) {
-    let service = on.start().await;
+async fn lists_follow_a_change_of_owner_even_while_a_batch_is_in_flight(topology: Topology) {
+    let service = topology.start().await;
     let (member, past) = (service.user("member", "member").await, PastClicks::of(&service));
     for code in ["counted", "on-its-way", "unclicked"] {
         service.alias(code).await;
@@ -99,21 +102,22 @@ async fn lists_follow_a_change_of_owner_also_while_a_batch_is_on_its_way(on: Arr
     }
     past.writer.append(&on_its_way).await.unwrap();
 
-    assert!(service.counted("on-its-way", 1).await["last_clicked_at"].is_string());
+    assert!(service.until_counted("on-its-way", 1).await["last_clicked_at"].is_string());
     assert_eq!(codes(&member, "sort=clicks").await, ["counted", "on-its-way", "unclicked"]);
     assert_eq!(codes(&member, "clicked_since=2020-01-01").await, ["counted", "on-its-way"]);
     assert_eq!(codes(&service.admin, "sort=clicks&owner=admin").await, [""; 0]);
 }
 
-async fn a_late_batch_is_listed_by_when_it_was_counted(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_late_batch_is_listed_by_when_it_was_counted(topology: Topology) {
+    let service = topology.start().await;
     let past = PastClicks::of(&service);
     for code in ["late", "early", "prompt"] {
         service.alias(code).await;
     }
-    // This node's clock is fast.
+    // This click comes from a node whose clock is fast.
     past.add("early", [click(Timestamp::now() + 1.hour(), "example.org")]).await;
-    let since = service.counted("early", 1).await["last_clicked_at"].as_str().unwrap().to_owned();
+    let since =
+        service.until_counted("early", 1).await["last_clicked_at"].as_str().unwrap().to_owned();
 
     past.add("prompt", [click(Timestamp::now(), "example.org")]).await;
     past.add("late", [click(Timestamp::now() - 5.hours(), "example.org")]).await;
@@ -124,9 +128,9 @@ async fn a_late_batch_is_listed_by_when_it_was_counted(arrangement: Arrangement)
     assert_eq!(none, [""; 0]);
 }
 
-async fn a_poller_misses_no_click_while_batches_are_folded(arrangement: Arrangement) {
+async fn a_poller_misses_no_click_while_batches_are_aggregated(topology: Topology) {
     const LINKS: usize = 60;
-    let service = arrangement.start_with(&[("KEY_RATE", "0")]).await;
+    let service = topology.start_with(&[("KEY_RATE", "0")]).await;
     let past = PastClicks::of(&service);
     let poll = async |since: Timestamp, seen: &mut HashMap<_, _>| {
         let links =
@@ -142,7 +146,7 @@ async fn a_poller_misses_no_click_while_batches_are_folded(arrangement: Arrangem
         for number in 0..LINKS {
             let code = number.to_string();
             service.alias(&code).await;
-            // Late, on time, and by a fast clock.
+            // The clicks are late, on time, and from a fast clock, in turn.
             let at = Timestamp::now() + [-1, 0, 1][number % 3].hours();
             past.add(&code, [click(at, "example.org")]).await;
         }

@@ -1,20 +1,22 @@
+//! Which visits count as clicks, and what each value of `--clicks` keeps.
+
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use testkit::eventually;
 
 use crate::support::past_clicks::PastClicks;
-use crate::support::service::{Arrangement, URL, codes, shares};
+use crate::support::service::{Topology, URL, codes, format_breakdown};
 
-on_both_arrangements!(
-    people_and_bots_count_apart_and_visits_that_nobody_made_not_at_all,
+on_both_topologies!(
+    people_and_bots_count_separately_and_prefetches_not_at_all,
     a_clean_stop_loses_no_click,
     an_alias_taken_again_starts_from_zero,
     with_totals_only_a_link_has_clicks_but_no_statistics,
     with_counting_off_nothing_is_kept,
 );
 
-async fn people_and_bots_count_apart_and_visits_that_nobody_made_not_at_all(on: Arrangement) {
-    let service = on.start().await;
+async fn people_and_bots_count_separately_and_prefetches_not_at_all(topology: Topology) {
+    let service = topology.start().await;
     let created = service.admin.post("/shorten", json!({ "url": URL, "alias": "menu" })).await;
     assert_eq!(
         [&created.json["clicks"], &created.json["last_clicked_at"]],
@@ -38,7 +40,7 @@ async fn people_and_bots_count_apart_and_visits_that_nobody_made_not_at_all(on: 
         assert_eq!(client.get(path).await.expect(301).header("set-cookie"), None);
     }
 
-    let link = service.counted("menu", 3).await;
+    let link = service.until_counted("menu", 3).await;
     let last: Timestamp = link["last_clicked_at"].as_str().unwrap().parse().unwrap();
     assert!((start..Timestamp::now()).contains(&last), "{last}");
     assert_eq!(link["updated_at"], Value::Null);
@@ -49,13 +51,13 @@ async fn people_and_bots_count_apart_and_visits_that_nobody_made_not_at_all(on: 
     assert_eq!(statistics["clicks"], 3);
     assert_eq!(
         ["referrers", "countries", "browsers", "os", "devices"]
-            .map(|name| shares(&statistics[name])),
+            .map(|name| format_breakdown(&statistics[name])),
         ["example.org=2 null=1", "null=3", "Firefox=3", "linux=3", "desktop=3"]
     );
 }
 
-async fn a_clean_stop_loses_no_click(arrangement: Arrangement) {
-    let mut service = arrangement.start().await;
+async fn a_clean_stop_loses_no_click(topology: Topology) {
+    let mut service = topology.start().await;
     service.alias("a").await;
 
     for _ in 0..3 {
@@ -63,15 +65,15 @@ async fn a_clean_stop_loses_no_click(arrangement: Arrangement) {
         service.restart_reader().await;
     }
 
-    service.counted("a", 3).await;
+    service.until_counted("a", 3).await;
 }
 
-async fn an_alias_taken_again_starts_from_zero(arrangement: Arrangement) {
-    let mut service = arrangement.start().await;
+async fn an_alias_taken_again_starts_from_zero(topology: Topology) {
+    let mut service = topology.start().await;
     service.alias("a").await;
     service.person().get("/a").await.expect(301);
-    service.counted("a", 1).await;
-    // This one is still on its way when the link is deleted.
+    service.until_counted("a", 1).await;
+    // This click is still buffered in the node when the link is deleted.
     service.person().get("/a").await.expect(301);
 
     service.admin.delete("/urls/a").await.expect(204);
@@ -79,31 +81,31 @@ async fn an_alias_taken_again_starts_from_zero(arrangement: Arrangement) {
     service.restart_reader().await;
     service.person().get("/a").await.expect(301);
 
-    service.counted("a", 1).await;
+    service.until_counted("a", 1).await;
     assert_eq!(service.statistics("/urls/a/stats").await["clicks"], 1);
     assert_eq!(service.statistics("/api/stats").await["clicks"], 3);
     assert_eq!(codes(&service.admin, "sort=clicks").await, ["a"]);
 }
 
-async fn with_totals_only_a_link_has_clicks_but_no_statistics(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("CLICKS", "totals")]).await;
+async fn with_totals_only_a_link_has_clicks_but_no_statistics(topology: Topology) {
+    let service = topology.start_with(&[("CLICKS", "totals")]).await;
     service.alias("a").await;
 
     service.visitor.get("/a").await.expect(301);
     service.person().get("/a").await.expect(301);
 
-    service.counted("a", 1).await;
+    service.until_counted("a", 1).await;
     let statistics = service.statistics("/api/stats").await;
     assert_eq!([&statistics["clicks"], &statistics["bot_clicks"]], [0, 0]);
 }
 
-async fn with_counting_off_nothing_is_kept(arrangement: Arrangement) {
-    let mut service = arrangement.start_with(&[("CLICKS", "off")]).await;
+async fn with_counting_off_nothing_is_kept(topology: Topology) {
+    let mut service = topology.start_with(&[("CLICKS", "off")]).await;
     service.alias("a").await;
 
     service.person().get("/a").await.expect(301);
     service.restart_reader().await;
 
-    PastClicks::of(&service).until_folded().await;
-    service.counted("a", 0).await;
+    PastClicks::of(&service).until_aggregated().await;
+    service.until_counted("a", 0).await;
 }

@@ -1,16 +1,19 @@
+//! The statistics routes: ranges, time zones, and sums over many links.
+
 use serde_json::{Value, json};
 
 use crate::support::past_clicks::{PastClicks, click};
-use crate::support::service::{Arrangement, URL, shares};
+use crate::support::service::{Topology, URL, format_breakdown};
 
-on_both_arrangements!(
+on_both_topologies!(
     the_series_follows_the_zone_and_has_its_empty_buckets,
     the_default_is_the_last_thirty_days,
     many_links_add_up_by_tag_and_owner_within_what_the_caller_sees,
     a_wrong_parameter_is_named,
 );
 
-/// Those of its buckets that have clicks, after the number of all.
+/// Formats the series as its number of buckets, followed by `start=clicks` for each bucket that has
+/// clicks.
 fn series(statistics: &Value) -> String {
     let buckets = statistics["series"].as_array().unwrap();
     let clicked = buckets.iter().filter(|bucket| bucket["clicks"] != 0);
@@ -18,8 +21,8 @@ fn series(statistics: &Value) -> String {
     [buckets.len().to_string()].into_iter().chain(clicked).collect()
 }
 
-async fn the_series_follows_the_zone_and_has_its_empty_buckets(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("CLICK_RETENTION", "100y")]).await;
+async fn the_series_follows_the_zone_and_has_its_empty_buckets(topology: Topology) {
+    let service = topology.start_with(&[("CLICK_RETENTION", "100y")]).await;
     service.alias("a").await;
     let clicks = [
         ("2026-10-24T18:14:59Z", "a.example"),
@@ -53,11 +56,11 @@ async fn the_series_follows_the_zone_and_has_its_empty_buckets(arrangement: Arra
         assert_eq!(series(&ask(query).await), expected, "{query}");
     }
     let day = ask("from=2026-10-25&to=2026-10-25").await;
-    assert_eq!((&day["clicks"], &*shares(&day["referrers"])), (&json!(2), "c.example=2"));
+    assert_eq!((&day["clicks"], &*format_breakdown(&day["referrers"])), (&json!(2), "c.example=2"));
 }
 
-async fn the_default_is_the_last_thirty_days(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn the_default_is_the_last_thirty_days(topology: Topology) {
+    let service = topology.start().await;
 
     let statistics = service.statistics("/api/stats").await;
 
@@ -65,8 +68,8 @@ async fn the_default_is_the_last_thirty_days(arrangement: Arrangement) {
     assert_eq!((&statistics["clicks"], &statistics["referrers"]), (&json!(0), &json!([])));
 }
 
-async fn many_links_add_up_by_tag_and_owner_within_what_the_caller_sees(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("ALLOW_ANONYMOUS", "true")]).await;
+async fn many_links_add_up_by_tag_and_owner_within_what_the_caller_sees(topology: Topology) {
+    let service = topology.start_with(&[("ALLOW_ANONYMOUS", "true")]).await;
     let member = service.user("member", "member").await;
     let links = json!({ "links": [
         { "alias": "a", "url": URL, "tags": ["red"] },
@@ -74,15 +77,15 @@ async fn many_links_add_up_by_tag_and_owner_within_what_the_caller_sees(arrangem
         { "alias": "c", "url": URL, "owner": "member" },
     ]});
     service.admin.post("/shorten/batch", links).await.expect(200);
-    let anonymous = service.stranger.shorten(URL).await;
-    let clicks = [("a", 1), ("b", 2), ("c", 4), (&anonymous, 8)];
+    let ownerless = service.anonymous.shorten(URL).await;
+    let clicks = [("a", 1), ("b", 2), ("c", 4), (&ownerless, 8)];
     for (code, count) in clicks {
         for _ in 0..count {
             service.person().get(&format!("/{code}")).await.expect(301);
         }
     }
     for (code, count) in clicks {
-        service.counted(code, count).await;
+        service.until_counted(code, count).await;
     }
 
     for (client, query, expected) in [
@@ -100,15 +103,15 @@ async fn many_links_add_up_by_tag_and_owner_within_what_the_caller_sees(arrangem
     }
     assert_eq!(member.get("/urls/a/stats").await.problem(), (404, "not_found"));
     assert_eq!(member.get("/api/stats?owner=admin").await.problem(), (403, "forbidden"));
-    assert_eq!(service.stranger.get("/api/stats").await.problem(), (401, "unauthenticated"));
+    assert_eq!(service.anonymous.get("/api/stats").await.problem(), (401, "unauthenticated"));
     let key = service.admin.post("/api/keys", json!({ "name": "k", "scopes": ["write"] })).await;
     for path in ["/api/stats", "/urls/a/stats"] {
-        service.stranger.with_key(&key.string("key")).get(path).await.expect(403);
+        service.anonymous.with_key(&key.string("key")).get(path).await.expect(403);
     }
 }
 
-async fn a_wrong_parameter_is_named(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_wrong_parameter_is_named(topology: Topology) {
+    let service = topology.start().await;
     service.alias("a").await;
     for (query, error, field) in [
         ("tz=Mars/Olympus", "invalid_field", "tz"),

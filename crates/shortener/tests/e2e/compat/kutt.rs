@@ -1,10 +1,12 @@
+//! Kutt's API, under `/api/v2`.
+
 use jiff::Timestamp;
 use serde_json::json;
 use testkit::ADMIN_KEY;
 
-use crate::support::service::{Arrangement, URL, create, submit};
+use crate::support::service::{Topology, URL, create, submit_password};
 
-on_both_arrangements!(
+on_both_topologies!(
     a_link_is_made_listed_edited_and_deleted,
     refusals_are_in_kutts_words,
     a_domain_may_be_given_as_a_url,
@@ -12,9 +14,9 @@ on_both_arrangements!(
 
 const PATH: &str = "/api/v2/links";
 
-async fn a_link_is_made_listed_edited_and_deleted(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let client = service.stranger.with_header("x-api-key", ADMIN_KEY);
+async fn a_link_is_made_listed_edited_and_deleted(topology: Topology) {
+    let service = topology.start().await;
+    let client = service.anonymous.with_header("x-api-key", ADMIN_KEY);
     create(&service.user("desk", "member").await, "theirs", json!({})).await.expect(201);
 
     let made = client.post(PATH, json!({ "target": URL, "customurl": "a", "password": "sesame", "expire_in": "2 days", "domain": null })).await.expect(201);
@@ -22,7 +24,10 @@ async fn a_link_is_made_listed_edited_and_deleted(arrangement: Arrangement) {
     let left =
         made.string("expire_in").parse::<Timestamp>().unwrap().duration_since(Timestamp::now());
     assert_eq!(left.as_hours(), 47);
-    assert_eq!(submit(&service.visitor, "/a", "sesame").await.redirect(), (303, Some(URL)));
+    assert_eq!(
+        submit_password(&service.visitor, "/a", "sesame").await.redirect(),
+        (303, Some(URL))
+    );
     assert_eq!(client.get(PATH).await.each("data", "address"), ["a"]);
     let all = client.get(&format!("{PATH}?all=true&skip=1&limit=500")).await;
     assert_eq!(
@@ -40,9 +45,9 @@ async fn a_link_is_made_listed_edited_and_deleted(arrangement: Arrangement) {
     service.until_visit_gets("a", 410).await;
 }
 
-async fn refusals_are_in_kutts_words(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let client = service.stranger.with_header("x-api-key", ADMIN_KEY);
+async fn refusals_are_in_kutts_words(topology: Topology) {
+    let service = topology.start().await;
+    let client = service.anonymous.with_header("x-api-key", ADMIN_KEY);
     let made =
         client.post(PATH, json!({ "target": URL, "customurl": "a", "password": false })).await;
     let id = made.string("id");
@@ -54,7 +59,7 @@ async fn refusals_are_in_kutts_words(arrangement: Arrangement) {
             400,
             "`password` must be",
         ),
-        (service.stranger.post(PATH, json!({ "target": URL })).await, 401, "Unauthorized."),
+        (service.anonymous.post(PATH, json!({ "target": URL })).await, 401, "Unauthorized."),
         (
             client.post(PATH, json!({ "target": URL, "customurl": "a" })).await,
             400,
@@ -94,9 +99,9 @@ async fn refusals_are_in_kutts_words(arrangement: Arrangement) {
     }
 }
 
-async fn a_domain_may_be_given_as_a_url(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
-    let client = service.stranger.with_header("x-api-key", testkit::ADMIN_KEY);
+async fn a_domain_may_be_given_as_a_url(topology: Topology) {
+    let service = topology.start_with(&[("DOMAINS", "go.example")]).await;
+    let client = service.anonymous.with_header("x-api-key", testkit::ADMIN_KEY);
 
     for domain in ["https://sho.example", "https://go.example"] {
         let link = json!({ "target": "example.com", "customurl": "a", "domain": domain });

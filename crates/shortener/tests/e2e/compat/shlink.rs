@@ -1,9 +1,11 @@
+//! Shlink's API, under `/rest`.
+
 use serde_json::{Value, json};
 use testkit::{ADMIN_KEY, Reply};
 
-use crate::support::service::{Arrangement, URL, codes, import};
+use crate::support::service::{Topology, URL, codes, import};
 
-on_both_arrangements!(
+on_both_topologies!(
     a_short_url_is_made_read_edited_and_deleted,
     pages_are_numbered_and_counted,
     what_cannot_be_honoured_is_refused_in_shlinks_words,
@@ -11,7 +13,7 @@ on_both_arrangements!(
 
 const PATH: &str = "/rest/v3/short-urls";
 
-fn kind(reply: &Reply) -> (u16, &str) {
+fn problem_type(reply: &Reply) -> (u16, &str) {
     (
         reply.status,
         reply.json["type"]
@@ -21,9 +23,9 @@ fn kind(reply: &Reply) -> (u16, &str) {
     )
 }
 
-async fn a_short_url_is_made_read_edited_and_deleted(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
-    let client = service.stranger.with_header("x-api-key", ADMIN_KEY);
+async fn a_short_url_is_made_read_edited_and_deleted(topology: Topology) {
+    let service = topology.start_with(&[("DOMAINS", "go.example")]).await;
+    let client = service.anonymous.with_header("x-api-key", ADMIN_KEY);
     let wanted = json!({ "longUrl": URL, "customSlug": "docs/é", "domain": "go.example", "title": "T", "maxVisits": 3, "validUntil": "2999-01-01T03:00:00+03:00", "findIfExists": true });
 
     let made = client.post(PATH, wanted.clone()).await.expect(200).json;
@@ -54,17 +56,17 @@ async fn a_short_url_is_made_read_edited_and_deleted(arrangement: Arrangement) {
         json!([null, null, 3, ["t"]])
     );
     client.delete(&path).await.expect(204);
-    assert_eq!(kind(&client.get(&path).await), (404, "short-url-not-found"));
-    assert_eq!(service.stranger.get("/rest/health").await.expect(200).string("status"), "pass");
+    assert_eq!(problem_type(&client.get(&path).await), (404, "short-url-not-found"));
+    assert_eq!(service.anonymous.get("/rest/health").await.expect(200).string("status"), "pass");
 }
 
-async fn pages_are_numbered_and_counted(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn pages_are_numbered_and_counted(topology: Topology) {
+    let service = topology.start().await;
     let rows: Vec<_> =
         (0..1_005).map(|number| format!("{URL},c{number},{}", 1_700_000_000 + number)).collect();
     import(&service.admin, "tag=t", format!("url,code,created\n{}", rows.join("\n"))).await;
     service.alias("untagged").await;
-    let client = service.stranger.with_header("x-api-key", ADMIN_KEY);
+    let client = service.anonymous.with_header("x-api-key", ADMIN_KEY);
     let page = async |query| {
         client.get(&format!("{PATH}?{query}")).await.expect(200).json["shortUrls"].take()
     };
@@ -86,9 +88,9 @@ async fn pages_are_numbered_and_counted(arrangement: Arrangement) {
     assert_eq!(page("page=999").await["data"], json!([]));
 }
 
-async fn what_cannot_be_honoured_is_refused_in_shlinks_words(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let client = service.stranger.with_header("x-api-key", ADMIN_KEY);
+async fn what_cannot_be_honoured_is_refused_in_shlinks_words(topology: Topology) {
+    let service = topology.start().await;
+    let client = service.anonymous.with_header("x-api-key", ADMIN_KEY);
     service.alias("a").await;
 
     for (field, value) in [
@@ -102,27 +104,27 @@ async fn what_cannot_be_honoured_is_refused_in_shlinks_words(arrangement: Arrang
         body[field] = value;
         let reply = client.post(PATH, body).await;
         assert_eq!(
-            (kind(&reply), &reply.json["invalidElements"]),
+            (problem_type(&reply), &reply.json["invalidElements"]),
             ((400, "invalid-data"), &json!([field]))
         );
     }
     for query in ["startDate=2020-01-01", "tags[]=a&tags[]=b", "orderBy=title-ASC", "page=99999999"]
     {
         assert_eq!(
-            kind(&client.get(&format!("{PATH}?{query}")).await),
+            problem_type(&client.get(&format!("{PATH}?{query}")).await),
             (400, "invalid-data"),
             "{query}"
         );
     }
     assert_eq!(
-        kind(&client.post(PATH, json!({ "longUrl": URL, "customSlug": "a" })).await),
+        problem_type(&client.post(PATH, json!({ "longUrl": URL, "customSlug": "a" })).await),
         (400, "non-unique-slug")
     );
-    assert_eq!(kind(&service.stranger.get(PATH).await), (401, "missing-authentication"));
+    assert_eq!(problem_type(&service.anonymous.get(PATH).await), (401, "missing-authentication"));
     assert_eq!(
-        kind(&client.with_header("x-api-key", "wrong").get(PATH).await),
+        problem_type(&client.with_header("x-api-key", "wrong").get(PATH).await),
         (401, "invalid-api-key")
     );
-    assert_eq!(kind(&client.get("/rest/v3/visits").await), (404, "not-found"));
+    assert_eq!(problem_type(&client.get("/rest/v3/visits").await), (404, "not-found"));
     assert_eq!(codes(&service.admin, "").await, ["a"]);
 }

@@ -1,9 +1,11 @@
+//! YOURLS's API, at `/yourls-api.php`.
+
 use serde_json::json;
 use testkit::{ADMIN_KEY, Reply};
 
-use crate::support::service::{Arrangement, BASE_URL, Service, URL, codes, create, import};
+use crate::support::service::{BASE_URL, Service, Topology, URL, codes, create, import};
 
-on_both_arrangements!(
+on_both_topologies!(
     each_format_answers_by_query_form_and_multipart_and_no_key_is_logged,
     statistics_count_and_rank_what_the_key_sees,
     refusals_have_the_codes_and_statuses_of_yourls,
@@ -11,15 +13,13 @@ on_both_arrangements!(
 
 async fn ask(service: &Service, query: &str) -> Reply {
     service
-        .stranger
+        .anonymous
         .get(&format!("/yourls-api.php?signature={ADMIN_KEY}&format=json&{query}"))
         .await
 }
 
-async fn each_format_answers_by_query_form_and_multipart_and_no_key_is_logged(
-    arrangement: Arrangement,
-) {
-    let service = arrangement.start().await;
+async fn each_format_answers_by_query_form_and_multipart_and_no_key_is_logged(topology: Topology) {
+    let service = topology.start().await;
     let part = |(name, value)| {
         format!("--b\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n")
     };
@@ -34,14 +34,14 @@ async fn each_format_answers_by_query_form_and_multipart_and_no_key_is_logged(
     let multipart = fields.map(part).concat() + "--b--\r\n";
 
     let made = service
-        .stranger
+        .anonymous
         .post_raw("/yourls-api.php", "multipart/form-data; boundary=b", multipart)
         .await;
 
     assert_eq!(made.expect(200).text, format!("{BASE_URL}/a"));
     let form = format!("username=admin&password={ADMIN_KEY}&action=expand&shorturl={BASE_URL}/a");
     let xml = service
-        .stranger
+        .anonymous
         .post_raw("/yourls-api.php", "application/x-www-form-urlencoded", form)
         .await
         .expect(200)
@@ -63,8 +63,8 @@ async fn each_format_answers_by_query_form_and_multipart_and_no_key_is_logged(
     assert!(log.contains("/yourls-api.php") && !log.contains(ADMIN_KEY), "{log}");
 }
 
-async fn statistics_count_and_rank_what_the_key_sees(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn statistics_count_and_rank_what_the_key_sees(topology: Topology) {
+    let service = topology.start().await;
     import(
         &service.admin,
         "",
@@ -92,8 +92,8 @@ async fn statistics_count_and_rank_what_the_key_sees(arrangement: Arrangement) {
     ask(&service, &format!("action=expand&shorturl=many&signature={key}")).await.expect(404);
 }
 
-async fn refusals_have_the_codes_and_statuses_of_yourls(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn refusals_have_the_codes_and_statuses_of_yourls(topology: Topology) {
+    let service = topology.start().await;
     service.alias("a").await;
     for (query, status, code) in [
         ("action=shorturl", 400, "error:nourl"),

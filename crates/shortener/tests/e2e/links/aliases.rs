@@ -1,10 +1,12 @@
+//! Aliases: which are accepted, which count as taken, and who wins a race for one.
+
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use testkit::{Client, Reply};
 
-use crate::support::service::{Arrangement, BASE_URL, encoded};
+use crate::support::service::{BASE_URL, Topology, encoded};
 
-on_both_arrangements!(
+on_both_topologies!(
     aliases_are_stored_taken_and_visited_as_the_cases_say,
     refused_aliases_name_their_fault,
     an_alias_cannot_catch_visits_meant_for_another_owner,
@@ -28,8 +30,8 @@ async fn claim(client: &Client, alias: &str) -> Reply {
     client.post("/shorten", json!({ "url": destination_of(alias), "alias": alias })).await
 }
 
-async fn aliases_are_stored_taken_and_visited_as_the_cases_say(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn aliases_are_stored_taken_and_visited_as_the_cases_say(topology: Topology) {
+    let service = topology.start().await;
     for case in cases("accepted") {
         let code = case["code"].as_str().unwrap();
         let body = json!({ "url": destination_of(code), "alias": case["alias"] });
@@ -53,8 +55,8 @@ async fn aliases_are_stored_taken_and_visited_as_the_cases_say(arrangement: Arra
     assert_eq!(service.follow("FAQ(OLD)").await, Some(destination_of("faq(old)")));
 }
 
-async fn refused_aliases_name_their_fault(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn refused_aliases_name_their_fault(topology: Topology) {
+    let service = topology.start().await;
     for alias in cases("refused") {
         let reply = claim(&service.admin, alias.as_str().unwrap()).await;
 
@@ -63,8 +65,8 @@ async fn refused_aliases_name_their_fault(arrangement: Arrangement) {
     }
 }
 
-async fn an_alias_cannot_catch_visits_meant_for_another_owner(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn an_alias_cannot_catch_visits_meant_for_another_owner(topology: Topology) {
+    let service = topology.start().await;
     let (owner, rival) = (service.user("a", "member").await, service.user("b", "member").await);
     let generated = owner.shorten("https://example.com/").await;
     for alias in ["menu", "SummerFair", "faq(old)", "Sale!"] {
@@ -89,9 +91,10 @@ async fn an_alias_cannot_catch_visits_meant_for_another_owner(arrangement: Arran
     claim(&rival, "menu2").await.expect(201);
 }
 
-async fn a_generated_code_does_not_answer_in_another_case(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    // About one code in fifty has no capital, and only such a one could be reached by lowering.
+async fn a_generated_code_does_not_answer_in_another_case(topology: Topology) {
+    let service = topology.start().await;
+    // About one code in fifty has no capital letter, and only such a code could be reached by
+    // lower-casing a visit's path.
     let links = vec![json!({ "url": "https://example.com/" }); 1_000];
     let batch = service.admin.post("/shorten/batch", json!({ "links": links })).await.json;
     let codes = batch["results"].as_array().unwrap().iter().map(|r| r["link"]["code"].as_str());
@@ -102,8 +105,8 @@ async fn a_generated_code_does_not_answer_in_another_case(arrangement: Arrangeme
     assert_eq!(service.follow(&code.to_uppercase()).await, None);
 }
 
-async fn of_twenty_racing_creates_of_one_alias_one_wins(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn of_twenty_racing_creates_of_one_alias_one_wins(topology: Topology) {
+    let service = topology.start().await;
     let body = |racer| json!({ "url": format!("https://example.com/{racer}"), "alias": "prize" });
 
     let replies = join_all((0..20).map(|racer| service.admin.post("/shorten", body(racer)))).await;
@@ -114,8 +117,8 @@ async fn of_twenty_racing_creates_of_one_alias_one_wins(arrangement: Arrangement
     assert_eq!(service.follow("prize").await, Some(won[0].string("url")));
 }
 
-async fn of_two_owners_racing_for_near_spellings_one_wins(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn of_two_owners_racing_for_near_spellings_one_wins(topology: Topology) {
+    let service = topology.start().await;
     let (ann, bob) = (service.user("ann", "member").await, service.user("bob", "member").await);
 
     for round in 0..20 {

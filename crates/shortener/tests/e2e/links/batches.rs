@@ -1,22 +1,24 @@
+//! Creating many links in one request, with `POST /shorten/batch`.
+
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use testkit::Reply;
 
-use crate::support::service::{Arrangement, URL, codes};
+use crate::support::service::{Topology, URL, codes};
 
-on_both_arrangements!(
+on_both_topologies!(
     each_link_of_a_batch_is_answered_in_order,
     a_batch_reuses_its_own_links,
     a_full_batch_goes_in_and_a_larger_one_does_not,
-    racing_batches_share_out_their_aliases,
+    racing_batches_create_each_alias_once,
 );
 
 fn results(reply: &Reply) -> &[Value] {
     reply.json["results"].as_array().unwrap_or_else(|| panic!("{}", reply.text))
 }
 
-async fn each_link_of_a_batch_is_answered_in_order(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn each_link_of_a_batch_is_answered_in_order(topology: Topology) {
+    let service = topology.start().await;
     service.admin.post("/shorten", json!({ "url": URL, "alias": "old" })).await.expect(201);
     let cases = [
         (json!({ "url": URL, "alias": "one" }), 201, None),
@@ -43,8 +45,8 @@ async fn each_link_of_a_batch_is_answered_in_order(arrangement: Arrangement) {
     assert_eq!(service.follow("two").await.as_deref(), Some(URL));
 }
 
-async fn a_batch_reuses_its_own_links(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_batch_reuses_its_own_links(topology: Topology) {
+    let service = topology.start().await;
     let link = json!({ "url": URL, "reuse": true });
     let titled = json!({ "url": URL, "reuse": true, "title": "Other" });
 
@@ -56,8 +58,8 @@ async fn a_batch_reuses_its_own_links(arrangement: Arrangement) {
     assert_eq!(first["link"], again["link"]);
 }
 
-async fn a_full_batch_goes_in_and_a_larger_one_does_not(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_full_batch_goes_in_and_a_larger_one_does_not(topology: Topology) {
+    let service = topology.start().await;
     let url = |number| format!("https://example.com/{number}/{}", "x".repeat(2_000));
     let mut links: Vec<_> = (0..1_001).map(|number| json!({ "url": url(number) })).collect();
 
@@ -73,8 +75,8 @@ async fn a_full_batch_goes_in_and_a_larger_one_does_not(arrangement: Arrangement
     assert_eq!(service.follow(made[999].as_str().unwrap()).await, Some(url(999)));
 }
 
-async fn racing_batches_share_out_their_aliases(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn racing_batches_create_each_alias_once(topology: Topology) {
+    let service = topology.start().await;
     let forwards: Vec<_> = (0..60).map(|n| json!({ "url": URL, "alias": n.to_string() })).collect();
     let backwards: Vec<_> = forwards.iter().rev().cloned().collect();
 

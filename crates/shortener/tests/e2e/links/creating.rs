@@ -1,18 +1,20 @@
+//! Creating one link, with `POST /shorten`.
+
 use serde_json::{Value, json};
 
-use crate::support::service::{Arrangement, BASE_URL, URL, codes};
+use crate::support::service::{BASE_URL, Topology, URL, codes};
 
-on_both_arrangements!(
+on_both_topologies!(
     a_new_link_is_described_and_can_be_read_back,
     a_form_makes_the_same_link_as_json,
     plain_text_gives_the_short_url_alone,
     reuse_finds_only_the_owners_link_with_the_same_options,
     code_length_is_the_operators_choice,
-    text_stays_text,
+    sql_and_markup_in_fields_are_stored_as_text,
 );
 
-async fn a_new_link_is_described_and_can_be_read_back(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_new_link_is_described_and_can_be_read_back(topology: Topology) {
+    let service = topology.start().await;
     let body = json!({ "url": URL, "title": "A", "tags": ["y", "x"], "external_id": "order-1" });
 
     let made = service.admin.post("/shorten", body).await.expect(201);
@@ -35,8 +37,8 @@ async fn a_new_link_is_described_and_can_be_read_back(arrangement: Arrangement) 
     assert_eq!(service.admin.get("/urls").await.json["links"], json!([expected]));
 }
 
-async fn a_form_makes_the_same_link_as_json(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_form_makes_the_same_link_as_json(topology: Topology) {
+    let service = topology.start().await;
     let form = "long_url=https%3A%2F%2Fexample.com%2Fa&title=Two+words&tags=x&tags=y&reuse=true";
 
     let made = service.admin.post_raw("/shorten", "application/x-www-form-urlencoded", form).await;
@@ -45,8 +47,8 @@ async fn a_form_makes_the_same_link_as_json(arrangement: Arrangement) {
     assert_eq!(service.admin.post("/shorten", same).await.expect(200).json, made.expect(201).json);
 }
 
-async fn plain_text_gives_the_short_url_alone(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn plain_text_gives_the_short_url_alone(topology: Topology) {
+    let service = topology.start().await;
     let accepting = |types| service.admin.with_header("accept", types);
 
     let text = accepting("text/plain").post("/shorten", json!({ "url": URL, "alias": "a" })).await;
@@ -56,8 +58,8 @@ async fn plain_text_gives_the_short_url_alone(arrangement: Arrangement) {
     assert_eq!(either.post("/shorten", json!({ "url": URL })).await.string("url"), URL);
 }
 
-async fn reuse_finds_only_the_owners_link_with_the_same_options(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn reuse_finds_only_the_owners_link_with_the_same_options(topology: Topology) {
+    let service = topology.start().await;
     let other = service.user("other", "member").await;
     let link = json!({ "url": URL, "title": "A", "tags": ["x", "y"], "reuse": true });
     let with = |field: &str, value: Value| {
@@ -86,8 +88,8 @@ async fn reuse_finds_only_the_owners_link_with_the_same_options(arrangement: Arr
     service.admin.post("/shorten", with("reuse", json!(false))).await.expect(201);
 }
 
-async fn code_length_is_the_operators_choice(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("CODE_LENGTH", "16")]).await;
+async fn code_length_is_the_operators_choice(topology: Topology) {
+    let service = topology.start_with(&[("CODE_LENGTH", "16")]).await;
 
     let code = service.admin.shorten(URL).await;
 
@@ -95,8 +97,8 @@ async fn code_length_is_the_operators_choice(arrangement: Arrangement) {
     assert_eq!(service.follow(&code).await.as_deref(), Some(URL));
 }
 
-async fn text_stays_text(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn sql_and_markup_in_fields_are_stored_as_text(topology: Topology) {
+    let service = topology.start().await;
     let text = r#"'); DROP TABLE links; -- $1 ? {"a",NULL} \ <b>"#;
     let body = json!({ "url": URL, "title": text, "tags": [text, "NULL"], "external_id": text });
 

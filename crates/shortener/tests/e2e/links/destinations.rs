@@ -1,8 +1,10 @@
+//! Which destinations are accepted, and the form in which they are stored.
+
 use serde_json::{Value, json};
 
-use crate::support::service::{Arrangement, BASE_URL};
+use crate::support::service::{BASE_URL, Topology};
 
-on_both_arrangements!(
+on_both_topologies!(
     accepted_destinations_redirect_in_their_stored_form,
     refused_destinations_make_no_link,
     the_length_limit_is_exact,
@@ -21,8 +23,8 @@ fn url_of_length(length: usize) -> String {
     start.to_owned() + &"a".repeat(length - start.len())
 }
 
-async fn accepted_destinations_redirect_in_their_stored_form(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn accepted_destinations_redirect_in_their_stored_form(topology: Topology) {
+    let service = topology.start().await;
     for case in cases("accepted") {
         let made = service.admin.post("/shorten", json!({ "url": case["url"] })).await.expect(201);
 
@@ -32,8 +34,8 @@ async fn accepted_destinations_redirect_in_their_stored_form(arrangement: Arrang
     }
 }
 
-async fn refused_destinations_make_no_link(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn refused_destinations_make_no_link(topology: Topology) {
+    let service = topology.start().await;
     let own_link = json!({ "url": format!("{BASE_URL}/abc"), "why": "a short link of our own" });
     for case in cases("refused").into_iter().chain([own_link]) {
         let reply = service.admin.post("/shorten", json!({ "url": case["url"] })).await;
@@ -44,8 +46,8 @@ async fn refused_destinations_make_no_link(arrangement: Arrangement) {
     assert_eq!(service.admin.get("/urls").await.json["links"], json!([]));
 }
 
-async fn the_length_limit_is_exact(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn the_length_limit_is_exact(topology: Topology) {
+    let service = topology.start().await;
 
     let code = service.admin.shorten(&url_of_length(8_192)).await;
     let refusal = service.admin.post("/shorten", json!({ "url": url_of_length(8_193) })).await;
@@ -54,9 +56,9 @@ async fn the_length_limit_is_exact(arrangement: Arrangement) {
     assert_eq!(refusal.problem(), (422, "invalid_url"));
 }
 
-async fn the_operator_can_allow_other_schemes_and_longer_destinations(arrangement: Arrangement) {
+async fn the_operator_can_allow_other_schemes_and_longer_destinations(topology: Topology) {
     let settings = [("EXTRA_SCHEMES", "mailto,tel"), ("MAX_URL_LENGTH", "65536")];
-    let service = arrangement.start_with(&settings).await;
+    let service = topology.start_with(&settings).await;
 
     for url in ["mailto:team@example.com", "tel:+1-555-0100", &url_of_length(65_536)] {
         let code = service.admin.shorten(url).await;

@@ -1,20 +1,22 @@
+//! Editing, blocking and deleting links.
+
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use testkit::{Client, Node, eventually};
 
-use crate::support::service::{Arrangement, Service, URL, codes};
+use crate::support::service::{Service, Topology, URL, codes};
 
-on_both_arrangements!(
+on_both_topologies!(
     a_field_left_out_stays_and_null_clears_it,
     a_wrong_edit_changes_nothing,
     visits_follow_the_destination_and_the_status,
     if_match_guards_against_lost_updates,
-    racing_edits_of_different_fields_all_hold,
+    racing_edits_of_different_fields_all_take_effect,
     a_deleted_link_answers_410_and_leaves_the_api,
     a_deleted_alias_is_only_for_its_owner_or_an_admin,
     only_an_admin_sets_or_lifts_a_block,
     deleting_a_blocked_alias_does_not_free_it_for_its_owner,
-    a_member_cannot_change_anothers_link,
+    a_member_cannot_change_another_users_link,
 );
 
 const OTHER_URL: &str = "https://example.com/b";
@@ -33,8 +35,8 @@ async fn until_visit_gets(service: &Service, code: &str, expected: (u16, Option<
     .await;
 }
 
-async fn a_field_left_out_stays_and_null_clears_it(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_field_left_out_stays_and_null_clears_it(topology: Topology) {
+    let service = topology.start().await;
     service.user("heir", "member").await;
     let mut expected = make(&service.admin, "a").await.expect(201).json;
 
@@ -60,8 +62,8 @@ async fn a_field_left_out_stays_and_null_clears_it(arrangement: Arrangement) {
     }
 }
 
-async fn a_wrong_edit_changes_nothing(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_wrong_edit_changes_nothing(topology: Topology) {
+    let service = topology.start().await;
     let before = make(&service.admin, "a").await.json;
 
     for (field, value, error) in [
@@ -79,8 +81,8 @@ async fn a_wrong_edit_changes_nothing(arrangement: Arrangement) {
     assert_eq!(service.admin.get("/urls/a").await.json, before);
 }
 
-async fn visits_follow_the_destination_and_the_status(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn visits_follow_the_destination_and_the_status(topology: Topology) {
+    let service = topology.start().await;
     make(&service.admin, "a").await;
     assert_eq!(service.follow("a").await.as_deref(), Some(URL));
 
@@ -97,8 +99,8 @@ async fn visits_follow_the_destination_and_the_status(arrangement: Arrangement) 
     assert!(page.text.contains("blocked") && page.header("cache-control") == Some("no-store"));
 }
 
-async fn if_match_guards_against_lost_updates(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn if_match_guards_against_lost_updates(topology: Topology) {
+    let service = topology.start().await;
     let first = make(&service.admin, "a").await.header("etag").unwrap().to_owned();
     let having = |etag: &str| service.admin.with_header("if-match", etag);
     let racer = having(&first);
@@ -123,8 +125,8 @@ async fn if_match_guards_against_lost_updates(arrangement: Arrangement) {
         .expect(204);
 }
 
-async fn racing_edits_of_different_fields_all_hold(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn racing_edits_of_different_fields_all_take_effect(topology: Topology) {
+    let service = topology.start().await;
     make(&service.admin, "a").await;
     let changes = json!({ "url": OTHER_URL, "title": "T", "tags": ["t"], "external_id": "2" });
     let changes = changes.as_object().unwrap();
@@ -138,8 +140,8 @@ async fn racing_edits_of_different_fields_all_hold(arrangement: Arrangement) {
     assert!(changes.iter().all(|(field, value)| link[field] == *value), "{link}");
 }
 
-async fn a_deleted_link_answers_410_and_leaves_the_api(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_deleted_link_answers_410_and_leaves_the_api(topology: Topology) {
+    let service = topology.start().await;
     let creator = service.admin.with_header("idempotency-key", "k");
     let made = creator.post("/shorten", json!({ "url": URL, "tags": ["x"] })).await;
     let (code, path) = (made.string("code"), made.header("location").unwrap());
@@ -162,7 +164,7 @@ async fn a_deleted_link_answers_410_and_leaves_the_api(arrangement: Arrangement)
 
 #[tokio::test]
 async fn a_tombstone_has_no_destination_and_its_successor_a_new_id() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     let other_node = Node::reader(&service.database_url()).start().await;
     let row = || service.database().query("SELECT id, url, title, tags, search_text FROM links");
     make(&service.admin, "a").await;
@@ -175,8 +177,8 @@ async fn a_tombstone_has_no_destination_and_its_successor_a_new_id() {
     assert_eq!(row(), format!("2|{URL}|Été|{{x}}|été"));
 }
 
-async fn a_deleted_alias_is_only_for_its_owner_or_an_admin(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_deleted_alias_is_only_for_its_owner_or_an_admin(topology: Topology) {
+    let service = topology.start().await;
     let (owner, editor) = (service.user("o", "member").await, service.user("e", "editor").await);
     make(&owner, "a").await.expect(201);
 
@@ -197,8 +199,8 @@ async fn a_deleted_alias_is_only_for_its_owner_or_an_admin(arrangement: Arrangem
     owner.get("/urls/a").await.expect(404);
 }
 
-async fn only_an_admin_sets_or_lifts_a_block(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn only_an_admin_sets_or_lifts_a_block(topology: Topology) {
+    let service = topology.start().await;
     let (owner, editor) = (service.user("o", "member").await, service.user("e", "editor").await);
     make(&owner, "a").await.expect(201);
     editor.patch("/urls/a", json!({ "status": "blocked" })).await.expect(403);
@@ -214,8 +216,8 @@ async fn only_an_admin_sets_or_lifts_a_block(arrangement: Arrangement) {
     service.admin.patch("/urls/a", json!({ "status": "active" })).await.expect(200);
 }
 
-async fn deleting_a_blocked_alias_does_not_free_it_for_its_owner(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn deleting_a_blocked_alias_does_not_free_it_for_its_owner(topology: Topology) {
+    let service = topology.start().await;
     let owner = service.user("owner", "member").await;
     make(&owner, "a").await.expect(201);
     service.admin.patch("/urls/a", json!({ "status": "blocked" })).await.expect(200);
@@ -226,14 +228,14 @@ async fn deleting_a_blocked_alias_does_not_free_it_for_its_owner(arrangement: Ar
     make(&service.admin, "a").await.expect(201);
 }
 
-async fn a_member_cannot_change_anothers_link(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_member_cannot_change_another_users_link(topology: Topology) {
+    let service = topology.start().await;
     let (owner, other) = (service.user("a", "member").await, service.user("b", "member").await);
     let before = make(&owner, "a").await.json;
     let key =
         owner.post("/api/keys", json!({ "name": "k", "scopes": ["read"] })).await.string("key");
 
-    for (client, status) in [(other, 404), (service.stranger.with_key(&key), 403)] {
+    for (client, status) in [(other, 404), (service.anonymous.with_key(&key), 403)] {
         client.patch("/urls/a", json!({ "url": OTHER_URL })).await.expect(status);
         client.delete("/urls/a").await.expect(status);
     }

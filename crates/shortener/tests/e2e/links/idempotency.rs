@@ -1,17 +1,20 @@
+//! Repeating a create with the same `Idempotency-Key`. The table `receipts` holds the idempotency
+//! records.
+
 use futures_util::future::join_all;
 use serde_json::json;
 use testkit::{Client, Node};
 
-use crate::support::service::{Arrangement, BASE_URL, URL, codes};
+use crate::support::service::{BASE_URL, Topology, URL, codes};
 
-on_both_arrangements!(
+on_both_topologies!(
     a_repeat_gets_the_first_answer,
     the_same_key_with_another_body_is_refused,
     keys_are_per_user,
     only_a_success_is_remembered,
     one_key_covers_a_whole_batch,
     twenty_racing_creates_with_one_key_make_one_link,
-    deleting_a_link_erases_it_from_what_is_remembered,
+    deleting_a_link_erases_it_from_idempotency_records,
     anonymous_callers_do_not_share_their_keys,
 );
 
@@ -19,8 +22,8 @@ fn keyed(client: &Client, key: &str) -> Client {
     client.with_header("idempotency-key", key)
 }
 
-async fn a_repeat_gets_the_first_answer(arrangement: Arrangement) {
-    let mut service = arrangement.start().await;
+async fn a_repeat_gets_the_first_answer(topology: Topology) {
+    let mut service = topology.start().await;
     let body = json!({ "url": URL, "alias": "once" });
     let first = keyed(&service.admin, "k").post("/shorten", body).await.expect(201);
 
@@ -33,8 +36,8 @@ async fn a_repeat_gets_the_first_answer(arrangement: Arrangement) {
     assert_eq!(repeat.expect(201).json, first.json);
 }
 
-async fn the_same_key_with_another_body_is_refused(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn the_same_key_with_another_body_is_refused(topology: Topology) {
+    let service = topology.start().await;
     let client = keyed(&service.admin, "k");
     let code = client.shorten(URL).await;
 
@@ -44,8 +47,8 @@ async fn the_same_key_with_another_body_is_refused(arrangement: Arrangement) {
     assert_eq!(codes(&service.admin, "").await, [code]);
 }
 
-async fn keys_are_per_user(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn keys_are_per_user(topology: Topology) {
+    let service = topology.start().await;
     let other = service.user("other", "member").await;
 
     let mine = keyed(&service.admin, "k").shorten(URL).await;
@@ -54,8 +57,8 @@ async fn keys_are_per_user(arrangement: Arrangement) {
     assert_ne!(mine, theirs);
 }
 
-async fn only_a_success_is_remembered(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn only_a_success_is_remembered(topology: Topology) {
+    let service = topology.start().await;
     let client = keyed(&service.admin, "k");
     service.admin.post("/shorten", json!({ "url": URL, "alias": "taken" })).await.expect(201);
 
@@ -65,8 +68,8 @@ async fn only_a_success_is_remembered(arrangement: Arrangement) {
     client.post("/shorten", json!({ "url": URL, "alias": "free" })).await.expect(201);
 }
 
-async fn one_key_covers_a_whole_batch(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn one_key_covers_a_whole_batch(topology: Topology) {
+    let service = topology.start().await;
     service.admin.shorten(URL).await;
     let links = json!({ "links": [
         { "url": URL, "reuse": true }, { "url": "nonsense" }, { "url": URL, "alias": "new" }, { "url": URL },
@@ -84,14 +87,14 @@ async fn one_key_covers_a_whole_batch(arrangement: Arrangement) {
     assert_eq!(codes(&service.admin, "").await.len(), 4);
 }
 
-async fn twenty_racing_creates_with_one_key_make_one_link(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn twenty_racing_creates_with_one_key_make_one_link(topology: Topology) {
+    let service = topology.start().await;
     race(std::slice::from_ref(&service.admin)).await;
 }
 
 #[tokio::test]
 async fn creates_that_race_on_two_nodes_make_one_link() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     let second = Node::writer(&service.database_url()).env("SHORTENER_BASE_URL", BASE_URL);
     let second = second.with_admin_key().start().await;
     race(&[service.admin.clone(), second.admin()]).await;
@@ -113,8 +116,8 @@ async fn race(nodes: &[Client]) {
     }
 }
 
-async fn deleting_a_link_erases_it_from_what_is_remembered(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn deleting_a_link_erases_it_from_idempotency_records(topology: Topology) {
+    let service = topology.start().await;
     let secret = json!({ "url": "https://example.com/secret", "alias": "a", "title": "secret" });
     let batch = json!({ "links": [secret, { "url": URL, "alias": "b" }] });
     let (first, second) = (
@@ -137,11 +140,11 @@ async fn deleting_a_link_erases_it_from_what_is_remembered(arrangement: Arrangem
     assert_eq!((service.count(&with("secret")), service.count(&with(URL))), (0, 1));
 }
 
-async fn anonymous_callers_do_not_share_their_keys(arrangement: Arrangement) {
+async fn anonymous_callers_do_not_share_their_keys(topology: Topology) {
     let settings = [("ALLOW_ANONYMOUS", "true"), ("TRUSTED_PROXIES", "127.0.0.1")];
-    let service = arrangement.start_with(&settings).await;
+    let service = topology.start_with(&settings).await;
     let shorten = async |address| {
-        let client = service.stranger.with_header("x-forwarded-for", address);
+        let client = service.anonymous.with_header("x-forwarded-for", address);
         client.with_header("idempotency-key", "1").shorten(URL).await
     };
 

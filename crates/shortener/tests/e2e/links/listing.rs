@@ -1,9 +1,11 @@
+//! Listing links with `GET /urls`: pages, order and filters.
+
 use serde_json::{Value, json};
 use testkit::Client;
 
-use crate::support::service::{Arrangement, URL, codes};
+use crate::support::service::{Topology, URL, codes};
 
-on_both_arrangements!(
+on_both_topologies!(
     paging_while_links_are_added_repeats_and_misses_none,
     a_page_has_fifty_links_unless_asked,
     filters_select_and_combine,
@@ -17,8 +19,8 @@ async fn add(client: &Client, count: usize) -> Vec<String> {
     results.iter().map(|result| result["link"]["code"].as_str().unwrap().to_owned()).collect()
 }
 
-async fn paging_while_links_are_added_repeats_and_misses_none(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn paging_while_links_are_added_repeats_and_misses_none(topology: Topology) {
+    let service = topology.start().await;
     let mut all = add(&service.admin, 40).await;
 
     for query in [
@@ -39,7 +41,8 @@ async fn paging_while_links_are_added_repeats_and_misses_none(arrangement: Arran
             all.extend(add(&service.admin, 2).await);
         }
 
-        // Going forwards in time a reader comes to the new links too; going back, to none.
+        // A client that pages from the oldest link reaches the new links too. One that pages from
+        // the newest sees none of them.
         let expected = if query.contains("oldest") {
             all.clone()
         } else {
@@ -49,16 +52,16 @@ async fn paging_while_links_are_added_repeats_and_misses_none(arrangement: Arran
     }
 }
 
-async fn a_page_has_fifty_links_unless_asked(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_page_has_fifty_links_unless_asked(topology: Topology) {
+    let service = topology.start().await;
     add(&service.admin, 51).await;
 
     assert_eq!(codes(&service.admin, "").await.len(), 50);
     assert_eq!(service.admin.get("/urls?limit=51").await.json["next_cursor"], Value::Null);
 }
 
-async fn filters_select_and_combine(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn filters_select_and_combine(topology: Topology) {
+    let service = topology.start().await;
     service.user("other", "member").await;
     let links = json!({ "links": [
         { "alias": "a", "url": URL, "tags": ["red", "blue"], "external_id": "1" },
@@ -89,8 +92,8 @@ async fn filters_select_and_combine(arrangement: Arrangement) {
     service.admin.get("/urls/a?domain=other.example").await.expect(404);
 }
 
-async fn a_wrong_parameter_is_named(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_wrong_parameter_is_named(topology: Topology) {
+    let service = topology.start().await;
     for (query, error) in [
         ("limit=0", "invalid_field"),
         ("limit=1001", "invalid_field"),

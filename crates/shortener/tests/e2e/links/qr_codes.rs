@@ -1,15 +1,16 @@
-//! The images are drawn and read by libraries that share nothing with the one that encodes them.
+//! QR codes of links. The tests render and decode the images with libraries that share nothing with
+//! the one that encodes them.
 
 use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::{Options, Resolvers, Tree};
 use serde_json::json;
 
-use crate::support::service::{Arrangement, encoded};
+use crate::support::service::{Topology, encoded};
 
-on_both_arrangements!(
+on_both_topologies!(
     both_formats_read_back_as_the_short_url,
     a_wrong_format_or_size_is_refused_by_name,
-    the_least_size_works_for_any_link,
+    the_minimum_size_works_for_any_link,
 );
 
 fn draw(svg: &[u8]) -> Pixmap {
@@ -27,8 +28,8 @@ fn read(image: &Pixmap) -> String {
     prepared.detect_grids()[0].decode().unwrap().1
 }
 
-async fn both_formats_read_back_as_the_short_url(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
+async fn both_formats_read_back_as_the_short_url(topology: Topology) {
+    let service = topology.start_with(&[("DOMAINS", "go.example")]).await;
     for (alias, domain, query, size) in
         [("a", "", "", 512), ("메뉴/año🍕", "go.example", "&size=333", 333)]
     {
@@ -50,8 +51,8 @@ async fn both_formats_read_back_as_the_short_url(arrangement: Arrangement) {
     }
 }
 
-async fn a_wrong_format_or_size_is_refused_by_name(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_wrong_format_or_size_is_refused_by_name(topology: Topology) {
+    let service = topology.start().await;
     let (long, longest) = ("🍕".repeat(150), "🍕".repeat(255));
     service.alias(&long).await;
     service.alias(&longest).await;
@@ -74,8 +75,8 @@ async fn a_wrong_format_or_size_is_refused_by_name(arrangement: Arrangement) {
     assert!(too_long.expect(422).string("detail").contains("too long for a QR code"));
 }
 
-async fn the_least_size_works_for_any_link(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn the_minimum_size_works_for_any_link(topology: Topology) {
+    let service = topology.start().await;
     for alias in ["a".to_owned(), "é".repeat(100)] {
         service.alias(&alias).await;
         for format in ["png", "svg"] {

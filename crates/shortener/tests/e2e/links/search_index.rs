@@ -1,9 +1,11 @@
+//! The optional trigram index on PostgreSQL, which `shortener search-index` builds.
+
 use std::io;
 
 use serde_json::json;
 use testkit::{Process, binary, eventually, output_of, wait_until};
 
-use crate::support::service::{Arrangement, Service, URL, codes};
+use crate::support::service::{Service, Topology, URL, codes};
 
 fn run(service: &Service, flags: &[&str]) -> io::Result<String> {
     let mut command = binary("shortener");
@@ -27,7 +29,7 @@ async fn advice(service: &Service) -> String {
 
 #[tokio::test]
 async fn a_search_that_runs_out_of_time_names_the_command_until_it_has_been_run() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     assert!(advice(&service).await.contains("`shortener search-index`"));
 
     assert_eq!(run(&service, &[]).unwrap(), "Built the search index.");
@@ -40,7 +42,7 @@ async fn a_search_that_runs_out_of_time_names_the_command_until_it_has_been_run(
 
 #[tokio::test]
 async fn searches_go_through_the_index_and_find_old_and_new_links() {
-    let mut service = Arrangement::Split.start().await;
+    let mut service = Topology::Split.start().await;
     service.execute(
         "INSERT INTO links (created_at, url_hash, status, is_alias, shorten_url, domain, url)
          SELECT now(), n, 0, false, n, '', 'https://example.com/' || n FROM generate_series(1, 20000) n",
@@ -51,7 +53,8 @@ async fn searches_go_through_the_index_and_find_old_and_new_links() {
     let new = json!({ "url": URL, "alias": "new", "title": "A NEEDLE in Köln" });
     service.admin.post("/shorten", new).await.expect(201);
 
-    // In this order, the two are not among the links that a search reads first.
+    // Oldest first, the two matches are not among the links that a search scans before it uses the
+    // index.
     let found = async |term| codes(&service.admin, &format!("sort=oldest&q={term}")).await;
     assert_eq!(found("nEEdle").await, ["old", "new"]);
     assert_eq!(found("example.com/nEEdle").await, ["old"]);
@@ -66,7 +69,7 @@ async fn searches_go_through_the_index_and_find_old_and_new_links() {
 
 #[tokio::test]
 async fn a_build_that_was_interrupted_is_finished_by_the_next() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     run(&service, &[]).unwrap();
     service.execute(
         "UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'links_p3_search'::regclass",
@@ -84,6 +87,6 @@ async fn a_build_that_was_interrupted_is_finished_by_the_next() {
 
 #[tokio::test]
 async fn on_sqlite_the_command_says_that_it_is_for_postgresql() {
-    let refusal = run(&Arrangement::Single.start().await, &[]).unwrap_err();
+    let refusal = run(&Topology::Single.start().await, &[]).unwrap_err();
     assert!(refusal.to_string().contains("is for PostgreSQL"), "{refusal}");
 }

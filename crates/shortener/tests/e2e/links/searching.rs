@@ -1,15 +1,17 @@
+//! Searching links with the parameter `q`.
+
 use serde_json::{Value, json};
 
-use crate::support::service::{Arrangement, codes, encoded};
+use crate::support::service::{Topology, codes, encoded};
 
-on_both_arrangements!(
+on_both_topologies!(
     search_finds_any_part_in_any_case,
     a_search_pages_alike_where_matches_are_close_and_far_apart,
     a_link_is_found_as_people_write_it,
 );
 
-async fn search_finds_any_part_in_any_case(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn search_finds_any_part_in_any_case(topology: Topology) {
+    let service = topology.start().await;
     let links = json!({ "links": [
         { "alias": "SpringSale", "url": "https://example.com/Shop?id=7" },
         { "alias": "2", "url": "https://example.org/wiki/Año", "title": "Große Straße" },
@@ -36,16 +38,18 @@ async fn search_finds_any_part_in_any_case(arrangement: Arrangement) {
     }
 }
 
-async fn a_search_pages_alike_where_matches_are_close_and_far_apart(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    // Many in one stretch, then one in each, then a gap that no stretch crosses.
+async fn a_search_pages_alike_where_matches_are_close_and_far_apart(topology: Topology) {
+    let service = topology.start().await;
+    // A search scans the links in chunks. There are many matches in the first chunk, then one in
+    // each, and then a gap wider than a chunk.
     let numbers = (1..=20).chain((1..=9).map(|step| step * 6_000)).chain([69_000, 70_000]);
     let matches: Vec<_> = numbers.map(|number| number.to_string()).collect();
-    let (tags, second) = match arrangement {
-        Arrangement::Single => (r#"'["all"]'"#, "1000000"),
-        Arrangement::Split => ("'{all}'::text[]", "interval '1 second'"),
+    let (tags, second) = match topology {
+        Topology::Single => (r#"'["all"]'"#, "1000000"),
+        Topology::Split => ("'{all}'::text[]", "interval '1 second'"),
     };
-    // These hashes keep the matches out of the sample, so what all links have is left out of the term.
+    // These values of `url_hash` keep the matches out of the store's sample of links, so the part
+    // of the term that all links share is left out of the index search.
     service.execute(&format!(
         "INSERT INTO links (id, created_at, url_hash, status, is_alias, shorten_url, domain, tags, url)
          WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 70000)
@@ -75,8 +79,8 @@ async fn a_search_pages_alike_where_matches_are_close_and_far_apart(arrangement:
     }
 }
 
-async fn a_link_is_found_as_people_write_it(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
+async fn a_link_is_found_as_people_write_it(topology: Topology) {
+    let service = topology.start_with(&[("DOMAINS", "go.example")]).await;
     service.alias_with("Menü", json!({ "url": "https://bücher.example.com/" })).await;
     service.alias_with("trip", json!({ "title": "İzmir", "domain": "go.example" })).await;
 

@@ -1,14 +1,16 @@
+//! Listing, renaming and deleting tags.
+
 use serde_json::json;
 use testkit::Client;
 
-use crate::support::service::{Arrangement, URL, create, encoded};
+use crate::support::service::{Topology, URL, create, encoded};
 
-on_both_arrangements!(
+on_both_topologies!(
     tags_are_listed_by_name_with_the_counts_that_the_caller_may_see,
     renaming_merges_and_deleting_keeps_the_links,
 );
 
-/// As `name=links` with spaces between, read two at a time.
+/// Lists the tags in pages of two, and formats them as `name=links` with spaces between.
 async fn tags(client: &Client, query: &str) -> String {
     let (mut all, mut cursor) = (Vec::new(), Some(String::new()));
     while let Some(after) = cursor {
@@ -22,8 +24,8 @@ async fn tags(client: &Client, query: &str) -> String {
     all.join(" ")
 }
 
-async fn tags_are_listed_by_name_with_the_counts_that_the_caller_may_see(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn tags_are_listed_by_name_with_the_counts_that_the_caller_may_see(topology: Topology) {
+    let service = topology.start().await;
     let member = service.user("m", "member").await;
     service.alias_with("a", json!({ "tags": ["news", "é & ü/%", "Zoo"] })).await;
     service.alias_with("deleted", json!({ "tags": ["news", "old"] })).await;
@@ -41,8 +43,8 @@ async fn tags_are_listed_by_name_with_the_counts_that_the_caller_may_see(arrange
     member.get("/api/tags?cursor=00").await.expect(422);
 }
 
-async fn renaming_merges_and_deleting_keeps_the_links(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn renaming_merges_and_deleting_keeps_the_links(topology: Topology) {
+    let service = topology.start().await;
     let member = service.user("m", "member").await;
     service.alias_with("others", json!({ "tags": ["old"] })).await;
     create(&member, "both", json!({ "tags": ["old", "x", "new"] })).await.expect(201);

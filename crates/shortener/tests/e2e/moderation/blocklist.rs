@@ -1,32 +1,34 @@
+//! The file of hosts that `--blocklist` refuses as destinations.
+
 use std::fs;
 
 use serde_json::json;
 use tempfile::NamedTempFile;
 use testkit::{binary, eventually, output_of};
 
-use crate::support::service::{Arrangement, Service, URL};
+use crate::support::service::{Service, Topology, URL};
 
-on_both_arrangements!(
+on_both_topologies!(
     no_way_of_giving_a_destination_gets_past_the_list,
     the_list_follows_its_file_and_outlasts_a_broken_one,
 );
 
 const BAD: &str = "https://login.BAD.example./a";
 
-async fn start(arrangement: Arrangement) -> (Service, NamedTempFile) {
+async fn start(topology: Topology) -> (Service, NamedTempFile) {
     let file = NamedTempFile::new().unwrap();
     fs::write(&file, "# Ours\n0.0.0.0 bad.example\n").unwrap();
     let settings = [("BLOCKLIST", file.path().to_str().unwrap()), ("ALLOW_ANONYMOUS", "true")];
-    (arrangement.start_with(&settings).await, file)
+    (topology.start_with(&settings).await, file)
 }
 
-async fn no_way_of_giving_a_destination_gets_past_the_list(arrangement: Arrangement) {
-    let (service, file) = start(arrangement).await;
+async fn no_way_of_giving_a_destination_gets_past_the_list(topology: Topology) {
+    let (service, file) = start(topology).await;
     service.alias("a").await;
     let (admin, rules) = (&service.admin, json!([{ "os": "ios", "url": BAD }]));
 
     for (reply, field) in [
-        (service.stranger.post("/shorten", json!({ "url": BAD })).await, "url"),
+        (service.anonymous.post("/shorten", json!({ "url": BAD })).await, "url"),
         (admin.post("/shorten", json!({ "url": URL, "rules": rules })).await, "rules"),
         (admin.patch("/urls/a", json!({ "url": BAD })).await, "url"),
         (admin.patch("/urls/a", json!({ "rules": rules })).await, "rules"),
@@ -42,8 +44,8 @@ async fn no_way_of_giving_a_destination_gets_past_the_list(arrangement: Arrangem
     assert!(output_of(&mut add).unwrap_err().to_string().contains("has blocked"));
 }
 
-async fn the_list_follows_its_file_and_outlasts_a_broken_one(arrangement: Arrangement) {
-    let (service, file) = start(arrangement).await;
+async fn the_list_follows_its_file_and_outlasts_a_broken_one(topology: Topology) {
+    let (service, file) = start(topology).await;
     service.alias("old").await;
     let status =
         async |url: &str| service.admin.post("/shorten", json!({ "url": url })).await.status;
@@ -53,7 +55,7 @@ async fn the_list_follows_its_file_and_outlasts_a_broken_one(arrangement: Arrang
     eventually("the new list holds", async || status(URL).await == 422).await;
     assert_eq!(status(BAD).await, 201);
 
-    // A link that was there goes on, but once off it stays off.
+    // An existing link goes on redirecting, but once it is disabled it cannot be enabled again.
     assert_eq!(service.follow("old").await.as_deref(), Some(URL));
     service.admin.patch("/urls/old", json!({ "status": "disabled" })).await.expect(200);
     service.admin.patch("/urls/old", json!({ "status": "active" })).await.expect(422);

@@ -1,13 +1,16 @@
+//! Takedowns, which block all links to a host or of an owner. An *exception* is a link that an
+//! admin has unblocked although a takedown covers it.
+
 use serde_json::{Value, json};
 use testkit::{Client, eventually};
 
-use crate::support::service::{Arrangement, Service, URL, codes, create};
+use crate::support::service::{Service, Topology, URL, codes, create};
 
-on_both_arrangements!(
-    a_host_is_tried_taken_down_on_every_node_and_lifted,
+on_both_topologies!(
+    a_takedown_of_a_host_is_previewed_applied_on_every_node_and_lifted,
     an_owner_cannot_undo_a_takedown,
     a_link_that_a_takedown_has_yet_to_reach_cannot_be_moved_or_deleted,
-    deleting_a_user_neither_frees_their_links_nor_gives_a_banned_owner_more,
+    deleting_a_user_neither_unblocks_their_links_nor_gives_a_taken_down_owner_more,
     a_link_stays_blocked_while_anything_else_blocks_it,
     links_far_apart_are_all_found,
     the_second_pass_blocks_what_slipped_in_and_spares_an_exception,
@@ -19,7 +22,7 @@ on_both_arrangements!(
 
 const BAD: &str = "https://bad.example/login";
 
-/// Returns the takedown's path.
+/// Makes a takedown, asserts that it blocked this many links, and returns its path.
 async fn take_down(service: &Service, body: Value, links: u64) -> String {
     let made = service.admin.post("/api/takedowns", body).await.expect(201);
     assert_eq!((&*made.string("status"), &made.json["links"]), ("active", &json!(links)));
@@ -30,8 +33,8 @@ async fn status(client: &Client, code: &str) -> String {
     client.get(&format!("/urls/{code}")).await.string("status")
 }
 
-async fn a_host_is_tried_taken_down_on_every_node_and_lifted(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_takedown_of_a_host_is_previewed_applied_on_every_node_and_lifted(topology: Topology) {
+    let service = topology.start().await;
     let (admin, other) = (&service.admin, service.another_reader().await);
     service.alias_with("host", json!({ "url": BAD })).await;
     service.alias_with("off", json!({ "url": "http://a.b.bad.example.:81/" })).await;
@@ -41,9 +44,9 @@ async fn a_host_is_tried_taken_down_on_every_node_and_lifted(arrangement: Arrang
     other.public.get("/host").await.expect(301);
     let body = json!({ "host": "*.BAD.example", "reason": "Phishing" });
 
-    let tried = admin.post("/api/takedowns?dry_run=true", body.clone()).await.expect(200);
-    assert_eq!((&tried.json["links"], &tried.json["complete"]), (&json!(3), &json!(true)));
-    assert_eq!(tried.each("sample", "code"), ["rule", "off", "host"]);
+    let preview = admin.post("/api/takedowns?dry_run=true", body.clone()).await.expect(200);
+    assert_eq!((&preview.json["links"], &preview.json["complete"]), (&json!(3), &json!(true)));
+    assert_eq!(preview.each("sample", "code"), ["rule", "off", "host"]);
     assert_eq!(codes(admin, "status=blocked").await, [""; 0]);
 
     let path = take_down(&service, body.clone(), 3).await;
@@ -66,8 +69,8 @@ async fn a_host_is_tried_taken_down_on_every_node_and_lifted(arrangement: Arrang
     assert_eq!(shown, ["bad.example", "Phishing", "lifted", "admin"]);
 }
 
-async fn an_owner_cannot_undo_a_takedown(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn an_owner_cannot_undo_a_takedown(topology: Topology) {
+    let service = topology.start().await;
     let owner = service.user("spammer", "editor").await;
     create(&owner, "a", json!({ "tags": ["t"] })).await.expect(201);
     service.alias("bystander").await;
@@ -92,16 +95,14 @@ async fn an_owner_cannot_undo_a_takedown(arrangement: Arrangement) {
     service.until_visit_gets("a", 301).await;
 }
 
-async fn a_link_that_a_takedown_has_yet_to_reach_cannot_be_moved_or_deleted(
-    arrangement: Arrangement,
-) {
-    let service = arrangement.start().await;
+async fn a_link_that_a_takedown_has_yet_to_reach_cannot_be_moved_or_deleted(topology: Topology) {
+    let service = topology.start().await;
     let (first, second) =
         (service.user("first", "member").await, service.user("second", "member").await);
     create(&first, "by-host", json!({ "url": BAD })).await.expect(201);
     create(&second, "by-owner", json!({})).await.expect(201);
 
-    // With no sweeps, they never reach any link.
+    // These takedowns are inserted without their jobs, so they never reach any link.
     service.execute(
         "INSERT INTO takedowns (host, user_id, created_by, created_at)
          SELECT 'bad.example', NULL, 1, created_at FROM users WHERE name = 'first' UNION ALL
@@ -118,10 +119,10 @@ async fn a_link_that_a_takedown_has_yet_to_reach_cannot_be_moved_or_deleted(
     }
 }
 
-async fn deleting_a_user_neither_frees_their_links_nor_gives_a_banned_owner_more(
-    arrangement: Arrangement,
+async fn deleting_a_user_neither_unblocks_their_links_nor_gives_a_taken_down_owner_more(
+    topology: Topology,
 ) {
-    let service = arrangement.start().await;
+    let service = topology.start().await;
     let (admin, owner) = (&service.admin, service.user("spammer", "member").await);
     service.user("leaver", "member").await;
     create(&owner, "a", json!({ "url": BAD })).await.expect(201);
@@ -137,8 +138,8 @@ async fn deleting_a_user_neither_frees_their_links_nor_gives_a_banned_owner_more
     assert_eq!(status(admin, "a").await, "active");
 }
 
-async fn a_link_stays_blocked_while_anything_else_blocks_it(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_link_stays_blocked_while_anything_else_blocks_it(topology: Topology) {
+    let service = topology.start().await;
     let (admin, owner) = (&service.admin, service.user("u", "member").await);
     for alias in ["both", "before", "after"] {
         create(&owner, alias, json!({ "url": BAD })).await.expect(201);
@@ -154,9 +155,10 @@ async fn a_link_stays_blocked_while_anything_else_blocks_it(arrangement: Arrange
     assert_eq!(codes(admin, "status=blocked").await, ["after", "before"]);
 }
 
-async fn links_far_apart_are_all_found(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    // Some on each side of where the stretches of a search end, and all of one age.
+async fn links_far_apart_are_all_found(topology: Topology) {
+    let service = topology.start().await;
+    // The takedown scans the links in chunks. Some matches are on each side of a chunk's end, and
+    // all links have the same creation time.
     service.execute(
         "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 41000)
          INSERT INTO links (id, created_at, url_hash, status, is_alias, shorten_url, domain, url)
@@ -165,23 +167,23 @@ async fn links_far_apart_are_all_found(arrangement: Arrangement) {
                      THEN 'https://bad.example/' ELSE 'https://example.com/' END
          FROM numbers",
     );
-    let tried =
+    let preview =
         service.admin.post("/api/takedowns", json!({ "host": "bad.example", "dry_run": true }));
-    assert_eq!(tried.await.json["links"], 622);
+    assert_eq!(preview.await.json["links"], 622);
 
     take_down(&service, json!({ "host": "bad.example" }), 622).await;
 
     assert_eq!(codes(&service.admin, "status=blocked&limit=1000").await.len(), 622);
 }
 
-async fn the_second_pass_blocks_what_slipped_in_and_spares_an_exception(arrangement: Arrangement) {
-    let mut service = arrangement.start().await;
+async fn the_second_pass_blocks_what_slipped_in_and_spares_an_exception(topology: Topology) {
+    let mut service = topology.start().await;
     service.alias("late").await;
     service.alias_with("innocent", json!({ "url": BAD })).await;
     take_down(&service, json!({ "host": "bad.example" }), 1).await;
     service.admin.patch("/urls/innocent", json!({ "status": "active" })).await.expect(200);
 
-    // As an edit would that was in flight, on a node that then died.
+    // Simulate an edit that was in flight on a node that then died, and make the second pass due.
     service.writer.process.kill();
     service.execute(&format!(
         "UPDATE links SET url = '{BAD}'; UPDATE sweeps SET due_at = (SELECT created_at FROM users)"
@@ -195,8 +197,8 @@ async fn the_second_pass_blocks_what_slipped_in_and_spares_an_exception(arrangem
     }
 }
 
-async fn only_an_admin_takes_down_and_must_name_one_thing(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn only_an_admin_takes_down_and_must_name_one_thing(topology: Topology) {
+    let service = topology.start().await;
     let editor = service.user("e", "editor").await;
 
     editor.get("/api/takedowns").await.expect(403);
@@ -220,10 +222,8 @@ async fn only_an_admin_takes_down_and_must_name_one_thing(arrangement: Arrangeme
     assert_eq!(service.admin.get("/api/takedowns").await.json["takedowns"], json!([]));
 }
 
-async fn an_exception_outlasts_other_takedowns_unless_their_preview_shows_it(
-    arrangement: Arrangement,
-) {
-    let service = arrangement.start().await;
+async fn an_exception_outlasts_other_takedowns_unless_their_preview_shows_it(topology: Topology) {
+    let service = topology.start().await;
     let (admin, owner) = (&service.admin, service.user("u", "member").await);
     create(&owner, "fine", json!({ "url": BAD })).await.expect(201);
     let of_host = take_down(&service, json!({ "host": "bad.example" }), 1).await;
@@ -233,8 +233,8 @@ async fn an_exception_outlasts_other_takedowns_unless_their_preview_shows_it(
     admin.delete(&of_host).await.expect(204);
     assert_eq!(status(admin, "fine").await, "active");
 
-    let trial = json!({ "host": "bad.example", "dry_run": true });
-    assert_eq!(admin.post("/api/takedowns", trial).await.each("excepted", "code"), ["fine"]);
+    let dry_run = json!({ "host": "bad.example", "dry_run": true });
+    assert_eq!(admin.post("/api/takedowns", dry_run).await.each("excepted", "code"), ["fine"]);
     let again = take_down(&service, json!({ "host": "bad.example" }), 0).await;
     admin.delete(&again).await.expect(204);
     assert_eq!(status(admin, "fine").await, "active");
@@ -246,8 +246,8 @@ async fn an_exception_outlasts_other_takedowns_unless_their_preview_shows_it(
     service.until_visit_gets("fine", 410).await;
 }
 
-async fn the_web_app_blocks_the_exceptions_that_its_preview_shows(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn the_web_app_blocks_the_exceptions_that_its_preview_shows(topology: Topology) {
+    let service = topology.start().await;
     let owner = service.user("u", "member").await;
     for alias in ["fine", "moved"] {
         create(&owner, alias, json!({ "url": BAD })).await.expect(201);
@@ -269,8 +269,8 @@ async fn the_web_app_blocks_the_exceptions_that_its_preview_shows(arrangement: A
     assert_eq!(codes(&service.admin, "status=blocked").await, ["moved", "fine"]);
 }
 
-async fn a_second_takedown_of_a_host_shows_the_first_and_adds_its_reason(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_second_takedown_of_a_host_shows_the_first_and_adds_its_reason(topology: Topology) {
+    let service = topology.start().await;
     service.alias_with("a", json!({ "url": BAD })).await;
     take_down(&service, json!({ "host": "bad.example", "reason": "Report 1" }), 1).await;
     let browser = crate::support::browser::Browser::of(&service, "admin").await;

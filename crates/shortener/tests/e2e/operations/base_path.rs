@@ -1,11 +1,13 @@
+//! Serving every route under the path of `--base-url`.
+
 use serde_json::json;
 
-use crate::support::service::{Arrangement, submit};
+use crate::support::service::{Topology, submit_password};
 
-on_both_arrangements!(a_path_in_the_base_url_moves_every_route_under_it);
+on_both_topologies!(a_path_in_the_base_url_moves_every_route_under_it);
 
-async fn a_path_in_the_base_url_moves_every_route_under_it(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("BASE_URL", "https://example.com/s/")]).await;
+async fn a_path_in_the_base_url_moves_every_route_under_it(topology: Topology) {
+    let service = topology.start_with(&[("BASE_URL", "https://example.com/s/")]).await;
     let (admin, visitor, url) = (&service.admin, &service.visitor, "https://example.com/shop");
 
     let made = admin.post("/s/shorten", json!({ "url": url, "alias": "a" })).await.expect(201);
@@ -19,7 +21,7 @@ async fn a_path_in_the_base_url_moves_every_route_under_it(arrangement: Arrangem
     assert_eq!(visitor.get("/s/a").await.redirect(), (301, Some(url)));
     assert!(visitor.get("/s/a+").await.text.contains(r#"href="/s/a""#));
     assert!(visitor.get("/s/b").await.text.contains(r#"action="/s/b""#));
-    submit(visitor, "/s/b", "p").await.expect(303);
+    submit_password(visitor, "/s/b", "p").await.expect(303);
     for path in ["/a", "/sa", "/", "/robots.txt"] {
         visitor.get(path).await.expect(404);
     }

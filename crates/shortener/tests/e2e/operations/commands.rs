@@ -1,10 +1,12 @@
+//! The commands of `shortener` that add links and manage users and keys.
+
 use serde_json::Value;
 use tempfile::TempDir;
 use testkit::{Postgres, binary, eventually, output_of};
 
-use crate::support::service::{Arrangement, BASE_URL, Service, URL};
+use crate::support::service::{BASE_URL, Service, Topology, URL};
 
-on_both_arrangements!(
+on_both_topologies!(
     add_makes_a_link_that_a_running_server_redirects,
     users_and_keys_are_managed_from_the_command_line,
     add_takes_every_option_and_users_are_suspended_and_deleted,
@@ -20,8 +22,8 @@ fn json(service: &Service, words: &str) -> Value {
     serde_json::from_str(&run(service, &format!("{words} --json"))).unwrap()
 }
 
-async fn add_makes_a_link_that_a_running_server_redirects(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn add_makes_a_link_that_a_running_server_redirects(topology: Topology) {
+    let service = topology.start().await;
     service.user("desk", "member").await;
     let add = "add example.com/a --alias a --title A --tag x --tag y --external-id 1 --owner desk";
 
@@ -37,14 +39,14 @@ async fn add_makes_a_link_that_a_running_server_redirects(arrangement: Arrangeme
     assert_eq!(json(&service, &format!("{add} --reuse")), link.json);
 }
 
-async fn users_and_keys_are_managed_from_the_command_line(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn users_and_keys_are_managed_from_the_command_line(topology: Topology) {
+    let service = topology.start().await;
 
     run(&service, "user create desk --role editor");
     run(&service, "user set-role desk admin");
     let secret = run(&service, "key create reports --user desk --scopes read");
 
-    let client = service.stranger.with_key(&secret);
+    let client = service.anonymous.with_key(&secret);
     assert_eq!(json(&service, "user list")["users"], client.get("/api/users").await.json["users"]);
     let keys = json(&service, "key list --user desk")["keys"].clone();
     assert_eq!(keys, client.get("/api/keys").await.json["keys"]);
@@ -56,8 +58,8 @@ async fn users_and_keys_are_managed_from_the_command_line(arrangement: Arrangeme
     eventually("the key is refused", async || client.get("/urls").await.status == 401).await;
 }
 
-async fn a_refusal_goes_to_standard_error(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_refusal_goes_to_standard_error(topology: Topology) {
+    let service = topology.start().await;
     for (words, cause) in [
         ("add nonsense", "not a full address"),
         ("user create admin", "is in use"),
@@ -99,8 +101,8 @@ fn a_command_makes_a_sqlite_file_but_migrates_postgres_only_when_asked() {
     shortener(&["add", URL, "--database-url", &url]).unwrap();
 }
 
-async fn add_takes_every_option_and_users_are_suspended_and_deleted(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn add_takes_every_option_and_users_are_suspended_and_deleted(topology: Topology) {
+    let service = topology.start().await;
     run(&service, "user create desk");
     let add = concat!(
         "add example.com/a --alias a --owner desk --domains go.example --domain go.example ",
@@ -134,7 +136,7 @@ async fn add_takes_every_option_and_users_are_suspended_and_deleted(arrangement:
     assert_eq!(Value::from(fields.map(|field| link[field].clone())), expected);
 }
 
-async fn the_commands_follow_the_servers_settings_unless_told_otherwise(arrangement: Arrangement) {
+async fn the_commands_follow_the_servers_settings_unless_told_otherwise(topology: Topology) {
     let folder = TempDir::new().unwrap();
     let file = |name, text| {
         std::fs::write(folder.path().join(name), text).unwrap();
@@ -144,7 +146,7 @@ async fn the_commands_follow_the_servers_settings_unless_told_otherwise(arrangem
     let links =
         file("links.csv", "short url,url\ngo.example/b,example.com\ngo.example/c,bad.example");
     let service =
-        arrangement.start_with(&[("DOMAINS", "go.example"), ("BLOCKLIST", &blocklist)]).await;
+        topology.start_with(&[("DOMAINS", "go.example"), ("BLOCKLIST", &blocklist)]).await;
     let run = |words: &str| {
         let mut command = service.command(words);
         output_of(command.env_remove("SHORTENER_BASE_URL")).map_err(|error| error.to_string())

@@ -8,9 +8,9 @@ use std::time::Duration;
 use serde_json::json;
 use testkit::{ADMIN_KEY, Client, Node, Reply, eventually};
 
-use crate::support::service::{Arrangement, URL};
+use crate::support::service::{Topology, URL};
 
-on_both_arrangements!(
+on_both_topologies!(
     each_key_has_a_rate_of_its_own,
     a_forged_header_does_not_escape_the_anonymous_rate,
     a_forged_header_does_not_escape_the_miss_rate,
@@ -28,15 +28,16 @@ fn assert_limited(reply: &Reply) {
     assert_eq!(reply.header("cache-control"), Some("no-store"));
 }
 
-/// What `--trusted-proxies` says, and what a client who lies would then send as each new address.
+/// Pairs of a value of `--trusted-proxies` and the `X-Forwarded-For` that a lying client would then
+/// send. `N` stands for a number that changes with each request.
 const FORGERIES: [(&str, &str); 3] = [
     ("none", "198.51.100.N"),
     ("192.0.2.0/24", "198.51.100.N"),
     ("127.0.0.1", "198.51.100.N, 203.0.113.9"),
 ];
 
-async fn each_key_has_a_rate_of_its_own(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("KEY_RATE", "2")]).await;
+async fn each_key_has_a_rate_of_its_own(topology: Topology) {
+    let service = topology.start_with(&[("KEY_RATE", "2")]).await;
     let member = service.user("m", "member").await;
 
     let reply = service.admin.get("/urls").await;
@@ -48,13 +49,13 @@ async fn each_key_has_a_rate_of_its_own(arrangement: Arrangement) {
     assert_limited(&from(&member, "198.51.100.1").get("/urls").await);
 }
 
-async fn a_forged_header_does_not_escape_the_anonymous_rate(arrangement: Arrangement) {
+async fn a_forged_header_does_not_escape_the_anonymous_rate(topology: Topology) {
     for (trusted, forgery) in FORGERIES {
         let settings =
             [("ALLOW_ANONYMOUS", "1"), ("ANONYMOUS_RATE", "2"), ("TRUSTED_PROXIES", trusted)];
-        let service = arrangement.start_with(&settings).await;
+        let service = topology.start_with(&settings).await;
         let create = async |sent: &str| {
-            from(&service.stranger, sent).post("/shorten", json!({ "url": URL })).await
+            from(&service.anonymous, sent).post("/shorten", json!({ "url": URL })).await
         };
 
         create(&forgery.replace('N', "1")).await.expect(201);
@@ -66,10 +67,10 @@ async fn a_forged_header_does_not_escape_the_anonymous_rate(arrangement: Arrange
     }
 }
 
-async fn a_forged_header_does_not_escape_the_miss_rate(arrangement: Arrangement) {
+async fn a_forged_header_does_not_escape_the_miss_rate(topology: Topology) {
     for (trusted, forgery) in FORGERIES {
         let service =
-            arrangement.start_with(&[("MISS_RATE", "2"), ("TRUSTED_PROXIES", trusted)]).await;
+            topology.start_with(&[("MISS_RATE", "2"), ("TRUSTED_PROXIES", trusted)]).await;
         let known = format!("/{}", service.admin.shorten(URL).await);
         let scanner = |number: &str| from(&service.visitor, &forgery.replace('N', number));
         for _ in 0..5 {
@@ -87,10 +88,10 @@ async fn a_forged_header_does_not_escape_the_miss_rate(arrangement: Arrangement)
 }
 
 #[tokio::test]
-async fn a_client_past_its_misses_gets_what_redis_has_and_nothing_from_the_database() {
+async fn a_client_past_its_miss_rate_gets_what_redis_has_and_nothing_from_the_database() {
     let settings =
         [("MISS_RATE", "1"), ("TRUSTED_PROXIES", "127.0.0.1"), ("CLIENT_IP_HEADER", "X-Real-IP")];
-    let service = Arrangement::Split.start_with(&settings).await;
+    let service = Topology::Split.start_with(&settings).await;
     let (cached, cold) = (service.admin.shorten(URL).await, service.admin.shorten(URL).await);
     service.redis().command(&["DEL", &format!("link:{cold}")]);
     let at = |address| service.visitor.with_header("x-real-ip", address);
@@ -102,8 +103,8 @@ async fn a_client_past_its_misses_gets_what_redis_has_and_nothing_from_the_datab
     at("2001:db8:0:1::1").get(&format!("/{cold}")).await.expect(301);
 }
 
-async fn behind_an_undeclared_proxy_misses_are_not_limited(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("MISS_RATE", "1")]).await;
+async fn behind_an_undeclared_proxy_misses_are_not_limited(topology: Topology) {
+    let service = topology.start_with(&[("MISS_RATE", "1")]).await;
 
     for guess in 0..5 {
         from(&service.visitor, "198.51.100.1").get(&format!("/{guess}")).await.expect(404);
@@ -143,13 +144,14 @@ async fn slow_clients_are_cut_off() {
 }
 
 #[tokio::test]
-async fn a_batch_past_the_limit_at_once_gets_503_and_single_creates_go_on() {
+async fn a_batch_past_the_concurrency_limit_gets_503_and_single_creates_go_on() {
     let node = Node::single().with_admin_key().start().await;
     let batch = async || node.admin().post("/shorten/batch", json!({ "links": [] })).await;
 
     let open = RefCell::new(Vec::new());
 
-    // A probe may hold the place that one of these was after, so more come with each.
+    // The probing batch may hold a permit just when a stalled request asks for it, so each attempt
+    // opens more stalled requests.
     eventually("batches are refused", async || {
         let stalled = (0..8).map(|_| send(&node, &head_without_its_body("/shorten/batch")));
         open.borrow_mut().extend(stalled);

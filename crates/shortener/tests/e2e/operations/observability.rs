@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 use testkit::Node;
 
-use crate::support::service::{Arrangement, URL};
+use crate::support::service::{Topology, URL};
 
-on_both_arrangements!(
+on_both_topologies!(
     health_is_on_both_listeners_and_metrics_only_on_one,
     metrics_count_requests_latency_and_pools,
     no_label_comes_from_a_request,
@@ -18,8 +18,8 @@ fn answered(node: &Node) -> Vec<Value> {
     node.events().into_iter().filter(|event| event["message"] == "answered").collect()
 }
 
-async fn health_is_on_both_listeners_and_metrics_only_on_one(arrangement: Arrangement) {
-    let mut service = arrangement.start().await;
+async fn health_is_on_both_listeners_and_metrics_only_on_one(topology: Topology) {
+    let mut service = topology.start().await;
     for node in service.nodes() {
         for path in ["/healthz", "/readyz"] {
             node.public.get(path).await.expect(200);
@@ -30,8 +30,8 @@ async fn health_is_on_both_listeners_and_metrics_only_on_one(arrangement: Arrang
     }
 }
 
-async fn metrics_count_requests_latency_and_pools(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn metrics_count_requests_latency_and_pools(topology: Topology) {
+    let service = topology.start().await;
     let code = service.admin.shorten(URL).await;
     for path in [&code, &code, "unknown"] {
         service.follow(path).await;
@@ -50,8 +50,8 @@ async fn metrics_count_requests_latency_and_pools(arrangement: Arrangement) {
     assert_eq!(reader.metric(pools, &[r#"pool="lookup""#, r#"state="max""#]).await, 8);
 }
 
-async fn no_label_comes_from_a_request(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn no_label_comes_from_a_request(topology: Topology) {
+    let service = topology.start().await;
     for (method, path) in [("GET", "/urls/Xyz"), ("GET", "/api/Xyz"), ("XYZ", "/urls")] {
         service.admin.send(method, path, None).await;
     }
@@ -62,8 +62,8 @@ async fn no_label_comes_from_a_request(arrangement: Arrangement) {
     }
 }
 
-async fn a_request_id_ties_the_reply_to_the_log(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_request_id_ties_the_reply_to_the_log(topology: Topology) {
+    let service = topology.start().await;
     let with_id = |id| service.admin.with_header("x-request-id", id);
 
     let given = with_id("trace-17").get("/urls?q=private").await;
@@ -80,9 +80,9 @@ async fn a_request_id_ties_the_reply_to_the_log(arrangement: Arrangement) {
     assert!(!service.writer.process.log().contains("private"));
 }
 
-async fn visits_are_logged_only_on_request(arrangement: Arrangement) {
+async fn visits_are_logged_only_on_request(topology: Topology) {
     for (setting, lines) in [("false", 0), ("true", 1)] {
-        let service = arrangement.start_with(&[("ACCESS_LOG", setting)]).await;
+        let service = topology.start_with(&[("ACCESS_LOG", setting)]).await;
 
         let reply = service.visitor.get("/unknown").await;
 
@@ -91,9 +91,9 @@ async fn visits_are_logged_only_on_request(arrangement: Arrangement) {
     }
 }
 
-async fn the_api_page_loads_only_its_own_files(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let fetch = async |file| service.stranger.get(&format!("/api/docs/{file}")).await.expect(200);
+async fn the_api_page_loads_only_its_own_files(topology: Topology) {
+    let service = topology.start().await;
+    let fetch = async |file| service.anonymous.get(&format!("/api/docs/{file}")).await.expect(200);
 
     let page = fetch("").await.text;
 

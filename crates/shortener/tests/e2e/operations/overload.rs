@@ -8,9 +8,9 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use testkit::{ADMIN_KEY, Client, Node, binary_after, eventually};
 
-use crate::support::service::{Arrangement, URL};
+use crate::support::service::{Topology, URL};
 
-on_both_arrangements!(pages_of_large_links_and_exports_at_once_are_bounded,);
+on_both_topologies!(pages_of_large_links_and_exports_at_once_are_bounded,);
 
 fn send(node: &Node, text: &str) -> TcpStream {
     let mut stream = TcpStream::connect(node.address()).unwrap();
@@ -22,8 +22,8 @@ fn send(node: &Node, text: &str) -> TcpStream {
 async fn idle_connections_do_not_shut_visits_out() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).unwrap();
-    // The first limit can be raised, and the second cannot.
-    for (limit, ends_some) in [("ulimit -S -n 1024", false), ("ulimit -n 1024", true)] {
+    // The node can raise a soft limit on open files, but not a hard one.
+    for (limit, closes_connections) in [("ulimit -S -n 1024", false), ("ulimit -n 1024", true)] {
         let node = Node::of(binary_after(limit, "shortener"))
             .args(&["serve"])
             .with_admin_key()
@@ -35,12 +35,16 @@ async fn idle_connections_do_not_shut_visits_out() {
             (0..1_100).map(|_| send(&node, "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")).collect();
 
         Client::new(node.public.base()).get(&format!("/{code}")).await.expect(301);
-        assert_eq!(node.process.log().contains("too many connections"), ends_some, "{limit}");
+        assert_eq!(
+            node.process.log().contains("too many connections"),
+            closes_connections,
+            "{limit}"
+        );
     }
 }
 
 #[tokio::test]
-async fn the_large_bodies_of_strangers_are_bounded_and_hold_up_nobody_else() {
+async fn the_large_bodies_of_anonymous_callers_are_bounded_and_hold_up_nobody_else() {
     let node = Node::single().with_admin_key().start().await;
     let yourls = async |title: &str| {
         let form = format!("signature={ADMIN_KEY}&action=version&title={title}");
@@ -51,7 +55,7 @@ async fn the_large_bodies_of_strangers_are_bounded_and_hold_up_nobody_else() {
     };
     let (large, open) = ("x".repeat(20_000), RefCell::new(Vec::new()));
 
-    eventually("a stranger's large body is refused", async || {
+    eventually("an anonymous caller's large body is refused", async || {
         for (path, media_type) in [("/yourls-api.php", "x-www-form-urlencoded"), ("/api/v2/links", "json")] {
             let head = format!("POST {path} HTTP/1.1\r\nHost: x\r\nContent-Type: application/{media_type}\r\nContent-Length: 1048576\r\n\r\n");
             open.borrow_mut().extend((0..8).map(|_| send(&node, &head)));
@@ -65,8 +69,8 @@ async fn the_large_bodies_of_strangers_are_bounded_and_hold_up_nobody_else() {
     node.admin().post_raw("/shorten", "application/json", padded).await.expect(201);
 }
 
-async fn pages_of_large_links_and_exports_at_once_are_bounded(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn pages_of_large_links_and_exports_at_once_are_bounded(topology: Topology) {
+    let service = topology.start().await;
     let rule = json!({ "os": "ios", "url": format!("{URL}/{}", "x".repeat(8_000)) });
     let links = vec![json!({ "url": URL, "rules": vec![rule; 20] }); 25];
     for _ in 0..4 {

@@ -1,11 +1,13 @@
+//! Error responses, which the API gives as `application/problem+json`.
+
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use serde_json::json;
 
-use crate::support::service::{Arrangement, URL};
+use crate::support::service::{Topology, URL};
 
-on_both_arrangements!(
+on_both_topologies!(
     a_problem_has_its_media_type_and_says_what_to_do,
     an_unreadable_body_names_its_cause,
     a_wrong_field_is_named,
@@ -18,8 +20,8 @@ on_both_arrangements!(
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
 
-async fn a_problem_has_its_media_type_and_says_what_to_do(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_problem_has_its_media_type_and_says_what_to_do(topology: Topology) {
+    let service = topology.start().await;
 
     let reply = service.admin.post("/shorten", json!({ "url": "hello" })).await;
 
@@ -32,8 +34,8 @@ async fn a_problem_has_its_media_type_and_says_what_to_do(arrangement: Arrangeme
     assert_eq!(reply.json, expected);
 }
 
-async fn an_unreadable_body_names_its_cause(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn an_unreadable_body_names_its_cause(topology: Topology) {
+    let service = topology.start().await;
     let cases: [(&str, &[u8], _, &str); 9] = [
         (JSON, b"", (400, "malformed_request"), "not JSON"),
         (JSON, br#"{"url": "a.b"} x"#, (400, "malformed_request"), "not JSON"),
@@ -53,8 +55,8 @@ async fn an_unreadable_body_names_its_cause(arrangement: Arrangement) {
     }
 }
 
-async fn a_wrong_field_is_named(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_wrong_field_is_named(topology: Topology) {
+    let service = topology.start().await;
     let many: Vec<_> = (0..21).map(|number| number.to_string()).collect();
     for (field, value, error) in [
         ("url", json!(null), "invalid_url"),
@@ -87,8 +89,8 @@ async fn a_wrong_field_is_named(arrangement: Arrangement) {
     service.admin.post("/shorten", at_the_limits).await.expect(201);
 }
 
-async fn a_body_past_its_limit_is_refused_before_it_is_sent(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_body_past_its_limit_is_refused_before_it_is_sent(topology: Topology) {
+    let service = topology.start().await;
     let answer_to = |path: &str, framing: &str, body: &str| {
         let mut stream = TcpStream::connect(service.writer.address()).unwrap();
         let key = testkit::ADMIN_KEY;
@@ -108,8 +110,8 @@ async fn a_body_past_its_limit_is_refused_before_it_is_sent(arrangement: Arrange
     service.admin.post_raw("/shorten", JSON, largest).await.expect(201);
 }
 
-async fn unknown_routes_and_methods_are_problems_too(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn unknown_routes_and_methods_are_problems_too(topology: Topology) {
+    let service = topology.start().await;
 
     let wrong_method = service.admin.get("/shorten").await;
 
@@ -121,8 +123,8 @@ async fn unknown_routes_and_methods_are_problems_too(arrangement: Arrangement) {
     service.admin.send("HEAD", "/urls", None).await.expect(200);
 }
 
-async fn a_bug_is_a_500_that_is_logged_with_its_request_and_counted(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_bug_is_a_500_that_is_logged_with_its_request_and_counted(topology: Topology) {
+    let service = topology.start().await;
     service.alias("a").await;
     service.execute("UPDATE links SET status = 77");
 
@@ -136,9 +138,9 @@ async fn a_bug_is_a_500_that_is_logged_with_its_request_and_counted(arrangement:
     assert_eq!(service.writer.metric("shortener_http_requests_total", &labels).await, 1);
 }
 
-async fn the_apis_page_answers_head(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn the_apis_page_answers_head(topology: Topology) {
+    let service = topology.start().await;
     for path in ["/api/docs/", "/api/openapi.json"] {
-        service.stranger.send("HEAD", path, None).await.expect(200);
+        service.anonymous.send("HEAD", path, None).await.expect(200);
     }
 }

@@ -1,4 +1,4 @@
-//! Settings, the first key and migrations.
+//! Starting a node: its settings, the first key and migrations.
 
 use std::net::TcpListener;
 use std::thread;
@@ -25,7 +25,8 @@ async fn the_first_start_prints_a_key_once() {
     assert_eq!(made.string("short_url"), format!("{base_url}/{}", made.string("code")));
 
     assert!(node.stop().success());
-    // Someone who moves the database takes the one file.
+    // Someone who moves the database copies only the main file, so a clean stop must leave
+    // everything in it.
     let _ = std::fs::remove_file(node.process.folder().join("shortener.db-wal"));
     node.restart().await;
     assert_eq!(printed_key(&node), None);
@@ -74,9 +75,9 @@ fn a_wrong_setting_stops_the_start_and_is_named() {
 
         let output = command.env(format!("SHORTENER_{name}"), value).output().unwrap();
 
-        let complaint = String::from_utf8(output.stderr).unwrap();
-        assert!(!output.status.success() && complaint.contains(message), "{name}: {complaint}");
-        assert!(!complaint.contains("hunter2"), "{complaint}");
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && stderr.contains(message), "{name}: {stderr}");
+        assert!(!stderr.contains("hunter2"), "{stderr}");
     }
 }
 
@@ -88,8 +89,8 @@ fn a_wrong_redis_password_stops_the_start() {
     for url in [redis.url(), redis.url().replace("//", "//:wrong@")] {
         let mut command = binary("shortener-write");
         command.args(["--listen", "127.0.0.1:0", "--database-url", &database.url()]);
-        let complaint = command.args(["--redis-url", &url]).output().unwrap().stderr;
-        assert!(String::from_utf8_lossy(&complaint).contains("error: --redis-url"), "{url}");
+        let stderr = command.args(["--redis-url", &url]).output().unwrap().stderr;
+        assert!(String::from_utf8_lossy(&stderr).contains("error: --redis-url"), "{url}");
     }
 }
 

@@ -1,18 +1,20 @@
+//! The status and headers of a plain redirect, and the answers to paths that are no link.
+
 use serde_json::json;
 use testkit::eventually;
 
-use crate::support::service::{Arrangement, BASE_URL, URL};
+use crate::support::service::{BASE_URL, Topology, URL};
 
-on_both_arrangements!(
-    a_link_answers_301_that_browsers_keep_briefly,
+on_both_topologies!(
+    a_link_answers_301_that_browsers_cache_briefly,
     the_operator_chooses_the_status_and_its_age,
-    an_unknown_code_gets_a_page_that_is_not_kept,
+    an_unknown_code_gets_a_page_that_is_not_cached,
     a_code_that_was_just_missing_works_once_it_is_made,
     the_root_and_the_files_that_browsers_ask_for_are_no_codes,
 );
 
-async fn a_link_answers_301_that_browsers_keep_briefly(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_link_answers_301_that_browsers_cache_briefly(topology: Topology) {
+    let service = topology.start().await;
     let path = format!("/{}", service.admin.shorten(URL).await);
 
     for method in ["GET", "HEAD"] {
@@ -27,10 +29,10 @@ async fn a_link_answers_301_that_browsers_keep_briefly(arrangement: Arrangement)
     );
 }
 
-async fn the_operator_chooses_the_status_and_its_age(arrangement: Arrangement) {
+async fn the_operator_chooses_the_status_and_its_age(topology: Topology) {
     for (status, cache_control) in [(308, "private, max-age=3600"), (302, "no-store")] {
         let settings = [("REDIRECT_STATUS", &*status.to_string()), ("REDIRECT_MAX_AGE", "1h")];
-        let service = arrangement.start_with(&settings).await;
+        let service = topology.start_with(&settings).await;
 
         let reply = service.visitor.get(&format!("/{}", service.admin.shorten(URL).await)).await;
 
@@ -39,8 +41,8 @@ async fn the_operator_chooses_the_status_and_its_age(arrangement: Arrangement) {
     }
 }
 
-async fn an_unknown_code_gets_a_page_that_is_not_kept(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn an_unknown_code_gets_a_page_that_is_not_cached(topology: Topology) {
+    let service = topology.start().await;
 
     let reply = service.visitor.get("/%3Cscript%3Eunknown").await.expect(404);
 
@@ -49,8 +51,8 @@ async fn an_unknown_code_gets_a_page_that_is_not_kept(arrangement: Arrangement) 
     assert!(reply.text.contains("no such link") && !reply.text.contains("script"));
 }
 
-async fn a_code_that_was_just_missing_works_once_it_is_made(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_code_that_was_just_missing_works_once_it_is_made(topology: Topology) {
+    let service = topology.start().await;
     service.visitor.get("/soon").await.expect(404);
 
     service.admin.post("/shorten", json!({ "url": URL, "alias": "soon" })).await.expect(201);
@@ -58,8 +60,8 @@ async fn a_code_that_was_just_missing_works_once_it_is_made(arrangement: Arrange
     eventually("it redirects", async || service.follow("soon").await.is_some()).await;
 }
 
-async fn the_root_and_the_files_that_browsers_ask_for_are_no_codes(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn the_root_and_the_files_that_browsers_ask_for_are_no_codes(topology: Topology) {
+    let service = topology.start().await;
 
     assert_eq!(service.follow("").await, Some(format!("{BASE_URL}/_/")));
     assert!(service.visitor.get("/robots.txt").await.expect(200).text.contains("Disallow: /api/"));

@@ -1,12 +1,14 @@
+//! Finding a visitor's country, from a proxy's header or a GeoIP database.
+
 use maxminddb_writer::Database;
 use maxminddb_writer::paths::IpAddrWithMask;
 use serde_json::json;
 use tempfile::NamedTempFile;
 use testkit::binary;
 
-use crate::support::service::{Arrangement, shares};
+use crate::support::service::{Topology, format_breakdown};
 
-on_both_arrangements!(
+on_both_topologies!(
     a_trusted_proxy_or_the_database_gives_the_country,
     headers_from_anyone_else_give_none,
 );
@@ -25,14 +27,14 @@ fn geoip_database() -> NamedTempFile {
     database.write_to(NamedTempFile::new().unwrap()).unwrap()
 }
 
-async fn countries(arrangement: Arrangement, trusted_proxies: &str) -> String {
+async fn countries(topology: Topology, trusted_proxies: &str) -> String {
     let file = geoip_database();
     let settings = [
         ("GEOIP_DB", file.path().to_str().unwrap()),
         ("COUNTRY_HEADER", "CF-IPCountry"),
         ("TRUSTED_PROXIES", trusted_proxies),
     ];
-    let service = arrangement.start_with(&settings).await;
+    let service = topology.start_with(&settings).await;
     service.alias("a").await;
 
     for (address, country) in [
@@ -48,16 +50,16 @@ async fn countries(arrangement: Arrangement, trusted_proxies: &str) -> String {
         client.with_header("cf-ipcountry", country).get("/a").await.expect(301);
     }
 
-    service.counted("a", 7).await;
-    shares(&service.statistics("/urls/a/stats").await["countries"])
+    service.until_counted("a", 7).await;
+    format_breakdown(&service.statistics("/urls/a/stats").await["countries"])
 }
 
-async fn a_trusted_proxy_or_the_database_gives_the_country(arrangement: Arrangement) {
-    assert_eq!(countries(arrangement, "127.0.0.1").await, "ES=2 null=2 MX=1 NP=1 PE=1");
+async fn a_trusted_proxy_or_the_database_gives_the_country(topology: Topology) {
+    assert_eq!(countries(topology, "127.0.0.1").await, "ES=2 null=2 MX=1 NP=1 PE=1");
 }
 
-async fn headers_from_anyone_else_give_none(arrangement: Arrangement) {
-    assert_eq!(countries(arrangement, "10.0.0.0/8").await, "null=7");
+async fn headers_from_anyone_else_give_none(topology: Topology) {
+    assert_eq!(countries(topology, "10.0.0.0/8").await, "null=7");
 }
 
 #[test]

@@ -1,9 +1,11 @@
+//! Serving links on several domains, and where the root and unknown codes lead.
+
 use serde_json::json;
 use testkit::binary;
 
-use crate::support::service::{Arrangement, BASE_URL, URL, codes, create};
+use crate::support::service::{BASE_URL, Topology, URL, codes, create};
 
-on_both_arrangements!(
+on_both_topologies!(
     one_code_differs_on_each_domain_and_an_unknown_host_means_the_default,
     the_domains_are_listed_and_no_other_takes_a_link,
     the_operator_chooses_where_the_root_and_unknown_codes_lead,
@@ -13,10 +15,8 @@ on_both_arrangements!(
 
 const DOMAINS: [(&str, &str); 1] = [("DOMAINS", "go.example, Bücher.example,sho.example")];
 
-async fn one_code_differs_on_each_domain_and_an_unknown_host_means_the_default(
-    arrangement: Arrangement,
-) {
-    let service = arrangement.start_with(&DOMAINS).await;
+async fn one_code_differs_on_each_domain_and_an_unknown_host_means_the_default(topology: Topology) {
+    let service = topology.start_with(&DOMAINS).await;
     let link = |domain: &str, url: &str| json!({ "alias": "a", "domain": domain, "url": url });
     let batch = json!({ "links": [link("sho.example", URL), link("bücher.example", "https://b.example/")] });
     service.admin.post("/shorten/batch", batch).await.expect(200);
@@ -38,8 +38,8 @@ async fn one_code_differs_on_each_domain_and_an_unknown_host_means_the_default(
     ] {
         assert_eq!(on(host).get("/a").await.redirect(), (301, Some(url)), "{host}");
     }
-    service.counted("a", 2).await;
-    service.counted("a?domain=go.example", 1).await;
+    service.until_counted("a", 2).await;
+    service.until_counted("a?domain=go.example", 1).await;
 
     service.admin.post("/shorten", link("go.example", URL)).await.expect(409);
     create(&service.admin, "b", json!({ "domain": "go.example" })).await.expect(201);
@@ -49,8 +49,8 @@ async fn one_code_differs_on_each_domain_and_an_unknown_host_means_the_default(
     assert_eq!(service.admin.get("/urls/a").await.string("short_url"), format!("{BASE_URL}/a"));
 }
 
-async fn the_domains_are_listed_and_no_other_takes_a_link(arrangement: Arrangement) {
-    let service = arrangement.start_with(&DOMAINS).await;
+async fn the_domains_are_listed_and_no_other_takes_a_link(topology: Topology) {
+    let service = topology.start_with(&DOMAINS).await;
     let member = service.user("m", "member").await;
 
     let listed = member.get("/api/domains").await.expect(200);
@@ -62,17 +62,17 @@ async fn the_domains_are_listed_and_no_other_takes_a_link(arrangement: Arrangeme
     let go = json!({ "name": "go.example", "base_url": "https://go.example", "default": false });
     assert_eq!(member.get("/api/domains/go.example").await.json, go);
     member.get("/api/domains/other.example").await.expect(404);
-    service.stranger.get("/api/domains").await.expect(401);
+    service.anonymous.get("/api/domains").await.expect(401);
     let elsewhere = create(&member, "a", json!({ "domain": "other.example" })).await.expect(422);
     assert_eq!(elsewhere.string("field"), "domain");
     let to_itself = member.post("/shorten", json!({ "url": "go.example/a" })).await;
     assert_eq!(to_itself.problem(), (422, "invalid_url"));
 }
 
-async fn the_operator_chooses_where_the_root_and_unknown_codes_lead(arrangement: Arrangement) {
+async fn the_operator_chooses_where_the_root_and_unknown_codes_lead(topology: Topology) {
     let (home, missing) = ("https://example.com/", "https://example.com/missing");
     let settings = [("ROOT_URL", home), ("NOT_FOUND_URL", missing), ("DOMAINS", "")];
-    let service = arrangement.start_with(&settings).await;
+    let service = topology.start_with(&settings).await;
     service.alias_with("soon", json!({ "starts_at": "2999-01-01T00:00:00Z" })).await;
     service.alias_with("over", json!({ "expires_at": "2020-01-01T00:00:00Z" })).await;
 
@@ -107,13 +107,13 @@ fn a_wrong_address_or_blocklist_stops_the_start_and_is_named() {
             "--base-url",
             BASE_URL,
         ]);
-        let complaint = testkit::output_of(serve.args([flag, value])).unwrap_err().to_string();
-        assert!(complaint.contains(flag) && complaint.contains(says), "{complaint}");
+        let stderr = testkit::output_of(serve.args([flag, value])).unwrap_err().to_string();
+        assert!(stderr.contains(flag) && stderr.contains(says), "{stderr}");
     }
 }
 
-async fn a_host_with_www_is_the_domain_without(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
+async fn a_host_with_www_is_the_domain_without(topology: Topology) {
+    let service = topology.start_with(&[("DOMAINS", "go.example")]).await;
     let other = "https://example.com/go";
     service.alias("team").await;
     service.alias_with("team", json!({ "domain": "go.example", "url": other })).await;
@@ -123,12 +123,12 @@ async fn a_host_with_www_is_the_domain_without(arrangement: Arrangement) {
     assert_eq!(visit.redirect(), (301, Some(other)));
 }
 
-async fn a_base_url_that_would_hide_a_domains_links_stops_the_start(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("DOMAINS", "go.example,unused.example")]).await;
+async fn a_base_url_that_would_hide_a_domains_links_stops_the_start(topology: Topology) {
+    let service = topology.start_with(&[("DOMAINS", "go.example,unused.example")]).await;
     service.alias_with("team", json!({ "domain": "go.example" })).await;
-    let programs: &[&[&str]] = match arrangement {
-        Arrangement::Single => &[&["shortener", "serve"]],
-        Arrangement::Split => &[&["shortener-write"], &["redirect-read"]],
+    let programs: &[&[&str]] = match topology {
+        Topology::Single => &[&["shortener", "serve"]],
+        Topology::Split => &[&["shortener-write"], &["redirect-read"]],
     };
     let database = service.database_url();
     let start = |words: &[&str], base_url| {

@@ -1,8 +1,10 @@
+//! Setting, clearing and validating a link's options, and the options for the status and the query.
+
 use serde_json::{Value, json};
 
-use crate::support::service::{Arrangement, URL, create};
+use crate::support::service::{Topology, URL, create};
 
-on_both_arrangements!(
+on_both_topologies!(
     every_option_can_be_given_singly_in_a_batch_or_by_an_edit_and_cleared,
     a_wrong_option_is_refused_by_name_wherever_it_is_given,
     reuse_needs_the_same_options_and_a_link_that_still_works,
@@ -25,10 +27,8 @@ fn options_of(link: &Value) -> Value {
     every_option().as_object().unwrap().keys().map(|name| (name, link[name].clone())).collect()
 }
 
-async fn every_option_can_be_given_singly_in_a_batch_or_by_an_edit_and_cleared(
-    arrangement: Arrangement,
-) {
-    let service = arrangement.start().await;
+async fn every_option_can_be_given_singly_in_a_batch_or_by_an_edit_and_cleared(topology: Topology) {
+    let service = topology.start().await;
     let plain = options_of(&service.alias_with("edited", json!({})).await);
     service.alias_with("single", every_option()).await;
     let mut entry = every_option();
@@ -49,8 +49,8 @@ async fn every_option_can_be_given_singly_in_a_batch_or_by_an_edit_and_cleared(
     service.until_visit_gets("single", 301).await;
 }
 
-async fn a_wrong_option_is_refused_by_name_wherever_it_is_given(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_wrong_option_is_refused_by_name_wherever_it_is_given(topology: Topology) {
+    let service = topology.start().await;
     let before = service.alias_with("old", json!({ "starts_at": "2020-01-01T00:00:00Z" })).await;
     let rule = |field: &str, value: Value| json!([{ "url": URL, "os": "ios" }, { "url": URL, field: value }]);
 
@@ -87,8 +87,8 @@ async fn a_wrong_option_is_refused_by_name_wherever_it_is_given(arrangement: Arr
     assert_eq!(service.admin.get("/urls").await.json["links"], json!([before]));
 }
 
-async fn reuse_needs_the_same_options_and_a_link_that_still_works(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn reuse_needs_the_same_options_and_a_link_that_still_works(topology: Topology) {
+    let service = topology.start().await;
     let body = |visits: Option<u32>| json!({ "url": URL, "reuse": true, "max_visits": visits });
     let batch = json!({ "links": [body(None), body(Some(1)), body(Some(2)), body(Some(1))] });
 
@@ -101,8 +101,8 @@ async fn reuse_needs_the_same_options_and_a_link_that_still_works(arrangement: A
     service.admin.post("/shorten", body(Some(1))).await.expect(201);
 }
 
-async fn a_link_chooses_its_own_status(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("REDIRECT_STATUS", "302")]).await;
+async fn a_link_chooses_its_own_status(topology: Topology) {
+    let service = topology.start_with(&[("REDIRECT_STATUS", "302")]).await;
     for (status, cache_control) in [(308, "private, max-age=90"), (307, "no-store")] {
         let form = format!("url={URL}&redirect_status={status}&max_visits=&expires_at=&password=");
         let made = service.admin.post_raw("/shorten", "application/x-www-form-urlencoded", form);
@@ -114,8 +114,8 @@ async fn a_link_chooses_its_own_status(arrangement: Arrangement) {
     }
 }
 
-async fn a_visitors_query_is_forwarded_as_the_cases_say(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_visitors_query_is_forwarded_as_the_cases_say(topology: Topology) {
+    let service = topology.start().await;
     let cases: Value = serde_json::from_str(include_str!("../cases/forwarding.json")).unwrap();
     for (number, case) in cases["visits"].as_array().unwrap().iter().enumerate() {
         let fields = json!({ "url": case["url"], "forward_query": true });

@@ -1,15 +1,17 @@
+//! The preview page at `/CODE+`, and what all pages for visitors have in common.
+
 use serde_json::json;
 
-use crate::support::service::{Arrangement, submit};
+use crate::support::service::{Topology, submit_password};
 
-on_both_arrangements!(
+on_both_topologies!(
     a_plus_shows_the_destination_as_text_and_counts_no_click,
     a_link_that_is_not_active_has_no_preview,
     no_page_has_a_script_or_loads_anything,
 );
 
-async fn a_plus_shows_the_destination_as_text_and_counts_no_click(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("EXTRA_SCHEMES", "note")]).await;
+async fn a_plus_shows_the_destination_as_text_and_counts_no_click(topology: Topology) {
+    let service = topology.start_with(&[("EXTRA_SCHEMES", "note")]).await;
     service.alias_with("año", json!({ "url": "https://bücher.example/a?b=1&c" })).await;
     service.alias_with("markup", json!({ "url": "note:<script>x</script>" })).await;
 
@@ -21,11 +23,11 @@ async fn a_plus_shows_the_destination_as_text_and_counts_no_click(arrangement: A
     assert!(!service.person().get("/markup+").await.expect(200).text.contains("<script"));
 
     service.person().get("/a%C3%B1o").await.expect(301);
-    service.counted("a%C3%B1o", 1).await;
+    service.until_counted("a%C3%B1o", 1).await;
 }
 
-async fn a_link_that_is_not_active_has_no_preview(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_link_that_is_not_active_has_no_preview(topology: Topology) {
+    let service = topology.start().await;
     let unknown = service.visitor.get("/unknown+").await.expect(404).text;
     for (alias, changes, says) in [
         ("a", json!({ "status": "disabled" }), "turned off"),
@@ -43,14 +45,14 @@ async fn a_link_that_is_not_active_has_no_preview(arrangement: Arrangement) {
     }
 }
 
-async fn no_page_has_a_script_or_loads_anything(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn no_page_has_a_script_or_loads_anything(topology: Topology) {
+    let service = topology.start().await;
     service.alias("plain").await;
     service.alias_with("locked", json!({ "password": "p" })).await;
     service.alias_with("once", json!({ "max_visits": 1 })).await;
     service.alias_with("over", json!({ "expires_at": "2020-01-01T00:00:00Z" })).await;
 
-    let mut pages = vec![submit(&service.visitor, "/locked", "<script>").await];
+    let mut pages = vec![submit_password(&service.visitor, "/locked", "<script>").await];
     for path in ["/none", "/plain+", "/locked?'onfocus='x", "/once+", "/over"] {
         pages.push(service.visitor.get(path).await);
     }

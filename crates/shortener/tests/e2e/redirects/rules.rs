@@ -1,20 +1,20 @@
+//! Rules that choose a destination by the visitor's operating system, country and language.
+
 use serde_json::json;
 use testkit::BROWSER;
 
-use crate::support::service::{Arrangement, URL};
+use crate::support::service::{Topology, URL};
 
-on_both_arrangements!(the_first_rule_whose_conditions_all_hold_chooses_the_destination);
+on_both_topologies!(the_first_rule_whose_conditions_all_hold_chooses_the_destination);
 
 const IPHONE: &str = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_0 like Mac OS X) AppleWebKit/605.1.15 \
                       (KHTML, like Gecko) Version/18.0 Mobile/15E148 Safari/604.1";
 const ANDROID: &str = "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) \
                        Chrome/140.0.0.0 Mobile Safari/537.36";
 
-async fn the_first_rule_whose_conditions_all_hold_chooses_the_destination(
-    arrangement: Arrangement,
-) {
+async fn the_first_rule_whose_conditions_all_hold_chooses_the_destination(topology: Topology) {
     let settings = [("COUNTRY_HEADER", "CF-IPCountry"), ("TRUSTED_PROXIES", "127.0.0.1")];
-    let service = arrangement.start_with(&settings).await;
+    let service = topology.start_with(&settings).await;
     let [ios, spanish, linux] =
         ["ios", "es", "linux"].map(|name| format!("https://{name}.example/"));
     let rules = json!([

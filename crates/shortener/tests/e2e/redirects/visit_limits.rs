@@ -1,17 +1,19 @@
+//! Links that stop after `max_visits` visits.
+
 use futures_util::future::join_all;
 use serde_json::json;
 use testkit::{BROWSER, Node, Postgres, Signal, eventually};
 
-use crate::support::service::{Arrangement, URL, create, submit};
+use crate::support::service::{Topology, URL, create, submit_password};
 
-on_both_arrangements!(
+on_both_topologies!(
     fifty_visits_at_once_over_two_nodes_get_exactly_five_redirects,
     looking_at_a_one_time_link_neither_uses_it_nor_shows_where_it_leads,
     a_higher_limit_lets_more_through_and_an_alias_taken_again_starts_afresh,
 );
 
-async fn fifty_visits_at_once_over_two_nodes_get_exactly_five_redirects(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn fifty_visits_at_once_over_two_nodes_get_exactly_five_redirects(topology: Topology) {
+    let service = topology.start().await;
     let other = service.another_reader().await;
     service.alias_with("five", json!({ "max_visits": 5 })).await;
     let nodes = [service.person(), other.public.with_header("user-agent", BROWSER)];
@@ -21,14 +23,12 @@ async fn fifty_visits_at_once_over_two_nodes_get_exactly_five_redirects(arrangem
     let count = |answer| replies.iter().filter(|reply| reply.redirect() == answer).count();
     assert_eq!((count((301, Some(URL))), count((410, None))), (5, 45));
     assert!(replies.iter().all(|reply| reply.header("cache-control") == Some("no-store")));
-    let link = service.counted("five", 5).await;
+    let link = service.until_counted("five", 5).await;
     assert_eq!((&link["status"], &link["visits_left"]), (&json!("used_up"), &json!(0)));
 }
 
-async fn looking_at_a_one_time_link_neither_uses_it_nor_shows_where_it_leads(
-    arrangement: Arrangement,
-) {
-    let service = arrangement.start().await;
+async fn looking_at_a_one_time_link_neither_uses_it_nor_shows_where_it_leads(topology: Topology) {
+    let service = topology.start().await;
     service.alias_with("once", json!({ "max_visits": 1 })).await;
     let (person, agent) =
         (service.person(), |name| service.visitor.with_header("user-agent", name));
@@ -53,17 +53,17 @@ async fn looking_at_a_one_time_link_neither_uses_it_nor_shows_where_it_leads(
 
     all_get(200).await;
 
-    // The button of that page, for a person whose browser had fetched it early.
+    // A person whose browser prefetched the link sees that page, and goes on by its button.
     assert!(person.get("/once+").await.text.contains(r#"<form method="post" action="/once">"#));
-    assert_eq!(submit(&person, "/once", "").await.redirect(), (303, Some(URL)));
+    assert_eq!(submit_password(&person, "/once", "").await.redirect(), (303, Some(URL)));
     all_get(410).await;
-    service.counted("once", 1).await;
+    service.until_counted("once", 1).await;
 }
 
 async fn a_higher_limit_lets_more_through_and_an_alias_taken_again_starts_afresh(
-    arrangement: Arrangement,
+    topology: Topology,
 ) {
-    let service = arrangement.start().await;
+    let service = topology.start().await;
     service.alias_with("a", json!({ "max_visits": 1 })).await;
     let one_more_is_let_through = async || {
         let curl = service.visitor.with_header("user-agent", "curl/8.5.0");

@@ -1,3 +1,5 @@
+//! What survives when a node is killed, and how a node drains when it is stopped.
+
 use std::cell::RefCell;
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -6,16 +8,16 @@ use futures_util::future::join_all;
 use serde_json::json;
 use testkit::{Signal, eventually, wait_until};
 
-use crate::support::service::{Arrangement, URL};
+use crate::support::service::{Topology, URL};
 
-on_both_arrangements!(
+on_both_topologies!(
     every_acknowledged_link_survives_kill_9,
     a_stopping_node_fails_readyz_but_goes_on_serving,
     an_open_request_is_finished_before_the_exit,
 );
 
-async fn every_acknowledged_link_survives_kill_9(arrangement: Arrangement) {
-    let mut service = arrangement.start().await;
+async fn every_acknowledged_link_survives_kill_9(topology: Topology) {
+    let mut service = topology.start().await;
     let acknowledged = RefCell::new(Vec::new());
     let create_until_killed = async |client: usize| {
         for number in 0..10_000 {
@@ -45,8 +47,8 @@ async fn every_acknowledged_link_survives_kill_9(arrangement: Arrangement) {
     }
 }
 
-async fn a_stopping_node_fails_readyz_but_goes_on_serving(arrangement: Arrangement) {
-    let mut service = arrangement.start_with(&[("DRAIN_DELAY", "10m")]).await;
+async fn a_stopping_node_fails_readyz_but_goes_on_serving(topology: Topology) {
+    let mut service = topology.start_with(&[("DRAIN_DELAY", "10m")]).await;
 
     for node in service.nodes() {
         node.process.signal(Signal::TERM);
@@ -62,8 +64,8 @@ async fn a_stopping_node_fails_readyz_but_goes_on_serving(arrangement: Arrangeme
     }
 }
 
-async fn an_open_request_is_finished_before_the_exit(arrangement: Arrangement) {
-    let mut service = arrangement.start().await;
+async fn an_open_request_is_finished_before_the_exit(topology: Topology) {
+    let mut service = topology.start().await;
     let body = json!({ "url": URL, "alias": "late" }).to_string();
     let mut stream = TcpStream::connect(service.writer.address()).unwrap();
     write!(

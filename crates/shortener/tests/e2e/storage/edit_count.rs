@@ -1,4 +1,5 @@
-//! On SQLite, memory is trusted for as long as the count of edits stands still.
+//! On SQLite, a node trusts its memory cache for as long as the database's count of edits does not
+//! change.
 
 use std::time::Duration;
 
@@ -6,11 +7,11 @@ use prometheus::Registry;
 use serde_json::json;
 use store::LagSettings;
 
-use crate::support::service::Arrangement;
+use crate::support::service::Topology;
 
 #[tokio::test]
-async fn every_change_to_a_link_moves_the_count_of_edits_and_a_new_link_does_not() {
-    let service = Arrangement::Single.start().await;
+async fn every_change_to_a_link_raises_the_count_of_edits_and_a_new_link_does_not() {
+    let service = Topology::Single.start().await;
     let lag = LagSettings { max_replica_lag: Duration::from_secs(10) };
     let url = service.database_url().parse().unwrap();
     let targets =

@@ -1,4 +1,4 @@
-//! Requests that come at the same time share trips to the stores, and nothing else.
+//! Concurrent requests share round trips to the stores, but each gets its own result.
 
 use std::time::Duration;
 
@@ -7,20 +7,20 @@ use prometheus::Registry;
 use shortener_core::{Code, Link, LinkKey, Version};
 use store::{LagSettings, Stores};
 
-use crate::support::service::{Arrangement, Service, URL};
+use crate::support::service::{Service, Topology, URL};
 
-on_both_arrangements!(
-    each_of_a_crowd_of_creates_and_visits_gets_its_own_link,
-    a_group_of_lookups_has_missing_and_unreadable_rows_fail_alone,
-    a_bulk_insert_passes_over_codes_in_use_and_keeps_the_rest,
+on_both_topologies!(
+    concurrent_creates_and_visits_each_get_their_own_link,
+    a_missing_or_unreadable_row_does_not_fail_the_other_lookups_of_its_group,
+    a_bulk_insert_skips_codes_in_use_and_keeps_the_rest,
 );
 
 fn key(code: &str) -> LinkKey {
     LinkKey::on_default_domain(Code::alias(code).unwrap())
 }
 
-async fn each_of_a_crowd_of_creates_and_visits_gets_its_own_link(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("MEMORY_CACHE", "0")]).await;
+async fn concurrent_creates_and_visits_each_get_their_own_link(topology: Topology) {
+    let service = topology.start_with(&[("MEMORY_CACHE", "0")]).await;
     let url = |number| format!("{URL}/{number}");
 
     let codes =
@@ -32,8 +32,10 @@ async fn each_of_a_crowd_of_creates_and_visits_gets_its_own_link(arrangement: Ar
     assert!(visits.into_iter().eq((0..200).flat_map(|number| [Some(url(number)), None])));
 }
 
-async fn a_group_of_lookups_has_missing_and_unreadable_rows_fail_alone(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_missing_or_unreadable_row_does_not_fail_the_other_lookups_of_its_group(
+    topology: Topology,
+) {
+    let service = topology.start().await;
     for alias in ["first", "odd", "last"] {
         service.alias(alias).await;
     }
@@ -55,7 +57,7 @@ async fn a_group_of_lookups_has_missing_and_unreadable_rows_fail_alone(arrangeme
     assert_eq!(ids, [Some(Some(3)), Some(None), None, Some(Some(1)), Some(Some(3))]);
 }
 
-/// Stores copies of the link `model` under these codes, and says which were taken in.
+/// Stores copies of the link `model` under these codes, and returns whether each was inserted.
 async fn copy_to(service: &Service, codes: &[String]) -> Vec<bool> {
     let stores = Stores::open(&service.database_url().parse().unwrap(), &Registry::new()).unwrap();
     let model = stores.links.link(&key("model")).await.unwrap().unwrap();
@@ -67,15 +69,15 @@ async fn copy_to(service: &Service, codes: &[String]) -> Vec<bool> {
     ids.unwrap().iter().map(Option::is_some).collect()
 }
 
-async fn a_bulk_insert_passes_over_codes_in_use_and_keeps_the_rest(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_bulk_insert_skips_codes_in_use_and_keeps_the_rest(topology: Topology) {
+    let service = topology.start().await;
     service.alias("model").await;
     let mut codes: Vec<_> = (0..150).map(|number| number.to_string()).collect();
     codes.extend(["model", "7"].map(String::from));
 
-    let taken_in = copy_to(&service, &codes).await;
+    let inserted = copy_to(&service, &codes).await;
 
-    assert_eq!(taken_in, [[true; 150].as_slice(), &[false; 2]].concat());
+    assert_eq!(inserted, [[true; 150].as_slice(), &[false; 2]].concat());
     assert_eq!(service.admin.get("/urls/7").await.string("title"), "7");
     assert!(service.admin.get("/urls/model").await.json["title"].is_null());
 }

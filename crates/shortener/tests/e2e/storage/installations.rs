@@ -1,10 +1,11 @@
-//! Nodes that share a store with another installation, another history or another primary, or that disagree.
+//! Nodes whose stores are not as they expect: a Redis shared with another installation, a database
+//! restored to another incarnation, two primaries, or nodes with different settings.
 
 use serde_json::json;
 use tempfile::NamedTempFile;
 use testkit::{Node, Postgres, Redis, eventually, output_of};
 
-use crate::support::service::{Arrangement, BASE_URL, URL, create, lookups};
+use crate::support::service::{BASE_URL, Topology, URL, create, lookups};
 
 const OTHER_URL: &str = "https://example.com/other";
 
@@ -36,7 +37,7 @@ async fn two_installations_on_one_redis_serve_their_own_links() {
 
 #[tokio::test]
 async fn after_a_restore_no_cache_serves_what_the_database_no_longer_has() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     let (database, dump) = (service.database(), NamedTempFile::new().unwrap());
     service.alias("edited").await;
     output_of(database.client("pg_dump").args(["--format=custom", "--file"]).arg(dump.path()))
@@ -47,7 +48,8 @@ async fn after_a_restore_no_cache_serves_what_the_database_no_longer_has() {
     assert_eq!(service.follow("later").await.unwrap(), URL);
 
     let restore = ["--clean", "--if-exists", "--dbname", &database.url()];
-    // It fails to drop the partitions' keys, and then drops their tables, so its status says nothing.
+    // `pg_restore` fails to drop the partitions' keys before it drops their tables, so its exit
+    // status is ignored.
     database.client("pg_restore").args(restore).arg(dump.path()).output().unwrap();
 
     service.until_visit_gets("later", 404).await;
@@ -62,7 +64,7 @@ async fn after_a_restore_no_cache_serves_what_the_database_no_longer_has() {
 
 #[tokio::test]
 async fn in_the_middle_of_a_restore_no_link_is_called_missing() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     let (database, dump) = (service.database(), NamedTempFile::new().unwrap());
     service.alias("a").await;
     service.redis().command(&["FLUSHALL"]);
@@ -94,7 +96,7 @@ async fn of_two_primaries_the_one_on_the_later_timeline_is_used() {
         format!("postgres://postgres@127.0.0.1:{},127.0.0.1:{}/postgres", old.port(), new.port());
     let running = Node::writer(&url).with_admin_key().start().await;
     running.admin().shorten(URL).await;
-    new.wait_until_level_with(&old);
+    new.wait_until_caught_up_with(&old);
 
     new.query("SELECT pg_promote()");
 
@@ -140,7 +142,7 @@ async fn a_server_that_was_made_afresh_is_no_old_primary() {
 
 #[tokio::test]
 async fn nodes_that_disagree_on_a_setting_say_so_until_they_agree() {
-    let service = Arrangement::Split.start_with(&[("DOMAINS", "go.example")]).await;
+    let service = Topology::Split.start_with(&[("DOMAINS", "go.example")]).await;
     let until_it_is = async |setting: &str, value: u64| {
         let series = format!(r#"shortener_setting_mismatch{{setting="{setting}"}} {value}"#);
         eventually(&series, async || service.reader().ops.get("/metrics").await.mentions(&series))

@@ -1,14 +1,14 @@
-//! Doing without Redis, and mending it.
+//! Doing without Redis, and reconciling it with the database afterwards.
 
 use serde_json::json;
 use testkit::{Node, Postgres, Redis, eventually, wait_until};
 
-use crate::support::service::{Arrangement, URL};
+use crate::support::service::{Topology, URL};
 
 const NEW_URL: &str = "https://example.com/new";
 
 #[tokio::test]
-async fn both_tiers_start_without_redis_and_take_it_up_when_it_comes() {
+async fn both_tiers_start_without_redis_and_use_it_once_it_is_up() {
     let (url, mut redis) = (Postgres::shared().new_database().url(), Redis::start());
     redis.process.kill();
     let writer =
@@ -29,7 +29,7 @@ async fn both_tiers_start_without_redis_and_take_it_up_when_it_comes() {
 
 #[tokio::test]
 async fn an_edit_whose_put_was_lost_reaches_redis() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     let code = service.admin.shorten(URL).await;
     let without_redis = Node::writer(&service.database_url()).with_admin_key().start().await;
 
@@ -40,13 +40,14 @@ async fn an_edit_whose_put_was_lost_reaches_redis() {
         .expect(200);
 
     let entry = || service.redis().command(&["GET", &format!("link:{code}")]);
-    wait_until("the loop has put it", || entry().contains(NEW_URL));
+    wait_until("Redis is reconciled", || entry().contains(NEW_URL));
 }
 
 #[tokio::test]
 async fn a_new_connection_replays_what_changed_within_the_longest_lifetime() {
-    let service = Arrangement::Split.start().await;
-    // More than two pages, with one stamp among them, and a link whose entry has long expired.
+    let service = Topology::Split.start().await;
+    // Insert more than two pages of links that share one `updated_at`, and one link whose entry
+    // would have expired long ago.
     service.database().query(
         "INSERT INTO links (shorten_url, domain, url, url_hash, status, is_alias, created_at, updated_at)
          SELECT n, '', 'https://example.com/', 0, 0, true, now() - interval '9 days',
@@ -62,7 +63,7 @@ async fn a_new_connection_replays_what_changed_within_the_longest_lifetime() {
 
 #[tokio::test]
 async fn a_full_redis_fails_no_create_and_is_skipped() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     service.redis().command(&["CONFIG", "SET", "maxmemory-policy", "noeviction", "maxmemory", "1"]);
 
     let code = service.admin.shorten(URL).await;

@@ -1,5 +1,6 @@
-//! What each released format holds opens whole. The files in `cases/format-1` were made by the first release's
-//! binary, and the JSON beside each database has its keys and what that release's API answered.
+//! Data in each released format still opens with nothing lost. The files in `cases/format-1` were
+//! made by the first release's binary. The JSON file beside each database has its API keys and what
+//! that release's API answered.
 
 use std::path::{Path, PathBuf};
 
@@ -8,9 +9,9 @@ use tempfile::TempDir;
 use testkit::{BROWSER, Node, Postgres, output_of};
 
 use crate::support::browser::{Browser, PASSWORD};
-use crate::support::service::{Arrangement, BASE_URL, codes, create, import, submit};
+use crate::support::service::{BASE_URL, Topology, codes, create, import, submit_password};
 
-on_both_arrangements!(the_exports_are_imported_whole,);
+on_both_topologies!(the_exports_are_imported_intact,);
 
 fn file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/cases/format-1").join(name)
@@ -20,7 +21,8 @@ fn recorded(name: &str) -> Value {
     serde_json::from_slice(&std::fs::read(file(name)).unwrap()).unwrap()
 }
 
-/// A later release may add fields to an object, and nothing else.
+/// Asserts that `now` has all that `then` had. A later release may add fields to an object, and
+/// change nothing else.
 #[track_caller]
 fn assert_has_all(now: &Value, then: &Value, place: &str) {
     match (now, then) {
@@ -36,7 +38,7 @@ fn assert_has_all(now: &Value, then: &Value, place: &str) {
     }
 }
 
-async fn assert_whole(database_url: &str, record: &Value) {
+async fn assert_intact(database_url: &str, record: &Value) {
     let node = Node::single().args(&[
         "--database-url",
         database_url,
@@ -70,7 +72,7 @@ async fn assert_whole(database_url: &str, record: &Value) {
             assert_eq!(person.get(&format!("/{code}")).await.status, status, "{code}");
         }
     }
-    submit(&person, "/locked", "confetti").await.expect(303);
+    submit_password(&person, "/locked", "confetti").await.expect(303);
     assert_eq!(codes(&admin, "q=izmir").await, ["Menü"]);
 
     let repeat = async || {
@@ -90,19 +92,19 @@ async fn assert_whole(database_url: &str, record: &Value) {
 }
 
 #[tokio::test]
-async fn the_sqlite_file_opens_whole() {
+async fn the_sqlite_file_opens_intact() {
     let folder = TempDir::new().unwrap();
     let copy = folder.path().join("shortener.db");
     std::fs::copy(file("sqlite.db"), &copy).unwrap();
-    // A receipt is kept for a day only.
+    // Idempotency records, in the table `receipts`, are kept for only a day, so make them new.
     let renew = "UPDATE receipts SET created_at = unixepoch() * 1000000";
     rusqlite::Connection::open(&copy).unwrap().execute_batch(renew).unwrap();
 
-    assert_whole(&format!("sqlite:{}", copy.display()), &recorded("sqlite.json")).await;
+    assert_intact(&format!("sqlite:{}", copy.display()), &recorded("sqlite.json")).await;
 }
 
 #[tokio::test]
-async fn the_postgres_dump_opens_whole() {
+async fn the_postgres_dump_opens_intact() {
     let database = Postgres::shared().new_database();
     let mut restore = database.client("pg_restore");
     output_of(
@@ -111,15 +113,15 @@ async fn the_postgres_dump_opens_whole() {
             .arg(file("postgres.dump")),
     )
     .unwrap();
-    // A receipt is kept for a day only.
+    // Idempotency records, in the table `receipts`, are kept for only a day, so make them new.
     database.query("UPDATE receipts SET created_at = now()");
 
-    assert_whole(&database.url(), &recorded("postgres.json")).await;
+    assert_intact(&database.url(), &recorded("postgres.json")).await;
 }
 
-async fn the_exports_are_imported_whole(arrangement: Arrangement) {
+async fn the_exports_are_imported_intact(topology: Topology) {
     for name in ["export.csv", "export.jsonl"] {
-        let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
+        let service = topology.start_with(&[("DOMAINS", "go.example")]).await;
 
         let report = import(&service.admin, "", std::fs::read(file(name)).unwrap()).await;
 
@@ -129,6 +131,6 @@ async fn the_exports_are_imported_whole(arrangement: Arrangement) {
             &recorded("sqlite.json")["replies"]["/urls"],
             name,
         );
-        submit(&service.visitor, "/locked", "confetti").await.expect(303);
+        submit_password(&service.visitor, "/locked", "confetti").await.expect(303);
     }
 }

@@ -7,6 +7,7 @@ use crate::support::service::{URL, lookups};
 
 const NEW_URL: &str = "https://example.com/new";
 
+/// Both tiers on a primary, with a standby and a Redis that only the redirect node uses.
 struct Replicated {
     writer: Node,
     reader: Node,
@@ -16,7 +17,8 @@ struct Replicated {
 }
 
 impl Replicated {
-    /// The writer knows no Redis, so that every first visit has to read the database.
+    /// Starts the service with the links `a` and `b`. The write node has no Redis, so that every
+    /// first visit has to read the database.
     async fn start(max_lag: &str) -> Self {
         let (primary, redis) = (Postgres::start(&["fsync=off"]), Redis::start());
         let url = primary.database("postgres").url();
@@ -81,7 +83,7 @@ async fn the_replica_answers_what_it_has_and_the_primary_the_rest() {
 }
 
 #[tokio::test]
-async fn a_replica_past_the_allowed_lag_is_not_believed() {
+async fn a_replica_past_the_allowed_lag_is_not_trusted() {
     let service = Replicated::start("1s").await;
     service.standby.pause_replay();
     service.edit("a").await;
@@ -91,7 +93,7 @@ async fn a_replica_past_the_allowed_lag_is_not_believed() {
     assert_eq!(service.follow("a").await, NEW_URL);
     assert_eq!(service.fallbacks("lagging").await, 1);
     service.standby.resume_replay();
-    eventually("the replica is level", async || service.lag().await < 1.0).await;
+    eventually("the replica has caught up", async || service.lag().await < 1.0).await;
 }
 
 #[tokio::test]
@@ -99,16 +101,16 @@ async fn a_node_never_goes_back_to_an_older_version() {
     let service = Replicated::start("10m").await;
     service.standby.pause_replay();
     service.edit("a").await;
-    let history = service.primary.query("SELECT lpad(to_hex(id), 16, '0') FROM history");
+    let incarnation = service.primary.query("SELECT lpad(to_hex(id), 16, '0') FROM history");
     let entry =
-        |version, url| format!(r#"{version} {history} {{"id":1,"url":"{url}","alias":true}}"#);
+        |version, url| format!(r#"{version} {incarnation} {{"id":1,"url":"{url}","alias":true}}"#);
     service.redis.command(&["SET", "link:a", &entry(1, NEW_URL)]);
     assert_eq!(service.follow("a").await, NEW_URL);
 
     // Now both Redis and the replica have only the first version.
     service.redis.command(&["SET", "link:a", &entry(0, URL)]);
 
-    eventually("the node has mended Redis", async || {
+    eventually("the node has corrected Redis", async || {
         assert_eq!(service.follow("a").await, NEW_URL);
         service.redis.command(&["GET", "link:a"]).contains(NEW_URL)
     })

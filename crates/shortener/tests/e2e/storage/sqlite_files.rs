@@ -9,7 +9,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use testkit::{Node, binary, binary_after, eventually, output_of};
 
-use crate::support::service::{Arrangement, Service, URL, create};
+use crate::support::service::{Service, Topology, URL, create};
 
 #[tokio::test]
 async fn a_file_that_is_deleted_or_replaced_takes_no_more_writes() {
@@ -27,7 +27,7 @@ async fn a_file_that_is_deleted_or_replaced_takes_no_more_writes() {
         |file, other| fs::copy(other, file).map(drop),
     ];
     for (case, lose) in losses.into_iter().enumerate() {
-        let service = Arrangement::Single.start().await;
+        let service = Topology::Single.start().await;
         service.alias("a").await;
         let other = service.sqlite_file().with_file_name("other.db");
         let url = format!("sqlite:{}", other.display());
@@ -43,8 +43,8 @@ async fn a_file_that_is_deleted_or_replaced_takes_no_more_writes() {
 }
 
 #[tokio::test]
-async fn what_a_deleted_log_held_is_saved() {
-    let mut service = Arrangement::Single.start().await;
+async fn what_a_deleted_write_ahead_log_held_is_saved() {
+    let mut service = Topology::Single.start().await;
     service.alias("a").await;
 
     fs::remove_file(service.sqlite_file().with_extension("db-wal")).unwrap();
@@ -55,9 +55,10 @@ async fn what_a_deleted_log_held_is_saved() {
     assert_eq!(service.follow("a").await.unwrap(), URL);
 }
 
-/// A killed server leaves its last writes in the log, and a stopped one leaves no log.
+/// A service that made one link and then ended. A killed server leaves its last writes in the
+/// write-ahead log, and a stopped one leaves no such log.
 async fn ended_with_a_link(is_killed: bool) -> Service {
-    let mut service = Arrangement::Single.start().await;
+    let mut service = Topology::Single.start().await;
     service.alias("a").await;
     if is_killed {
         service.writer.process.kill();
@@ -121,7 +122,8 @@ async fn a_read_only_folder_can_be_exported_and_backed_up() {
     }
 }
 
-/// Root would write to any file, unless it gives up that capability.
+/// A `shortener` command that must obey file modes. Root would write to any file, unless it gives
+/// up that capability.
 fn bound_by_file_modes() -> Command {
     let command = binary("shortener");
     if !rustix::process::geteuid().is_root() {

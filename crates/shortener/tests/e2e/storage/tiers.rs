@@ -1,19 +1,23 @@
-//! What only PostgreSQL and Redis bring.
+//! The two tiers on PostgreSQL and Redis: which layer answers a visit, and what happens without
+//! one.
 
 use futures_util::future::join_all;
 use testkit::{Node, Postgres, Redis, eventually, wait_until};
 
-use crate::support::service::{Arrangement, URL, codes, lookups};
+use crate::support::service::{Topology, URL, codes, lookups};
 
-const DAY: i64 = 24 * 60 * 60;
+const SECONDS_PER_DAY: i64 = 24 * 60 * 60;
 
 #[tokio::test]
 async fn a_link_made_on_one_tier_redirects_on_the_other_from_redis() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
 
     let code = service.admin.shorten(URL).await;
 
-    assert!((DAY - 60..=DAY).contains(&service.redis().ttl(&format!("link:{code}"))));
+    assert!(
+        (SECONDS_PER_DAY - 60..=SECONDS_PER_DAY)
+            .contains(&service.redis().ttl(&format!("link:{code}")))
+    );
     assert_eq!(service.follow(&code).await.as_deref(), Some(URL));
     let reader = service.reader();
     assert_eq!((lookups(reader, "redis").await, lookups(reader, "primary").await), (1, 0));
@@ -21,7 +25,7 @@ async fn a_link_made_on_one_tier_redirects_on_the_other_from_redis() {
 
 #[tokio::test]
 async fn after_a_flush_the_link_comes_from_postgres_and_fills_redis_again() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     let code = service.admin.shorten(URL).await;
     let key = format!("link:{code}");
 
@@ -31,12 +35,12 @@ async fn after_a_flush_the_link_comes_from_postgres_and_fills_redis_again() {
     let reader = service.reader();
     assert_eq!((lookups(reader, "redis").await, lookups(reader, "primary").await), (0, 1));
     wait_until("Redis has the link again", || service.redis().ttl(&key) > 0);
-    assert!((DAY - 60..=DAY).contains(&service.redis().ttl(&key)));
+    assert!((SECONDS_PER_DAY - 60..=SECONDS_PER_DAY).contains(&service.redis().ttl(&key)));
 }
 
 #[tokio::test]
 async fn an_entry_that_cannot_be_read_is_replaced() {
-    let service = Arrangement::Split.start_with(&[("CACHE_TTL", "10m")]).await;
+    let service = Topology::Split.start_with(&[("CACHE_TTL", "10m")]).await;
     let code = service.admin.shorten(URL).await;
     let key = format!("link:{code}");
 
@@ -48,8 +52,8 @@ async fn an_entry_that_cannot_be_read_is_replaced() {
 }
 
 #[tokio::test]
-async fn visits_at_one_time_are_answered_from_memory() {
-    let service = Arrangement::Split.start().await;
+async fn concurrent_visits_are_answered_from_memory() {
+    let service = Topology::Split.start().await;
     let code = service.admin.shorten(URL).await;
 
     let locations = join_all((0..50).map(|_| service.follow(&code))).await;
@@ -62,7 +66,7 @@ async fn visits_at_one_time_are_answered_from_memory() {
 
 #[tokio::test]
 async fn neither_tier_serves_the_others_routes() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     let code = service.admin.shorten(URL).await;
 
     service.admin.get(&format!("/{code}")).await.expect(404);
@@ -115,7 +119,7 @@ async fn a_database_that_is_down_gives_503_and_never_404() {
 
 #[tokio::test]
 async fn a_node_makes_do_with_the_connections_that_the_server_allows() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     let links = vec![serde_json::json!({ "url": URL }); 40];
     service.admin.post("/shorten/batch", serde_json::json!({ "links": links })).await.expect(200);
     let grant = "CREATE ROLE scarce LOGIN CONNECTION LIMIT 2; GRANT SELECT ON links TO scarce";
@@ -128,7 +132,7 @@ async fn a_node_makes_do_with_the_connections_that_the_server_allows() {
         assert_eq!(join_all(codes.iter().map(visit)).await, [301; 40]);
     };
 
-    // Lookups that come together share a connection, so a round may need no third.
+    // Concurrent lookups share a connection, so it may take several rounds until a third is needed.
     eventually("a connection is refused", async || {
         visit_all().await;
         reader.process.log().contains("too many connections")

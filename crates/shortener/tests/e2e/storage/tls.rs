@@ -29,20 +29,20 @@ async fn both_tiers_work_with_verify_full() {
 
 #[test]
 fn each_mode_checks_what_it_promises() {
-    let (authority, stranger) = (Authority::default(), Authority::default());
+    let (authority, other_authority) = (Authority::default(), Authority::default());
     let server = Postgres::start_with_tls(&authority.issue("localhost"));
 
     // The server is the same under both names, but its certificate has only `localhost`.
     for (host, mode, trusted, refusal) in [
         ("localhost", "verify-full", Some(&authority), None),
         ("127.0.0.1", "verify-full", Some(&authority), Some("not valid for name")),
-        ("localhost", "verify-full", Some(&stranger), Some("invalid peer certificate")),
+        ("localhost", "verify-full", Some(&other_authority), Some("invalid peer certificate")),
         ("localhost", "verify-full", None, Some("certificate")),
         ("localhost", "verify-full&sslrootcert=system", None, Some("certificate")),
         ("localhost", "require&sslrootcert=system", None, Some("verify-full")),
         ("127.0.0.1", "verify-ca", Some(&authority), None),
-        ("127.0.0.1", "verify-ca", Some(&stranger), Some("invalid peer certificate")),
-        ("127.0.0.1", "require", Some(&stranger), Some("invalid peer certificate")),
+        ("127.0.0.1", "verify-ca", Some(&other_authority), Some("invalid peer certificate")),
+        ("127.0.0.1", "require", Some(&other_authority), Some("invalid peer certificate")),
         ("127.0.0.1", "require", None, None),
         ("127.0.0.1", "prefer", None, None),
         ("127.0.0.1", "disable", None, Some("no encryption")),
@@ -71,7 +71,7 @@ fn a_wrong_host_name_stops_the_redirect_tier() {
 }
 
 #[test]
-fn the_systems_issuers_alone_mean_verify_full() {
+fn sslrootcert_system_implies_verify_full() {
     let authority = Authority::default();
     let server = Postgres::start_with_tls(&authority.issue("localhost"));
     let migrate = |host| {
@@ -89,7 +89,8 @@ fn the_systems_issuers_alone_mean_verify_full() {
     migrate("localhost").unwrap();
 }
 
-/// `openssl x509 -req` makes such a certificate when it is given no extensions, as in PostgreSQL's manual.
+/// `openssl x509 -req` makes a version 1 certificate when it is given no extensions, as in
+/// PostgreSQL's manual.
 #[test]
 fn require_takes_a_certificate_of_version_1() {
     let server = Postgres::start_with_tls(&Identity {
@@ -102,7 +103,8 @@ fn require_takes_a_certificate_of_version_1() {
     output_of(binary("shortener").args(["migrate", "--database-url", &url])).unwrap();
 }
 
-/// Only PostgreSQL 17 takes such connections, so this reads the client's first message instead.
+/// Direct TLS negotiation needs PostgreSQL 17, so this test reads the client's first message
+/// instead of using a server.
 #[test]
 fn direct_negotiation_names_the_protocol_in_its_hello() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -6,20 +6,24 @@ use crate::support::service::{Service, encoded};
 
 pub const PASSWORD: &str = "four words do well";
 
+/// A client that sends forms and cookies to the web app as a browser would.
 #[derive(Clone)]
 pub struct Browser(pub Client);
 
 impl Browser {
-    pub fn stranger(service: &Service) -> Self {
-        Self(service.stranger.with_header("sec-fetch-site", "same-origin"))
+    /// A browser that is not signed in.
+    pub fn anonymous(service: &Service) -> Self {
+        Self(service.anonymous.with_header("sec-fetch-site", "same-origin"))
     }
 
-    /// Signed in as this user, who is invited for the purpose.
+    /// Invites this existing user, accepts the invitation with [`PASSWORD`], and returns the
+    /// signed-in browser.
     pub async fn of(service: &Service, name: &str) -> Self {
-        let stranger = Self::stranger(service);
-        stranger.with_cookie_of(&stranger.accept(&invitation(service, name), PASSWORD).await)
+        let anonymous = Self::anonymous(service);
+        anonymous.with_cookie_of(&anonymous.accept(&invitation(service, name), PASSWORD).await)
     }
 
+    /// Accepts the invitation at this path, choosing this password.
     pub async fn accept(&self, invitation: &str, password: &str) -> Reply {
         self.post(invitation, &[("password", password), ("repeat", password)]).await
     }
@@ -28,6 +32,7 @@ impl Browser {
         self.post("/_/sign-in", &[("name", name), ("password", password)]).await
     }
 
+    /// A browser that sends the sign-in cookie which this reply set.
     #[track_caller]
     pub fn with_cookie_of(&self, reply: &Reply) -> Self {
         let cookie = sign_in_cookie(reply).unwrap_or_else(|| panic!("no sign-in: {}", reply.text));

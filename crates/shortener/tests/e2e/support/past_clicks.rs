@@ -1,4 +1,4 @@
-//! Sends batches as a redirect node does, so that a test can choose the times of their clicks.
+//! Sends click batches as a redirect node does, so that a test can choose the times of the clicks.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,16 +12,19 @@ use testkit::eventually;
 
 use crate::support::service::Service;
 
+/// Direct access to a service's database, for appending click batches and aggregating them.
 pub struct PastClicks {
     pub stores: Stores,
     pub writer: Arc<dyn BatchWriter>,
 }
 
+/// A person's click at this time, referred by this host.
 pub fn click(at: Timestamp, referrer: &str) -> Click {
     let referrer = Referrer::of(format!("https://{referrer}/").as_bytes());
     Click { at, agent: Agent::Person(Software::default()), referrer, country: None }
 }
 
+/// A batch with these packed clicks and an id that no other batch has.
 pub fn batch(clicks: Vec<u8>) -> Batch {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     let id = u128::from(COUNT.fetch_add(1, Ordering::Relaxed)).to_be_bytes();
@@ -38,18 +41,18 @@ impl PastClicks {
     pub async fn batch(&self, code: &str, clicks: impl IntoIterator<Item = Click>) -> Batch {
         let key = LinkKey::on_default_domain(Code::alias(code).unwrap());
         let link = self.stores.links.link(&key).await.unwrap().unwrap();
-        let tally = LinkTally::of(Clicked { id: link.id, owner: link.owner_id() }, key, clicks);
-        batch(pack(&vec![tally]))
+        let counts = LinkTally::of(Clicked { id: link.id, owner: link.owner_id() }, key, clicks);
+        batch(pack(&vec![counts]))
     }
 
-    /// Returns once they have been folded.
+    /// Adds clicks to a link, and returns once they have been aggregated.
     pub async fn add(&self, code: &str, clicks: impl IntoIterator<Item = Click>) {
         self.writer.append(&self.batch(code, clicks).await).await.unwrap();
-        self.until_folded().await;
+        self.until_aggregated().await;
     }
 
-    pub async fn until_folded(&self) {
-        eventually("all batches are folded", async || {
+    pub async fn until_aggregated(&self) {
+        eventually("all batches are aggregated", async || {
             self.stores.batches.fold().await.unwrap();
             self.stores.clicks.oldest_waiting().await.unwrap().is_none()
         })

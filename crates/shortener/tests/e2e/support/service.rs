@@ -1,4 +1,6 @@
-//! A running service, in either arrangement.
+//! A running service for a test, and shorthands for the usual requests.
+//!
+//! A *topology* is one of the two ways to run the service: as one process, or split into its tiers.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -9,53 +11,61 @@ use testkit::{
     eventually,
 };
 
-/// Makes two tests of each function: `name::single` and `name::split`.
-macro_rules! on_both_arrangements {
+/// Makes two tests of each async function that takes a [`Topology`]: `name::single` and
+/// `name::split`.
+macro_rules! on_both_topologies {
     ($($name:ident),+ $(,)?) => {$(
         mod $name {
-            use $crate::support::service::Arrangement;
+            use $crate::support::service::Topology;
 
             #[tokio::test]
             async fn single() {
-                super::$name(Arrangement::Single).await;
+                super::$name(Topology::Single).await;
             }
 
             #[tokio::test]
             async fn split() {
-                super::$name(Arrangement::Split).await;
+                super::$name(Topology::Split).await;
             }
         }
     )+};
 }
 
 pub const BASE_URL: &str = "https://sho.example";
+/// The destination of a link, where a test needs no particular one.
 pub const URL: &str = "https://example.com/a";
 
+/// Which processes and stores make up the service.
 #[derive(Debug, Clone, Copy)]
-pub enum Arrangement {
+pub enum Topology {
     /// `shortener serve` on SQLite.
     Single,
     /// `shortener-write` and `redirect-read` on PostgreSQL and Redis.
     Split,
 }
 
+/// A running service with fresh stores of its own, and clients for it.
 pub struct Service {
-    /// The API, with the admin key.
+    /// A client of the API that sends the admin key.
     pub admin: Client,
-    /// The API, with no key.
-    pub stranger: Client,
+    /// A client of the API that sends no key.
+    pub anonymous: Client,
+    /// A client of the node that redirects. It sends no `User-Agent`, so its visits count as a
+    /// bot's.
     pub visitor: Client,
+    /// The node that serves the API. In the single topology it is the only node.
     pub writer: Node,
     reader: Option<Node>,
     stores: Option<(Database, Redis)>,
 }
 
-impl Arrangement {
+impl Topology {
     pub async fn start(self) -> Service {
         self.start_with(&[]).await
     }
 
-    /// Each setting is a variable's name, less its `SHORTENER_`, and a value.
+    /// Starts a service with extra settings. Each is a variable's name without its `SHORTENER_`,
+    /// and a value.
     pub async fn start_with(self, settings: &[(&str, &str)]) -> Service {
         let configure = |node: NodeBuilder| {
             let settings =
@@ -74,7 +84,7 @@ impl Arrangement {
         };
         Service {
             admin: writer.admin(),
-            stranger: writer.public.clone(),
+            anonymous: writer.public.clone(),
             visitor: reader.as_ref().unwrap_or(&writer).public.clone(),
             writer,
             reader,
@@ -84,11 +94,12 @@ impl Arrangement {
 }
 
 impl Service {
+    /// The node that redirects.
     pub fn reader(&self) -> &Node {
         self.reader.as_ref().unwrap_or(&self.writer)
     }
 
-    /// One more node that answers visits, on the same stores.
+    /// Starts one more node that redirects, on the same stores.
     pub async fn another_reader(&self) -> Node {
         let Some((database, redis)) = &self.stores else {
             return Node::single().args(&["--database-url", &self.database_url()]).start().await;
@@ -101,20 +112,20 @@ impl Service {
     }
 
     pub fn database(&self) -> &Database {
-        &self.stores.as_ref().expect("the split arrangement").0
+        &self.stores.as_ref().expect("the split topology").0
     }
 
     pub fn redis(&self) -> &Redis {
-        &self.stores.as_ref().expect("the split arrangement").1
+        &self.stores.as_ref().expect("the split topology").1
     }
 
-    /// What `--database-url` takes, from any folder.
+    /// The value of `--database-url` for this service's database, which works from any folder.
     pub fn database_url(&self) -> String {
         let file = self.sqlite_file();
         self.stores.as_ref().map_or(format!("sqlite:{}", file.display()), |stores| stores.0.url())
     }
 
-    /// `shortener` with these words, on this service's database.
+    /// A `shortener` command on this service's database, with these space-separated arguments.
     pub fn command(&self, words: &str) -> Command {
         let mut command = binary("shortener");
         command.args(words.split(' ')).args(["--database-url", &self.database_url()]);
@@ -122,7 +133,7 @@ impl Service {
         command
     }
 
-    /// Runs SQL that both databases understand, behind the service's back.
+    /// Runs SQL directly on the database, without the service's knowledge.
     pub fn execute(&self, sql: &str) {
         if let Some((database, _)) = &self.stores {
             database.query(sql);
@@ -147,12 +158,13 @@ impl Service {
         rusqlite::Connection::open(self.sqlite_file()).unwrap()
     }
 
+    /// Starts the write node again, after the test has stopped or killed it.
     pub async fn restart_writer(&mut self) {
         self.writer.restart().await;
         self.reconnect();
     }
 
-    /// Stops it cleanly first.
+    /// Stops the node that redirects cleanly, which flushes its clicks, and starts it again.
     pub async fn restart_reader(&mut self) {
         let node = self.reader.as_mut().unwrap_or(&mut self.writer);
         assert!(node.stop().success());
@@ -161,7 +173,7 @@ impl Service {
     }
 
     fn reconnect(&mut self) {
-        (self.admin, self.stranger) = (self.writer.admin(), self.writer.public.clone());
+        (self.admin, self.anonymous) = (self.writer.admin(), self.writer.public.clone());
         self.visitor = self.reader().public.clone();
     }
 
@@ -169,34 +181,38 @@ impl Service {
     pub async fn user(&self, name: &str, role: &str) -> Client {
         self.admin.post("/api/users", json!({ "name": name, "role": role })).await.expect(201);
         let key = self.admin.post("/api/keys", json!({ "name": "test", "user": name })).await;
-        self.stranger.with_key(&key.expect(201).string("key"))
+        self.anonymous.with_key(&key.expect(201).string("key"))
     }
 
+    /// A visitor with a browser's `User-Agent`, whose visits count as clicks.
     pub fn person(&self) -> Client {
         self.visitor.with_header("user-agent", BROWSER)
     }
 
-    /// A visitor who is told a limited link's destination, but counts as no click.
+    /// A visitor with curl's `User-Agent`. Its visits are not people's clicks, but it is redirected
+    /// even by a link with a visit limit.
     pub fn curl(&self) -> Client {
         self.visitor.with_header("user-agent", "curl/8.14.1")
     }
 
+    /// Creates a link to [`URL`] with this alias, as the admin.
     pub async fn alias(&self, alias: &str) {
         self.alias_with(alias, json!({})).await;
     }
 
+    /// Creates a link with this alias and these fields, as the admin, and returns it.
     pub async fn alias_with(&self, alias: &str, fields: Value) -> Value {
         create(&self.admin, alias, fields).await.expect(201).json
     }
 
     /// Waits until a visit gets this status.
     pub async fn until_visit_gets(&self, code: &str, status: u16) {
-        let does = async || self.visitor.get(&format!("/{code}")).await.status == status;
-        eventually(&format!("{code} answers {status}"), does).await;
+        let has_status = async || self.visitor.get(&format!("/{code}")).await.status == status;
+        eventually(&format!("{code} answers {status}"), has_status).await;
     }
 
-    /// The link, once it has exactly this many clicks.
-    pub async fn counted(&self, code: &str, clicks: u64) -> Value {
+    /// Waits until the link has this many clicks, asserts that it has no more, and returns it.
+    pub async fn until_counted(&self, code: &str, clicks: u64) -> Value {
         let read = async || self.admin.get(&format!("/urls/{code}")).await.expect(200).json;
         let has_enough = async || read().await["clicks"].as_u64() >= Some(clicks);
         eventually("the clicks are counted", has_enough).await;
@@ -209,7 +225,7 @@ impl Service {
         self.admin.get(path).await.expect(200).json
     }
 
-    /// Where a visit is sent, if it is.
+    /// Visits the code, and returns the `Location` that it redirects to, if any.
     pub async fn follow(&self, code: &str) -> Option<String> {
         self.curl().get(&format!("/{code}")).await.header("location").map(str::to_owned)
     }
@@ -222,13 +238,13 @@ pub async fn create(client: &Client, alias: &str, mut fields: Value) -> Reply {
     client.post("/shorten", fields).await
 }
 
-/// Gives the report.
+/// Imports a file through the API, and returns the report.
 pub async fn import(client: &Client, query: &str, file: impl Into<Vec<u8>>) -> Value {
     client.post_raw(&format!("/api/import?{query}"), "text/csv", file).await.expect(200).json
 }
 
-/// Sends a visitor's form.
-pub async fn submit(client: &Client, path: &str, password: &str) -> Reply {
+/// Posts the form of a link's password page, as a visitor does.
+pub async fn submit_password(client: &Client, path: &str, password: &str) -> Reply {
     let form = format!("password={}", encoded(password));
     client.post_raw(path, "application/x-www-form-urlencoded", form).await
 }
@@ -242,12 +258,14 @@ pub fn encoded(text: &str) -> String {
     percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string()
 }
 
+/// How many lookups this layer, such as `memory` or `redis`, has answered on the node.
 pub async fn lookups(node: &Node, layer: &str) -> u64 {
     node.metric("shortener_lookups_total", &[&format!(r#"layer="{layer}""#)]).await
 }
 
-/// A breakdown, as `value=clicks` with spaces between.
-pub fn shares(breakdown: &Value) -> String {
-    let share = |s: &Value| format!("{}={}", s["value"].as_str().unwrap_or("null"), s["clicks"]);
-    breakdown.as_array().unwrap().iter().map(share).collect::<Vec<_>>().join(" ")
+/// Formats one breakdown of the statistics, such as the referrers, as `value=clicks` with spaces
+/// between.
+pub fn format_breakdown(breakdown: &Value) -> String {
+    let entry = |s: &Value| format!("{}={}", s["value"].as_str().unwrap_or("null"), s["clicks"]);
+    breakdown.as_array().unwrap().iter().map(entry).collect::<Vec<_>>().join(" ")
 }

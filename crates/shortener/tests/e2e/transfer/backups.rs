@@ -1,3 +1,5 @@
+//! Backing up a SQLite database with `shortener backup`.
+
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::fs;
@@ -7,12 +9,12 @@ use tempfile::TempDir;
 use testkit::{Node, binary, eventually, output_of};
 use tokio::task::spawn_blocking;
 
-use crate::support::service::{Arrangement, URL, codes};
+use crate::support::service::{Topology, URL, codes};
 
 #[tokio::test]
 async fn a_backup_taken_under_writes_restores_whole() {
     const BATCH: usize = 7;
-    let service = Arrangement::Single.start_with(&[("KEY_RATE", "0")]).await;
+    let service = Topology::Single.start_with(&[("KEY_RATE", "0")]).await;
     let member = service.user("m", "member").await;
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("it's a copy.db");

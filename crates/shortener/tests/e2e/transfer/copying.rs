@@ -1,14 +1,16 @@
+//! Moving from SQLite to PostgreSQL with `shortener copy`.
+
 use jiff::{Timestamp, ToSpan};
 use serde_json::json;
 use testkit::{ADMIN_KEY, Node, Postgres, binary, output_of};
 
 use crate::support::browser::Browser;
 use crate::support::past_clicks::{PastClicks, click};
-use crate::support::service::{Arrangement, BASE_URL, URL, create, submit};
+use crate::support::service::{BASE_URL, Topology, URL, create, submit_password};
 
 #[tokio::test]
 async fn everything_is_the_same_on_postgres_and_goes_on_from_there() {
-    let old = Arrangement::Single.start().await;
+    let old = Topology::Single.start().await;
     let member = old.user("desk", "member").await;
     let key =
         old.admin.post("/api/keys", json!({ "name": "k", "user": "desk" })).await.string("key");
@@ -19,8 +21,8 @@ async fn everything_is_the_same_on_postgres_and_goes_on_from_there() {
     old.alias("gone").await;
     old.admin.delete("/urls/gone").await.expect(204);
     old.admin.post("/api/takedowns", json!({ "host": "bad.example" })).await.expect(201);
-    submit(&old.person(), "/once", "sesame").await.expect(303);
-    old.counted("once", 1).await;
+    submit_password(&old.person(), "/once", "sesame").await.expect(303);
+    old.until_counted("once", 1).await;
     PastClicks::of(&old)
         .add("a", [1, 30, 300].map(|hours| click(Timestamp::now() - hours.hours(), "example.org")))
         .await;
@@ -69,7 +71,7 @@ async fn everything_is_the_same_on_postgres_and_goes_on_from_there() {
 
 #[tokio::test]
 async fn a_target_with_anything_in_it_and_a_missing_source_are_refused() {
-    let (old, database) = (Arrangement::Single.start().await, Postgres::shared().new_database());
+    let (old, database) = (Topology::Single.start().await, Postgres::shared().new_database());
     old.alias("a").await;
     let on_target = |words: &[&str]| {
         output_of(binary("shortener").args(words).args(["--database-url", &database.url()]))
@@ -94,7 +96,7 @@ async fn a_target_with_anything_in_it_and_a_missing_source_are_refused() {
 
 #[tokio::test]
 async fn a_role_that_cannot_make_tables_is_told_to_own_the_database() {
-    let (old, database) = (Arrangement::Single.start().await, Postgres::shared().new_database());
+    let (old, database) = (Topology::Single.start().await, Postgres::shared().new_database());
     database.query("CREATE ROLE guest LOGIN");
 
     let words = format!("copy --to {}", database.url_as("guest"));
@@ -105,7 +107,7 @@ async fn a_role_that_cannot_make_tables_is_told_to_own_the_database() {
 
 #[tokio::test]
 async fn a_copy_that_differs_from_its_source_is_not_kept() {
-    let (old, database) = (Arrangement::Single.start().await, Postgres::shared().new_database());
+    let (old, database) = (Topology::Single.start().await, Postgres::shared().new_database());
     old.alias("a").await;
     output_of(binary("shortener").args(["migrate", "--database-url", &database.url()])).unwrap();
     database.query(

@@ -1,3 +1,5 @@
+//! Exporting links, and importing an export again without loss.
+
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
@@ -5,15 +7,17 @@ use proptest::{collection, option, sample};
 use serde_json::{Value, json};
 use testkit::{Client, output_of};
 
-use crate::support::service::{Arrangement, Service, URL, codes, create, encoded, import, submit};
+use crate::support::service::{
+    Service, Topology, URL, codes, create, encoded, import, submit_password,
+};
 
-on_both_arrangements!(
+on_both_topologies!(
     an_export_takes_the_lists_filters_and_keeps_formulas_as_text,
     password_hashes_go_only_to_an_editor_of_the_links_who_asks
 );
 
 const LINKS: usize = 120;
-const WHOLE: &str = "/api/export?format=jsonl&password_hashes=true";
+const FULL_EXPORT: &str = "/api/export?format=jsonl&password_hashes=true";
 const DOMAINS: [(&str, &str); 1] = [("DOMAINS", "go.example")];
 
 fn field<T: Into<Value> + std::fmt::Debug>(
@@ -27,7 +31,7 @@ fn object(fields: Vec<BoxedStrategy<Option<(String, Value)>>>) -> impl Strategy<
     fields.prop_map(|fields| Value::Object(fields.into_iter().flatten().collect()))
 }
 
-/// A request for a link, dense in what a file format could mangle.
+/// A random request for a link, full of characters that a file format could mangle.
 fn any_link() -> impl Strategy<Value = Value> {
     const TEXT: &str = r#"(null|0|007|[='"+@,;|\[\]é❤a-]{1,6})( [a=,]{1,3})?"#;
     let rule =
@@ -88,7 +92,7 @@ async fn fill(service: &Service, runner: &mut TestRunner) {
         }
     }
     service.alias_with("locked", json!({ "password": "sesame" })).await;
-    submit(&service.person(), "/locked", "sesame").await.expect(303);
+    submit_password(&service.person(), "/locked", "sesame").await.expect(303);
 }
 
 async fn all_links(client: &Client) -> Vec<Value> {
@@ -100,18 +104,16 @@ async fn all_links(client: &Client) -> Vec<Value> {
 #[tokio::test]
 async fn any_links_come_back_the_same_in_the_other_store_from_each_format() {
     let mut runner = TestRunner::deterministic();
-    for (from, to) in
-        [(Arrangement::Single, Arrangement::Split), (Arrangement::Split, Arrangement::Single)]
-    {
+    for (from, to) in [(Topology::Single, Topology::Split), (Topology::Split, Topology::Single)] {
         let mut source = from.start_with(&DOMAINS).await;
         fill(&source, &mut runner).await;
-        // That sends its last clicks, so that no count moves afterwards.
+        // A clean stop flushes the node's last clicks, so that no count changes afterwards.
         source.restart_reader().await;
-        crate::support::past_clicks::PastClicks::of(&source).until_folded().await;
+        crate::support::past_clicks::PastClicks::of(&source).until_aggregated().await;
         let links = all_links(&source.admin).await;
         assert!(links.iter().any(|link| link["status"] == "used_up" && link["clicks"] == 1));
 
-        let whole = source.admin.get(WHOLE).await.expect(200).text;
+        let whole = source.admin.get(FULL_EXPORT).await.expect(200).text;
 
         for format in ["jsonl", "csv", "xlsx"] {
             let (target, path) = (
@@ -123,21 +125,21 @@ async fn any_links_come_back_the_same_in_the_other_store_from_each_format() {
             let report = import(&target.admin, "", file.clone()).await;
 
             assert_eq!((&report["created"], &report["failed"]), (&json!(LINKS + 1), &json!([])));
-            for (came, went) in all_links(&target.admin).await.iter().zip(&links) {
-                assert_eq!(came, went, "{format}");
+            for (imported, exported) in all_links(&target.admin).await.iter().zip(&links) {
+                assert_eq!(imported, exported, "{format}");
             }
-            let again = target.admin.get(WHOLE).await.text;
+            let again = target.admin.get(FULL_EXPORT).await.text;
             assert!(again.lines().all(|line| whole.contains(line)), "{format}");
             assert_eq!(
-                submit(&target.visitor, "/locked", "sesame").await.redirect(),
+                submit_password(&target.visitor, "/locked", "sesame").await.redirect(),
                 (303, Some(URL))
             );
         }
     }
 }
 
-async fn an_export_takes_the_lists_filters_and_keeps_formulas_as_text(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn an_export_takes_the_lists_filters_and_keeps_formulas_as_text(topology: Topology) {
+    let service = topology.start().await;
     let member = service.user("desk", "member").await;
     create(&member, "-2", json!({ "title": "=1+1", "tags": ["@t"], "external_id": "a;=1" }))
         .await
@@ -158,11 +160,11 @@ async fn an_export_takes_the_lists_filters_and_keeps_formulas_as_text(arrangemen
     assert_eq!(codes(&member, "").await, ["-2"]);
 }
 
-async fn password_hashes_go_only_to_an_editor_of_the_links_who_asks(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn password_hashes_go_only_to_an_editor_of_the_links_who_asks(topology: Topology) {
+    let service = topology.start().await;
     service.alias_with("locked", json!({ "password": "sesame" })).await;
     let key = service.admin.post("/api/keys", json!({ "name": "r", "scopes": ["read"] })).await;
-    let reader = service.stranger.with_key(&key.string("key"));
+    let reader = service.anonymous.with_key(&key.string("key"));
     let printed = |words| output_of(&mut service.command(words)).unwrap();
 
     for format in ["csv", "jsonl"] {
@@ -176,14 +178,14 @@ async fn password_hashes_go_only_to_an_editor_of_the_links_who_asks(arrangement:
     assert!(!printed("export").contains("argon2"));
     assert!(printed("export --password-hashes").contains("argon2"));
 
-    let other = Arrangement::Single.start().await;
+    let other = Topology::Single.start().await;
     import(&other.admin, "", printed("export")).await;
     other.visitor.get("/locked").await.expect(410);
 }
 
 #[tokio::test]
 async fn only_the_web_apps_downloads_are_made_for_a_spreadsheet() {
-    let service = Arrangement::Single.start().await;
+    let service = Topology::Single.start().await;
     service.alias("007").await;
     let browser = crate::support::browser::Browser::of(&service, "admin").await;
 

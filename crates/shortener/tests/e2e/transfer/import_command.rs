@@ -1,3 +1,5 @@
+//! Importing with `shortener import`.
+
 use std::fmt::Write;
 use std::fs;
 use std::process::{Output, Stdio};
@@ -6,9 +8,9 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 use testkit::{eventually, output_of};
 
-use crate::support::service::{Arrangement, BASE_URL, Service, URL, codes, import};
+use crate::support::service::{BASE_URL, Service, Topology, URL, codes, import};
 
-on_both_arrangements!(
+on_both_topologies!(
     new_short_links_go_to_standard_output_and_failures_to_standard_error,
     an_import_that_was_killed_is_finished_by_running_it_again,
 );
@@ -21,10 +23,8 @@ fn piped(service: &Service, words: &str, text: &str) -> (Option<i32>, String, St
     (status.code(), String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
 }
 
-async fn new_short_links_go_to_standard_output_and_failures_to_standard_error(
-    arrangement: Arrangement,
-) {
-    let service = arrangement.start().await;
+async fn new_short_links_go_to_standard_output_and_failures_to_standard_error(topology: Topology) {
+    let service = topology.start().await;
     let list = format!("{URL}\nnonsense\n{URL}\n");
 
     let (status, table, errors) = piped(&service, "import - --tag moved", &list);
@@ -50,9 +50,9 @@ async fn new_short_links_go_to_standard_output_and_failures_to_standard_error(
     assert_eq!((status, &*counts), (Some(0), "1 created, 0 unchanged, 0 failed.\n"));
 }
 
-async fn an_import_that_was_killed_is_finished_by_running_it_again(arrangement: Arrangement) {
+async fn an_import_that_was_killed_is_finished_by_running_it_again(topology: Topology) {
     const ROWS: usize = 10_000;
-    let (service, file) = (arrangement.start().await, NamedTempFile::new().unwrap());
+    let (service, file) = (topology.start().await, NamedTempFile::new().unwrap());
     let mut text = String::new();
     for number in 0..ROWS {
         writeln!(text, "{URL}/{number}").unwrap();
@@ -60,7 +60,7 @@ async fn an_import_that_was_killed_is_finished_by_running_it_again(arrangement: 
     fs::write(&file, text).unwrap();
     let words = format!("import {} --json", file.path().display());
 
-    // Nobody reads what it prints, so it stands still after its first batch.
+    // Nothing reads the command's output, so it blocks after its first batch.
     let mut first = service.command(&words).stdout(Stdio::piped()).spawn().unwrap();
     eventually("a batch is in", async || !codes(&service.admin, "").await.is_empty()).await;
     first.kill().and_then(|()| first.wait()).unwrap();

@@ -1,4 +1,5 @@
-//! An import's time and memory follow the size of its file, and its rights those of its sender.
+//! An import's time and memory are proportional to the size of its file, and it has only its
+//! sender's rights.
 
 use std::fmt::Write;
 use std::fs;
@@ -11,14 +12,15 @@ use tempfile::TempDir;
 use testkit::binary_after;
 
 use crate::support::browser::Browser;
-use crate::support::service::{Arrangement, URL, import};
+use crate::support::service::{Topology, URL, import};
 
-on_both_arrangements!(
-    many_rows_with_one_url_are_imported_and_known_again,
+on_both_topologies!(
+    many_rows_with_one_url_are_imported_and_recognised_on_a_second_run,
     importing_again_with_a_tag_doubles_no_row,
 );
 
-/// Asserts that the command ends by itself, within 512 MiB of data and 20 s of processor time, and gives its message.
+/// Imports this file as a dry run, asserts that the command ends by itself within 512 MiB of data
+/// and 20 s of processor time, and returns its standard error.
 #[track_caller]
 fn survives(folder: &TempDir, file: &str) -> String {
     fs::write(folder.path().join("file"), file).unwrap();
@@ -108,8 +110,8 @@ fn no_file_of_repeated_pieces_exhausts_memory_or_time() {
     }
 }
 
-async fn many_rows_with_one_url_are_imported_and_known_again(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn many_rows_with_one_url_are_imported_and_recognised_on_a_second_run(topology: Topology) {
+    let service = topology.start().await;
     let mut file = "url,title\n".to_owned();
     (0..20_000).for_each(|number| writeln!(file, "{URL},Title {number}").unwrap());
 
@@ -117,8 +119,8 @@ async fn many_rows_with_one_url_are_imported_and_known_again(arrangement: Arrang
     assert_eq!(import(&service.admin, "", file).await["unchanged"], 20_000);
 }
 
-async fn importing_again_with_a_tag_doubles_no_row(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn importing_again_with_a_tag_doubles_no_row(topology: Topology) {
+    let service = topology.start().await;
     let file = format!("url,tags\n{URL},news\n{URL}/b,");
     import(&service.admin, "", file.clone()).await;
 
@@ -131,7 +133,7 @@ async fn importing_again_with_a_tag_doubles_no_row(arrangement: Arrangement) {
 #[tokio::test]
 async fn an_import_from_the_web_app_stops_when_its_sign_in_ends() {
     const ROWS: i64 = 40_000;
-    let service = Arrangement::Single.start().await;
+    let service = Topology::Single.start().await;
     let browser = Browser::of(&service, "admin").await;
     let file: Vec<_> = (0..ROWS).map(|number| format!("{URL}/{number}")).collect();
     let send = async |seal: &str| {

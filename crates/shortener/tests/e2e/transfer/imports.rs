@@ -1,32 +1,34 @@
+//! Importing through the API, including the sample exports of other shorteners in `cases/imports`.
+
 use std::fmt::Write;
 use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::service::{Arrangement, BASE_URL, URL, codes, create, encoded, import};
+use crate::support::service::{BASE_URL, Topology, URL, codes, create, encoded, import};
 
-on_both_arrangements!(
+on_both_topologies!(
     every_sample_gives_its_links_and_a_second_run_changes_nothing,
     shlinks_api_brings_times_limits_and_domains_along,
     rows_with_no_code_get_one_each_and_the_same_one_again,
-    a_dry_run_foretells_the_report_and_stores_nothing,
-    a_member_imports_only_for_themselves_and_past_no_guard,
-    a_file_in_doubt_is_refused_before_any_row_is_stored,
+    a_dry_run_predicts_the_report_and_stores_nothing,
+    a_member_imports_only_for_themselves_and_bypasses_no_check,
+    an_ambiguous_file_is_refused_before_any_row_is_stored,
 );
 
 fn sample(name: &str) -> Vec<u8> {
     fs::read(format!("{}/tests/e2e/cases/imports/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
-/// What was created, what was unchanged, and the rows that failed.
+/// A report's numbers of created and unchanged links, and its list of failed rows.
 fn counts(report: &Value) -> Value {
     let failed: Vec<_> =
         report["failed"].as_array().unwrap().iter().map(|row| &row["row"]).collect();
     json!([report["created"], report["unchanged"], failed])
 }
 
-async fn every_sample_gives_its_links_and_a_second_run_changes_nothing(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn every_sample_gives_its_links_and_a_second_run_changes_nothing(topology: Topology) {
+    let service = topology.start().await;
     let cases: Vec<Value> = serde_json::from_str(include_str!("../cases/imports.json")).unwrap();
     for case in cases {
         let (name, links) = (case["file"].as_str().unwrap(), case["links"].as_array().unwrap());
@@ -56,14 +58,14 @@ async fn every_sample_gives_its_links_and_a_second_run_changes_nothing(arrangeme
             assert_eq!(link["forward_query"], name.starts_with("shlink"), "{name}");
         }
     }
-    // Later clicks add to those that came along.
+    // Later clicks add to the imported ones.
     service.person().get("/y1").await.expect(301);
-    service.counted("y1", 1_201).await;
+    service.until_counted("y1", 1_201).await;
     assert_eq!(codes(&service.admin, "sort=clicks&limit=2").await, ["y1", "aB3"]);
 }
 
-async fn shlinks_api_brings_times_limits_and_domains_along(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
+async fn shlinks_api_brings_times_limits_and_domains_along(topology: Topology) {
+    let service = topology.start_with(&[("DOMAINS", "go.example")]).await;
 
     let report = import(&service.admin, "tag=moved", sample("shlink-api.json")).await;
 
@@ -98,8 +100,8 @@ async fn shlinks_api_brings_times_limits_and_domains_along(arrangement: Arrangem
     );
 }
 
-async fn rows_with_no_code_get_one_each_and_the_same_one_again(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn rows_with_no_code_get_one_each_and_the_same_one_again(topology: Topology) {
+    let service = topology.start().await;
     let file = format!(
         "url,title,tags,external id,expires\n{URL},,,,\n{URL},B,x|y,7,2001-01-01\n{URL},,,,\n"
     );
@@ -125,36 +127,36 @@ async fn rows_with_no_code_get_one_each_and_the_same_one_again(arrangement: Arra
     assert_eq!(counts(&import(&service.admin, "owner=other", file).await), json!([2, 1, []]));
 }
 
-async fn a_dry_run_foretells_the_report_and_stores_nothing(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_dry_run_predicts_the_report_and_stores_nothing(topology: Topology) {
+    let service = topology.start().await;
     for alias in ["same", "taken", "deleted"] {
         service.alias(alias).await;
     }
     service.admin.delete("/urls/deleted").await.expect(204);
     let mut file =
         format!("url,code\n{URL},same\nb.example,taken\n{URL},deleted\nfirst.example,\n");
-    // Enough to put the repeats into a later batch.
+    // These rows are enough to put the repeats below into a later batch.
     for number in 0..4_100 {
         writeln!(file, "example.org/{number},c{number}").unwrap();
     }
     file += "example.org/0,c0\nb.example,c1\nfirst.example,\nexample.org/2,\n";
 
-    let tried = import(&service.admin, "dry_run=true", file.clone()).await;
+    let dry_run = import(&service.admin, "dry_run=true", file.clone()).await;
     assert_eq!(codes(&service.admin, "").await, ["taken", "same"]);
     let done = import(&service.admin, "", file).await;
 
     assert_eq!(counts(&done), json!([4_101, 4, [3, 4, 4_107]]));
-    assert_eq!((counts(&tried), &tried["failed"]), (counts(&done), &done["failed"]));
-    assert_eq!(tried["links"][0]["short_url"], Value::Null);
+    assert_eq!((counts(&dry_run), &dry_run["failed"]), (counts(&done), &done["failed"]));
+    assert_eq!(dry_run["links"][0]["short_url"], Value::Null);
     assert_eq!(service.follow("taken").await.as_deref(), Some(URL));
 }
 
-async fn a_member_imports_only_for_themselves_and_past_no_guard(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_member_imports_only_for_themselves_and_bypasses_no_check(topology: Topology) {
+    let service = topology.start().await;
     let member = service.user("desk", "member").await;
     create(&service.admin, "promo", json!({})).await.expect(201);
     service.admin.post("/api/takedowns", json!({ "host": "bad.example" })).await.expect(201);
-    let dear_hash =
+    let expensive_hash =
         format!("$argon2id$v=19$m=4000000,t=2,p=1${}${}", "A".repeat(22), "A".repeat(43));
     let rows = [
         json!({ "code": "mine", "url": URL, "owner": "admin", "is_alias": true, "created": "9000-01-01" }),
@@ -162,7 +164,7 @@ async fn a_member_imports_only_for_themselves_and_past_no_guard(arrangement: Arr
         json!({ "code": "Promo", "url": URL, "is_alias": false }),
         json!({ "code": "a", "url": "https://bad.example/" }),
         json!({ "code": "b", "url": URL, "ios": "https://bad.example/" }),
-        json!({ "code": "c", "url": URL, "password_hash": dear_hash }),
+        json!({ "code": "c", "url": URL, "password_hash": expensive_hash }),
     ];
 
     let report = import(&member, "", rows.map(|row| row.to_string()).join("\n")).await;
@@ -177,11 +179,11 @@ async fn a_member_imports_only_for_themselves_and_past_no_guard(arrangement: Arr
     assert_eq!(codes(&member, "").await, ["later", "mine"]);
     assert!(report["notes"][0].as_str().unwrap().starts_with("Links become yours"));
     member.post_raw("/api/import?owner=admin", "text/plain", URL).await.expect(403);
-    service.stranger.post_raw("/api/import", "text/plain", URL).await.expect(401);
+    service.anonymous.post_raw("/api/import", "text/plain", URL).await.expect(401);
 }
 
-async fn a_file_in_doubt_is_refused_before_any_row_is_stored(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn an_ambiguous_file_is_refused_before_any_row_is_stored(topology: Topology) {
+    let service = topology.start().await;
     let file = format!(
         "url,code,created\n{}{URL},last,03/04/2024 10:00",
         format!("{URL},,\n").repeat(5_000)
@@ -200,7 +202,7 @@ async fn a_file_in_doubt_is_refused_before_any_row_is_stored(arrangement: Arrang
 
 #[tokio::test]
 async fn an_import_puts_nothing_into_redis() {
-    let service = Arrangement::Split.start().await;
+    let service = Topology::Split.start().await;
     service.alias("hot").await;
 
     import(&service.admin, "", sample("shlink.csv")).await;

@@ -1,23 +1,26 @@
+//! What the web app refuses: forms from other sites, anonymous visitors, and members who reach
+//! beyond their own links.
+
 use serde_json::json;
 
 use crate::support::browser::{Browser, PASSWORD, invitation, sign_in_cookie};
-use crate::support::service::{Arrangement, BASE_URL, URL, codes, encoded};
+use crate::support::service::{BASE_URL, Topology, URL, codes, encoded};
 
-on_both_arrangements!(
-    a_post_counts_only_from_our_own_pages,
-    a_stranger_is_sent_to_sign_in_and_back_to_no_other_site,
-    a_member_reaches_nothing_of_anothers_or_of_an_admins,
+on_both_topologies!(
+    a_post_is_accepted_only_from_our_own_pages,
+    an_anonymous_visitor_is_sent_to_sign_in_and_never_on_to_another_site,
+    a_member_reaches_no_other_users_data_and_no_admin_page,
     an_anonymous_viewer_may_give_a_url_alone_and_not_too_often,
     the_web_app_follows_the_base_urls_path_and_scheme,
 );
 
-async fn a_post_counts_only_from_our_own_pages(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_post_is_accepted_only_from_our_own_pages(topology: Topology) {
+    let service = topology.start().await;
     let accepted =
-        Browser::stranger(&service).accept(&invitation(&service, "admin"), PASSWORD).await;
-    let unmarked = Browser(service.stranger.clone()).with_cookie_of(&accepted);
+        Browser::anonymous(&service).accept(&invitation(&service, "admin"), PASSWORD).await;
+    let without_site_header = Browser(service.anonymous.clone()).with_cookie_of(&accepted);
     let post = async |header, value| {
-        Browser(unmarked.0.with_header(header, value)).post("/_/", &[("url", URL)]).await
+        Browser(without_site_header.0.with_header(header, value)).post("/_/", &[("url", URL)]).await
     };
 
     for (header, value) in [
@@ -40,13 +43,13 @@ async fn a_post_counts_only_from_our_own_pages(arrangement: Arrangement) {
     assert_eq!(page.header("cache-control"), Some("no-store"));
 }
 
-async fn a_stranger_is_sent_to_sign_in_and_back_to_no_other_site(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn an_anonymous_visitor_is_sent_to_sign_in_and_never_on_to_another_site(topology: Topology) {
+    let service = topology.start().await;
     service.alias("a").await;
     Browser::of(&service, "admin").await;
-    let stranger = Browser::stranger(&service);
+    let anonymous = Browser::anonymous(&service);
     let sign_in =
-        async |path: &str| stranger.post(path, &[("name", "admin"), ("password", PASSWORD)]).await;
+        async |path: &str| anonymous.post(path, &[("name", "admin"), ("password", PASSWORD)]).await;
 
     for page in [
         "",
@@ -61,15 +64,16 @@ async fn a_stranger_is_sent_to_sign_in_and_back_to_no_other_site(arrangement: Ar
         "takedowns",
     ] {
         let page = format!("/_/{page}");
-        let detour = stranger.0.get(&page).await.expect(303);
+        let refusal = anonymous.0.get(&page).await.expect(303);
         assert_eq!(
-            sign_in(detour.header("location").unwrap()).await.redirect(),
+            sign_in(refusal.header("location").unwrap()).await.redirect(),
             (303, Some(&*page))
         );
     }
     for form in ["", "links", "links/a/edit", "keys", "people", "people/admin", "takedowns"] {
-        let detour = stranger.post(&format!("/_/{form}"), &[("title", "typed")]).await.expect(401);
-        assert!(detour.mentions(r#"name="kept" value="title=typed""#), "{form}");
+        let refusal =
+            anonymous.post(&format!("/_/{form}"), &[("title", "typed")]).await.expect(401);
+        assert!(refusal.mentions(r#"name="kept" value="title=typed""#), "{form}");
     }
     for (form, field, section) in [
         ("account", ("current", "secret"), "account"),
@@ -77,8 +81,8 @@ async fn a_stranger_is_sent_to_sign_in_and_back_to_no_other_site(arrangement: Ar
         ("keys/1/revoke", ("keep_children", "true"), "keys"),
         ("takedowns/1/lift", ("once", "1"), "takedowns"),
     ] {
-        let detour = stranger.post(&format!("/_/{form}"), &[field]).await;
-        assert_eq!(detour.redirect(), (303, Some(&*format!("/_/sign-in?next=%2F{section}"))));
+        let refusal = anonymous.post(&format!("/_/{form}"), &[field]).await;
+        assert_eq!(refusal.redirect(), (303, Some(&*format!("/_/sign-in?next=%2F{section}"))));
     }
     for next in ["https://example.com/", "/../a", "/%2E%2e/a", "/\\..\\a", "/\r\nx: y"] {
         assert_eq!(
@@ -89,8 +93,8 @@ async fn a_stranger_is_sent_to_sign_in_and_back_to_no_other_site(arrangement: Ar
     }
 }
 
-async fn a_member_reaches_nothing_of_anothers_or_of_an_admins(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_member_reaches_no_other_users_data_and_no_admin_page(topology: Topology) {
+    let service = topology.start().await;
     let before = service.alias_with("theirs", json!({ "tags": ["private"] })).await;
     service.admin.post("/api/users", json!({ "name": "m" })).await.expect(201);
     let key = service.admin.post("/api/keys", json!({ "name": "k" })).await.json["id"].clone();
@@ -125,28 +129,29 @@ async fn a_member_reaches_nothing_of_anothers_or_of_an_admins(arrangement: Arran
     assert_eq!(service.admin.get("/urls/theirs").await.json, before);
 }
 
-async fn an_anonymous_viewer_may_give_a_url_alone_and_not_too_often(arrangement: Arrangement) {
+async fn an_anonymous_viewer_may_give_a_url_alone_and_not_too_often(topology: Topology) {
     let service =
-        arrangement.start_with(&[("ALLOW_ANONYMOUS", "true"), ("ANONYMOUS_RATE", "2")]).await;
-    let stranger = Browser::stranger(&service);
+        topology.start_with(&[("ALLOW_ANONYMOUS", "true"), ("ANONYMOUS_RATE", "2")]).await;
+    let anonymous = Browser::anonymous(&service);
 
-    stranger.post("/_/", &[("url", URL), ("alias", "mine")]).await.expect(401);
-    let lapsed = stranger.post("/_/", &[("url", URL), ("zone", "UTC")]).await;
+    anonymous.post("/_/", &[("url", URL), ("alias", "mine")]).await.expect(401);
+    let lapsed = anonymous.post("/_/", &[("url", URL), ("zone", "UTC")]).await;
     assert!(lapsed.expect(401).mentions("Your sign-in had ended"));
-    let made = stranger.post("/_/", &[("url", URL)]).await.expect(200);
-    let limited = stranger.post("/_/", &[("url", "example.com/typed")]).await.expect(429);
+    let made = anonymous.post("/_/", &[("url", URL)]).await.expect(200);
+    let limited = anonymous.post("/_/", &[("url", "example.com/typed")]).await.expect(429);
 
     let [code] = codes(&service.admin, "").await.try_into().unwrap();
     assert!(made.text.contains(&format!("{BASE_URL}/{code}")));
     assert!(limited.text.contains(r#"value="example.com/typed""#));
-    assert!(!stranger.page("/_/").await.contains(&code));
+    assert!(!anonymous.page("/_/").await.contains(&code));
 }
 
-async fn the_web_app_follows_the_base_urls_path_and_scheme(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("BASE_URL", "http://example.com/s")]).await;
-    let stranger = Browser::stranger(&service);
-    let accepted = stranger.accept(&format!("/s{}", invitation(&service, "admin")), PASSWORD).await;
-    let admin = stranger.with_cookie_of(&accepted);
+async fn the_web_app_follows_the_base_urls_path_and_scheme(topology: Topology) {
+    let service = topology.start_with(&[("BASE_URL", "http://example.com/s")]).await;
+    let anonymous = Browser::anonymous(&service);
+    let accepted =
+        anonymous.accept(&format!("/s{}", invitation(&service, "admin")), PASSWORD).await;
+    let admin = anonymous.with_cookie_of(&accepted);
     admin.post("/s/_/", &[("url", URL), ("alias", "a"), ("tags", "t")]).await.expect(200);
 
     assert!(sign_in_cookie(&accepted).unwrap().contains("SameSite=Lax; Path=/s/_/;"));

@@ -1,23 +1,25 @@
+//! Creating and editing links in the web app, and choosing the period of its statistics.
+
 use serde_json::{Value, json};
 
 use crate::support::browser::Browser;
-use crate::support::service::{Arrangement, Service, URL, codes, create};
+use crate::support::service::{Service, Topology, URL, codes, create};
 
-on_both_arrangements!(
+on_both_topologies!(
     the_form_sets_every_field_of_the_api,
     a_form_that_is_sent_twice_makes_one_link,
     an_edit_leaves_alone_what_was_not_touched,
     an_edit_of_a_link_that_has_changed_asks_first,
     one_change_reaches_each_ticked_link_and_names_those_it_could_not,
-    a_period_that_cannot_be_had_is_named_on_the_page,
+    an_invalid_period_is_explained_on_the_page,
 );
 
 async fn link(service: &Service, code: &str) -> Value {
     service.admin.get(&format!("/urls/{code}")).await.expect(200).json
 }
 
-async fn the_form_sets_every_field_of_the_api(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("DOMAINS", "go.example")]).await;
+async fn the_form_sets_every_field_of_the_api(topology: Topology) {
+    let service = topology.start_with(&[("DOMAINS", "go.example")]).await;
     service.user("shop", "member").await;
     let admin = Browser::of(&service, "admin").await;
     let fields = [
@@ -63,8 +65,8 @@ async fn the_form_sets_every_field_of_the_api(arrangement: Arrangement) {
     assert!(admin.page(path).await.contains("Visitors on iOS, in ES, MX go to"));
 }
 
-async fn a_form_that_is_sent_twice_makes_one_link(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_form_that_is_sent_twice_makes_one_link(topology: Topology) {
+    let service = topology.start().await;
     let admin = Browser::of(&service, "admin").await;
 
     for (stamp, url, links) in
@@ -77,8 +79,8 @@ async fn a_form_that_is_sent_twice_makes_one_link(arrangement: Arrangement) {
     assert!(reused.text.contains("You have this link already"));
 }
 
-async fn an_edit_leaves_alone_what_was_not_touched(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn an_edit_leaves_alone_what_was_not_touched(topology: Topology) {
+    let service = topology.start().await;
     let fields = json!({
         "title": "Old", "tags": ["a,b"], "expires_at": "2031-01-01T11:00:59.5Z", "password": "p", "max_visits": 5,
         "rules": [{ "os": ["linux"], "url": URL }],
@@ -109,8 +111,8 @@ async fn an_edit_leaves_alone_what_was_not_touched(arrangement: Arrangement) {
     assert_eq!(edited, expected);
 }
 
-async fn an_edit_of_a_link_that_has_changed_asks_first(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn an_edit_of_a_link_that_has_changed_asks_first(topology: Topology) {
+    let service = topology.start().await;
     service.alias_with("a", json!({ "password": "p" })).await;
     let admin = Browser::of(&service, "admin").await;
     let save = async |stamp: &str| {
@@ -137,10 +139,8 @@ async fn an_edit_of_a_link_that_has_changed_asks_first(arrangement: Arrangement)
     assert_eq!((&saved["title"], &saved["has_password"]), (&json!("Mine"), &json!(false)));
 }
 
-async fn one_change_reaches_each_ticked_link_and_names_those_it_could_not(
-    arrangement: Arrangement,
-) {
-    let service = arrangement.start().await;
+async fn one_change_reaches_each_ticked_link_and_names_those_it_could_not(topology: Topology) {
+    let service = topology.start().await;
     for alias in ["a", "b/c", "unticked"] {
         create(&service.admin, alias, json!({ "tags": ["old", "kept"] })).await.expect(201);
     }
@@ -188,8 +188,8 @@ async fn one_change_reaches_each_ticked_link_and_names_those_it_could_not(
     assert_eq!(link(&service, "a").await["tags"], json!(["x"]));
 }
 
-async fn a_period_that_cannot_be_had_is_named_on_the_page(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn an_invalid_period_is_explained_on_the_page(topology: Topology) {
+    let service = topology.start().await;
     let admin = Browser::of(&service, "admin").await;
     let columns = async |query| {
         admin.page(&format!("/_/overview?{query}")).await.matches(r#"class="column""#).count()
@@ -204,14 +204,20 @@ async fn a_period_that_cannot_be_had_is_named_on_the_page(arrangement: Arrangeme
     ] {
         assert_eq!(columns(query).await, count, "{query}");
     }
-    for (query, complaint) in [
+    for (query, form_error) in [
         ("from=2026-02-02&to=2026-02-01", "The first day is after the last day."),
         ("from=2026-02-02", "The last day must be a date"),
         ("from=1999-01-01&to=2026-01-01", "is over 10 years before"),
         ("from=9999-12-30&to=9999-12-31", "The first day must be a date"),
     ] {
         assert!(
-            admin.0.get(&format!("/_/overview?{query}")).await.expect(422).text.contains(complaint),
+            admin
+                .0
+                .get(&format!("/_/overview?{query}"))
+                .await
+                .expect(422)
+                .text
+                .contains(form_error),
             "{query}"
         );
     }

@@ -3,15 +3,15 @@
 use testkit::Reply;
 
 use crate::support::browser::{Browser, PASSWORD};
-use crate::support::service::{Arrangement, URL};
+use crate::support::service::{Topology, URL};
 
-on_both_arrangements!(
+on_both_topologies!(
     each_form_acts_once_and_says_the_same_each_time,
     a_form_that_was_refused_can_be_sent_again,
 );
 
 /// Sends the form twice at once, as a double click does, and once more, as a reload does.
-async fn thrice(browser: &Browser, path: &str, fields: &[(&str, &str)]) -> Reply {
+async fn post_three_times(browser: &Browser, path: &str, fields: &[(&str, &str)]) -> Reply {
     let token = rand::random::<u64>().to_string();
     let fields = [fields, &[("once", &token)]].concat();
     let (first, second) = tokio::join!(browser.post(path, &fields), browser.post(path, &fields));
@@ -22,27 +22,27 @@ async fn thrice(browser: &Browser, path: &str, fields: &[(&str, &str)]) -> Reply
     first
 }
 
-async fn each_form_acts_once_and_says_the_same_each_time(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn each_form_acts_once_and_says_the_same_each_time(topology: Topology) {
+    let service = topology.start().await;
     let browser = Browser::of(&service, "admin").await;
 
-    let page = thrice(&browser, "/_/keys", &[("name", "k"), ("days", "0")]).await.text;
+    let page = post_three_times(&browser, "/_/keys", &[("name", "k"), ("days", "0")]).await.text;
     let keys = service.admin.get("/api/keys").await;
     assert_eq!(keys.each("keys", "name"), ["k"]);
     let secret =
         page.split(['<', '>']).find(|text| text.starts_with("shk_") && text.len() > 40).unwrap();
-    service.stranger.with_key(secret).get("/urls").await.expect(200);
+    service.anonymous.with_key(secret).get("/urls").await.expect(200);
     let id = keys.json["keys"][0]["id"].to_string().replace('"', "");
-    thrice(&browser, &format!("/_/keys/{id}/revoke"), &[]).await;
+    post_three_times(&browser, &format!("/_/keys/{id}/revoke"), &[]).await;
 
-    thrice(&browser, "/_/", &[("url", URL), ("alias", "a")]).await;
-    thrice(&browser, "/_/links", &[("link", "/a"), ("action", "delete")]).await;
-    thrice(&browser, "/_/people", &[("name", "m"), ("role", "member")]).await;
-    thrice(&browser, "/_/people/m", &[("action", "invite")]).await;
-    thrice(&browser, "/_/people/m", &[("action", "delete")]).await;
+    post_three_times(&browser, "/_/", &[("url", URL), ("alias", "a")]).await;
+    post_three_times(&browser, "/_/links", &[("link", "/a"), ("action", "delete")]).await;
+    post_three_times(&browser, "/_/people", &[("name", "m"), ("role", "member")]).await;
+    post_three_times(&browser, "/_/people/m", &[("action", "invite")]).await;
+    post_three_times(&browser, "/_/people/m", &[("action", "delete")]).await;
 
     let new = "five other words will do";
-    let changed = thrice(
+    let changed = post_three_times(
         &browser,
         "/_/account",
         &[("current", PASSWORD), ("password", new), ("repeat", new)],
@@ -51,8 +51,8 @@ async fn each_form_acts_once_and_says_the_same_each_time(arrangement: Arrangemen
     assert!(browser.with_cookie_of(&changed).is_signed_in().await);
 }
 
-async fn a_form_that_was_refused_can_be_sent_again(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_form_that_was_refused_can_be_sent_again(topology: Topology) {
+    let service = topology.start().await;
     let browser = Browser::of(&service, "admin").await;
     service.user("m", "member").await;
     let invite = async || {

@@ -1,16 +1,18 @@
+//! Invitations, signing in, and all that ends a sign-in.
+
 use serde_json::json;
 use testkit::Node;
 
 use crate::support::browser::{Browser, PASSWORD, invitation, sign_in_cookie};
-use crate::support::service::Arrangement;
+use crate::support::service::Topology;
 
-on_both_arrangements!(
+on_both_topologies!(
     an_invitation_sets_a_password_once,
     of_those_who_race_for_an_invitation_one_gets_in,
     a_sign_in_holds_on_every_node_until_it_is_ended,
     a_new_password_ends_the_other_sign_ins,
     a_reset_a_suspension_and_a_deletion_each_end_a_sign_in,
-    time_ends_sign_ins_and_invitations,
+    sign_ins_and_invitations_expire,
     guesses_at_a_password_are_limited,
     no_secret_is_logged,
 );
@@ -44,45 +46,45 @@ async fn each_start_prints_a_link_until_the_admin_has_a_password() {
     browser(&node).sign_in("ADMIN", PASSWORD).await.expect(303);
 }
 
-async fn an_invitation_sets_a_password_once(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let (stranger, link) = (Browser::stranger(&service), invitation(&service, "admin"));
+async fn an_invitation_sets_a_password_once(topology: Topology) {
+    let service = topology.start().await;
+    let (anonymous, link) = (Browser::anonymous(&service), invitation(&service, "admin"));
 
-    stranger.page(&link).await;
-    let short = stranger.accept(&link, "123456789").await.expect(422);
-    let accepted = stranger.accept(&link, PASSWORD).await.expect(303);
+    anonymous.page(&link).await;
+    let short = anonymous.accept(&link, "123456789").await.expect(422);
+    let accepted = anonymous.accept(&link, PASSWORD).await.expect(303);
 
     assert!(short.text.contains("The password must have at least 10 characters."));
     let attributes = sign_in_cookie(&accepted).unwrap().split_once("; ").unwrap().1;
     assert_eq!(attributes, "HttpOnly; SameSite=Lax; Secure; Path=/_/; Max-Age=2592000");
-    assert!(stranger.with_cookie_of(&accepted).is_signed_in().await);
-    stranger.0.get(&link).await.expect(404);
-    stranger.accept(&link, "another password").await.expect(404);
-    stranger.sign_in("admin", PASSWORD).await.expect(303);
+    assert!(anonymous.with_cookie_of(&accepted).is_signed_in().await);
+    anonymous.0.get(&link).await.expect(404);
+    anonymous.accept(&link, "another password").await.expect(404);
+    anonymous.sign_in("admin", PASSWORD).await.expect(303);
 }
 
-async fn of_those_who_race_for_an_invitation_one_gets_in(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let (stranger, link) = (Browser::stranger(&service), invitation(&service, "admin"));
+async fn of_those_who_race_for_an_invitation_one_gets_in(topology: Topology) {
+    let service = topology.start().await;
+    let (anonymous, link) = (Browser::anonymous(&service), invitation(&service, "admin"));
 
     let (one, other) = tokio::join!(
-        stranger.accept(&link, "the first password"),
-        stranger.accept(&link, "the second password")
+        anonymous.accept(&link, "the first password"),
+        anonymous.accept(&link, "the second password")
     );
 
     assert_eq!((one.status.min(other.status), one.status.max(other.status)), (303, 404));
     let loser = if one.status == 404 { "the first password" } else { "the second password" };
-    stranger.sign_in("admin", loser).await.expect(403);
+    anonymous.sign_in("admin", loser).await.expect(403);
 }
 
-async fn a_sign_in_holds_on_every_node_until_it_is_ended(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn a_sign_in_holds_on_every_node_until_it_is_ended(topology: Topology) {
+    let service = topology.start().await;
     let other_node =
         Node::single().args(&["--database-url", &service.database_url()]).start().await;
-    let stranger = Browser::stranger(&service);
-    let accepted = stranger.accept(&invitation(&service, "admin"), PASSWORD).await;
+    let anonymous = Browser::anonymous(&service);
+    let accepted = anonymous.accept(&invitation(&service, "admin"), PASSWORD).await;
     let (here, there) = (
-        stranger.with_cookie_of(&accepted),
+        anonymous.with_cookie_of(&accepted),
         Browser(other_node.public.clone()).with_cookie_of(&accepted),
     );
     assert!(there.is_signed_in().await);
@@ -93,10 +95,10 @@ async fn a_sign_in_holds_on_every_node_until_it_is_ended(arrangement: Arrangemen
     assert!(!there.is_signed_in().await);
 }
 
-async fn a_new_password_ends_the_other_sign_ins(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let (stranger, laptop) = (Browser::stranger(&service), Browser::of(&service, "admin").await);
-    let phone = stranger.with_cookie_of(&stranger.sign_in("admin", PASSWORD).await);
+async fn a_new_password_ends_the_other_sign_ins(topology: Topology) {
+    let service = topology.start().await;
+    let (anonymous, laptop) = (Browser::anonymous(&service), Browser::of(&service, "admin").await);
+    let phone = anonymous.with_cookie_of(&anonymous.sign_in("admin", PASSWORD).await);
     let change = async |current| {
         laptop
             .post(
@@ -116,34 +118,34 @@ async fn a_new_password_ends_the_other_sign_ins(arrangement: Arrangement) {
 
     assert!(laptop.with_cookie_of(&changed).is_signed_in().await);
     assert!(!phone.is_signed_in().await && !laptop.is_signed_in().await);
-    stranger.sign_in("admin", PASSWORD).await.expect(403);
-    stranger.sign_in("admin", "a newer password").await.expect(303);
+    anonymous.sign_in("admin", PASSWORD).await.expect(403);
+    anonymous.sign_in("admin", "a newer password").await.expect(303);
 }
 
-async fn a_reset_a_suspension_and_a_deletion_each_end_a_sign_in(arrangement: Arrangement) {
-    let service = arrangement.start().await;
-    let (stranger, admin) = (Browser::stranger(&service), Browser::of(&service, "admin").await);
+async fn a_reset_a_suspension_and_a_deletion_each_end_a_sign_in(topology: Topology) {
+    let service = topology.start().await;
+    let (anonymous, admin) = (Browser::anonymous(&service), Browser::of(&service, "admin").await);
     for (action, status) in [("reset", 200), ("suspend", 303), ("delete", 303)] {
         service.admin.post("/api/users", json!({ "name": action })).await.expect(201);
         let member = Browser::of(&service, action).await;
-        // From a page that was shown before they had a password.
+        // An invitation from a page that was shown before the member had a password is refused.
         admin.post(&format!("/_/people/{action}"), &[("action", "invite")]).await.expect(403);
         assert!(member.is_signed_in().await);
 
         admin.post(&format!("/_/people/{action}"), &[("action", action)]).await.expect(status);
 
         assert!(!member.is_signed_in().await, "{action}");
-        stranger.sign_in(action, PASSWORD).await.expect(403);
+        anonymous.sign_in(action, PASSWORD).await.expect(403);
         if action == "suspend" {
             admin.post("/_/people/suspend", &[("action", "resume")]).await.expect(303);
             assert!(!member.is_signed_in().await, "the old cookie stays dead");
-            stranger.sign_in(action, PASSWORD).await.expect(303);
+            anonymous.sign_in(action, PASSWORD).await.expect(303);
         }
     }
 }
 
-async fn time_ends_sign_ins_and_invitations(arrangement: Arrangement) {
-    let service = arrangement.start().await;
+async fn sign_ins_and_invitations_expire(topology: Topology) {
+    let service = topology.start().await;
     service.admin.post("/api/users", json!({ "name": "late" })).await.expect(201);
     let (admin, link) = (Browser::of(&service, "admin").await, invitation(&service, "late"));
 
@@ -153,16 +155,16 @@ async fn time_ends_sign_ins_and_invitations(arrangement: Arrangement) {
     );
 
     assert!(!admin.is_signed_in().await);
-    Browser::stranger(&service).accept(&link, PASSWORD).await.expect(404);
+    Browser::anonymous(&service).accept(&link, PASSWORD).await.expect(404);
 }
 
-async fn guesses_at_a_password_are_limited(arrangement: Arrangement) {
+async fn guesses_at_a_password_are_limited(topology: Topology) {
     let service =
-        arrangement.start_with(&[("SIGN_IN_RATE", "2"), ("TRUSTED_PROXIES", "127.0.0.1")]).await;
+        topology.start_with(&[("SIGN_IN_RATE", "2"), ("TRUSTED_PROXIES", "127.0.0.1")]).await;
     Browser::of(&service, "admin").await;
     let from = |client| {
         Browser(
-            Browser::stranger(&service)
+            Browser::anonymous(&service)
                 .0
                 .with_header("x-forwarded-for", &format!("192.0.2.{client}")),
         )
@@ -182,11 +184,11 @@ async fn guesses_at_a_password_are_limited(arrangement: Arrangement) {
 #[tokio::test]
 async fn guessers_at_a_name_are_stopped_and_its_owner_is_not() {
     let settings = [("SIGN_IN_RATE", "5"), ("TRUSTED_PROXIES", "127.0.0.1")];
-    let service = Arrangement::Single.start_with(&settings).await;
+    let service = Topology::Single.start_with(&settings).await;
     Browser::of(&service, "admin").await;
     let from = |client| {
         Browser(
-            Browser::stranger(&service)
+            Browser::anonymous(&service)
                 .0
                 .with_header("x-forwarded-for", &format!("192.0.{client}.1")),
         )
@@ -202,12 +204,12 @@ async fn guessers_at_a_name_are_stopped_and_its_owner_is_not() {
     from(99).sign_in("admin", PASSWORD).await.expect(303);
 }
 
-async fn no_secret_is_logged(arrangement: Arrangement) {
-    let service = arrangement.start_with(&[("LOG_LEVEL", "trace")]).await;
-    let (stranger, link) = (Browser::stranger(&service), invitation(&service, "admin"));
+async fn no_secret_is_logged(topology: Topology) {
+    let service = topology.start_with(&[("LOG_LEVEL", "trace")]).await;
+    let (anonymous, link) = (Browser::anonymous(&service), invitation(&service, "admin"));
 
-    let accepted = stranger.accept(&link, PASSWORD).await;
-    assert!(stranger.with_cookie_of(&accepted).is_signed_in().await);
+    let accepted = anonymous.accept(&link, PASSWORD).await;
+    assert!(anonymous.with_cookie_of(&accepted).is_signed_in().await);
 
     let (log, cookie) = (service.writer.process.log(), sign_in_cookie(&accepted).unwrap());
     assert!(log.contains("/_/links"));

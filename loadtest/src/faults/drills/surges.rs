@@ -1,4 +1,5 @@
-//! Nothing is broken, but the traffic is unkind.
+//! Drills in which nothing is broken, but the traffic surges: a stampede, a viral link, or a flood
+//! of unknown codes.
 
 use std::net::Ipv4Addr;
 use std::time::{Duration, Instant};
@@ -12,26 +13,29 @@ use tokio::net::TcpStream;
 use tokio::time::{interval, sleep, timeout};
 
 use crate::faults::history::LinkId;
-use crate::faults::stage::Stage;
+use crate::faults::run::DrillRun;
 
-const DAY: i64 = 24 * 60 * 60;
+const SECONDS_PER_DAY: i64 = 24 * 60 * 60;
 const CONNECTIONS: usize = 32;
 
-pub async fn stampede(stage: &mut Stage) -> Result<()> {
-    let link = stage.private_link().await?;
-    let code = stage.traffic.code(link);
-    stage.cluster.redis.command(&["DEL", &stage.redis_key(link)]);
-    stage.cluster.postgres_servers().for_each(|server| server.set("log_statement", "all"));
-    let address = (Ipv4Addr::LOCALHOST, stage.cluster.balancer.port);
+/// Sends 1,000 requests at once for a link that no cache has. Each node must read it from the
+/// database at most once.
+pub async fn stampede(run: &mut DrillRun) -> Result<()> {
+    let link = run.idle_link().await?;
+    let code = run.traffic.code(link);
+    run.cluster.redis.command(&["DEL", &run.redis_key(link)]);
+    run.cluster.postgres_servers().for_each(|server| server.set("log_statement", "all"));
+    let address = (Ipv4Addr::LOCALHOST, run.cluster.balancer.port);
     let mut visitors = try_join_all((0..1_000).map(|_| TcpStream::connect(address))).await?;
 
-    // The replicas stand still until the requests are in, so that they really do overlap.
+    // The replicas are frozen until all requests have been sent, so that the requests really do
+    // overlap.
     let request = format!("GET /{code} HTTP/1.1\r\nHost: localhost\r\n\r\n");
-    stage.cause(|cluster| cluster.signal_standbys(Signal::STOP));
+    run.inject_fault(|cluster| cluster.signal_standbys(Signal::STOP));
     let writes =
         try_join_all(visitors.iter_mut().map(|stream| stream.write_all(request.as_bytes())));
     tokio::join!(writes, sleep(Duration::from_millis(400))).0?;
-    stage.repair(|cluster| cluster.signal_standbys(Signal::CONT));
+    run.repair(|cluster| cluster.signal_standbys(Signal::CONT));
 
     for stream in &mut visitors {
         let mut status_line = [0; 12];
@@ -39,45 +43,45 @@ pub async fn stampede(stage: &mut Stage) -> Result<()> {
         ensure!(&status_line == b"HTTP/1.1 301", "one got {}", status_line.escape_ascii());
     }
     let logged = format!("$1 = '{code}'");
-    let servers = stage.cluster.postgres_servers();
+    let servers = run.cluster.postgres_servers();
     let reads: usize = servers.map(|server| server.process.log().matches(&logged).count()).sum();
     ensure!((1..=2).contains(&reads), "two nodes read the link {reads} times");
     Ok(())
 }
 
 /// 600 requests a minute on each node make a link viral, and 400 do not.
-pub async fn viral(stage: &mut Stage) -> Result<()> {
-    let (above, below) = (stage.private_link().await?, stage.private_link().await?);
-    // The short form sends one minute's requests in a tenth of the time.
-    let (minute, tenths) = if stage.form.is_short { (6, 10) } else { (60, 15) };
-    stage.cause(|_| ());
+pub async fn viral(run: &mut DrillRun) -> Result<()> {
+    let (above, below) = (run.idle_link().await?, run.idle_link().await?);
+    // With `--short`, one minute's requests are sent in a tenth of the time.
+    let (minute, tenths) = if run.scale.is_short { (6, 10) } else { (60, 15) };
+    run.inject_fault(|_| ());
 
     let at_a_steady_pace = async |link: LinkId, rate: u32| {
         let mut ticks = interval(Duration::from_secs(minute) / rate);
         for _ in 0..rate * tenths / 10 {
             ticks.tick().await;
-            stage.visit_on_each_node(link).await;
+            run.visit_on_each_node(link).await;
         }
     };
     tokio::join!(at_a_steady_pace(above, 600), at_a_steady_pace(below, 400));
-    // Until both nodes have reported.
+    // Wait until both nodes have reported their counts to Redis.
     sleep(Duration::from_secs(6)).await;
 
-    let days =
-        [above, below].map(|link| (stage.cluster.redis.ttl(&stage.redis_key(link)) + 600) / DAY);
+    let days = [above, below]
+        .map(|link| (run.cluster.redis.ttl(&run.redis_key(link)) + 600) / SECONDS_PER_DAY);
     ensure!(days == [7, 1], "the two links have {days:?} days to live");
-    stage.repair(|_| ());
+    run.repair(|_| ());
     Ok(())
 }
 
-pub async fn flood_from_one(stage: &mut Stage) -> Result<()> {
-    let Flood { not_found, limited } = flood(stage, || Ipv4Addr::new(203, 0, 113, 7)).await?;
+pub async fn flood_from_one(run: &mut DrillRun) -> Result<()> {
+    let Flood { not_found, limited } = flood(run, || Ipv4Addr::new(203, 0, 113, 7)).await?;
     // Each of two nodes allows a burst of 600, 10 a second, and what was under way at the limit.
-    let allowed = 2 * (600 + 10 * (stage.fault.start.elapsed().as_secs() + 1) + CONNECTIONS as u64);
+    let allowed = 2 * (600 + 10 * (run.fault.start.elapsed().as_secs() + 1) + CONNECTIONS as u64);
     ensure!(limited > 0 && not_found <= allowed, "{not_found} got 404, and {limited} got 429");
 
     let mut asked = 0;
-    for node in &stage.cluster.readers {
+    for node in &run.cluster.readers {
         asked += node.metric("shortener_lookups_total", &[r#"layer="primary""#]).await;
     }
     // A guess is also tried in lower case.
@@ -85,13 +89,13 @@ pub async fn flood_from_one(stage: &mut Stage) -> Result<()> {
     Ok(())
 }
 
-pub async fn flood_from_many(stage: &mut Stage) -> Result<()> {
+pub async fn flood_from_many(run: &mut DrillRun) -> Result<()> {
     let any_of_sixteen_million = || Ipv4Addr::from_bits(10 << 24 | rand::random::<u32>() >> 8);
-    let Flood { not_found, limited } = flood(stage, any_of_sixteen_million).await?;
+    let Flood { not_found, limited } = flood(run, any_of_sixteen_million).await?;
     ensure!(not_found > 0 && limited == 0, "{not_found} got 404, and {limited} got 429");
 
-    let capacity = stage.form.memory_cache_bytes;
-    for node in &stage.cluster.readers {
+    let capacity = run.scale.memory_cache_bytes;
+    for node in &run.cluster.readers {
         let held = node.metric("shortener_memory_cache_bytes", &[]).await;
         let full = capacity * 3 / 4..=capacity * 101 / 100;
         ensure!(full.contains(&held), "a cache of {capacity} bytes holds {held}");
@@ -99,42 +103,45 @@ pub async fn flood_from_many(stage: &mut Stage) -> Result<()> {
     Ok(())
 }
 
+/// How many of a flood's guesses got 404, and how many 429.
 #[derive(Debug)]
 struct Flood {
     not_found: u64,
     limited: u64,
 }
 
-/// Guesses codes as fast as they are answered. `claimed` is only ever written into a header.
-async fn flood(stage: &mut Stage, claimed: fn() -> Ipv4Addr) -> Result<Flood> {
-    /// For connections, buffers and the table of clients.
+/// Guesses codes as fast as they are answered. The address from `forwarded_for` is only ever
+/// written into a header.
+async fn flood(run: &mut DrillRun, forwarded_for: fn() -> Ipv4Addr) -> Result<Flood> {
+    /// The memory that a node may take beside its cache, for connections, buffers and the table of
+    /// clients.
     const OVERHEAD_MIB: u64 = 32;
-    const GUESSES_AT_LEAST: usize = 2_000;
-    let memory_before = stage.cluster.readers.each_ref().map(|node| node.process.resident_mib());
-    stage.cause(|_| ());
+    const MIN_GUESSES: usize = 2_000;
+    let memory_before = run.cluster.readers.each_ref().map(|node| node.process.resident_mib());
+    run.inject_fault(|_| ());
 
-    let end = Instant::now() + 2 * stage.form.hold;
+    let end = Instant::now() + 2 * run.scale.fault_duration;
     let guess_until_the_end = async || {
         let mut statuses = Vec::new();
-        while Instant::now() < end || statuses.len() < GUESSES_AT_LEAST / CONNECTIONS {
+        while Instant::now() < end || statuses.len() < MIN_GUESSES / CONNECTIONS {
             let path = format!("/{}", Alphanumeric.sample_string(&mut rand::rng(), 7));
             let client =
-                stage.traffic.visitor.with_header("x-forwarded-for", &claimed().to_string());
+                run.traffic.visitor.with_header("x-forwarded-for", &forwarded_for().to_string());
             statuses.push(client.get(&path).await.status);
         }
         statuses
     };
     let statuses = join_all((0..CONNECTIONS).map(|_| guess_until_the_end())).await.concat();
-    stage.repair(|_| ());
+    run.repair(|_| ());
 
     ensure!(
         statuses.iter().all(|status| matches!(status, 404 | 429 | 503)),
         "a guess was answered"
     );
-    for (node, before) in stage.cluster.readers.iter().zip(memory_before) {
+    for (node, before) in run.cluster.readers.iter().zip(memory_before) {
         let growth = node.process.resident_mib().saturating_sub(before);
         eprintln!("{} guesses in all; a redirect node grew by {growth} MiB", statuses.len());
-        ensure!(growth <= (stage.form.memory_cache_bytes >> 20) + OVERHEAD_MIB, "that is too much");
+        ensure!(growth <= (run.scale.memory_cache_bytes >> 20) + OVERHEAD_MIB, "that is too much");
     }
     let count = |wanted| statuses.iter().filter(|&&status| status == wanted).count() as u64;
     Ok(Flood { not_found: count(404), limited: count(429) })

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Connection;
 
+/// A request, with the destination or the status that its answer must have.
 pub enum Call {
     Visit { path: String, headers: [String; 2], url: String },
     Post { path: &'static str, key: String, body: Value, status: StatusCode },
@@ -22,7 +23,7 @@ pub fn create(key: &str, link: Value) -> Call {
 }
 
 impl Call {
-    /// Returns the body of a right answer.
+    /// Sends the request and returns the answer's body. Fails if the answer is wrong.
     pub async fn make(self, connection: &mut Connection) -> anyhow::Result<Bytes> {
         match self {
             Self::Visit { path, headers: [agent, referrer], url } => {

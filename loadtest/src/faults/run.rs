@@ -7,51 +7,54 @@ use anyhow::{Context, ensure};
 use testkit::eventually;
 use tokio::time::sleep;
 
-use super::Form;
+use super::Scale;
 use super::history::{LinkId, Request, Span};
 use super::traffic::Traffic;
 use crate::cluster::Cluster;
 
-pub struct Stage {
+/// The state of one drill while it runs, which its script acts on.
+pub struct DrillRun {
     pub cluster: Cluster,
     pub traffic: Arc<Traffic>,
-    pub form: Form,
-    /// How long it took to bring the fault about.
+    pub scale: Scale,
+    /// From when injecting the fault began until it was complete.
     pub fault: Span,
     pub repaired: Option<Instant>,
-    /// When all was first seen to be well after that.
+    /// When the cluster was first seen to be healthy after the repair.
     pub recovered: Option<Instant>,
 }
 
-impl Stage {
-    pub fn new(cluster: Cluster, form: Form) -> Self {
+impl DrillRun {
+    pub fn new(cluster: Cluster, scale: Scale) -> Self {
         let visitor = cluster.balancer.client.with_header("x-forwarded-for", "192.0.2.1");
         let traffic = Arc::new(Traffic::new(cluster.api(), visitor));
         let fault = Instant::now()..Instant::now();
-        Self { cluster, traffic, form, fault, repaired: None, recovered: None }
+        Self { cluster, traffic, scale, fault, repaired: None, recovered: None }
     }
 
-    pub fn cause(&mut self, fault: impl FnOnce(&mut Cluster)) {
+    /// Breaks the cluster, and records when.
+    pub fn inject_fault(&mut self, fault: impl FnOnce(&mut Cluster)) {
         let start = Instant::now();
         fault(&mut self.cluster);
         self.fault = start..Instant::now();
     }
 
-    pub async fn hold(&self) {
-        sleep(self.form.hold).await;
+    /// Waits for as long as a fault lasts.
+    pub async fn hold_fault(&self) {
+        sleep(self.scale.fault_duration).await;
     }
 
-    /// Recovery is timed from when this returns.
+    /// Repairs the cluster. Recovery is timed from when this returns.
     pub fn repair(&mut self, repair: impl FnOnce(&mut Cluster)) {
         repair(&mut self.cluster);
         self.repaired = Some(Instant::now());
     }
 
-    /// A link that the steady load leaves alone, so that no node has it in memory.
-    pub async fn private_link(&self) -> anyhow::Result<LinkId> {
+    /// Creates a link that the steady load leaves alone, so that no node has it in memory.
+    pub async fn idle_link(&self) -> anyhow::Result<LinkId> {
         let link = self.traffic.create().await.context("a create failed before the fault")?;
         for standby in &self.cluster.standbys {
-            standby.wait_until_level_with(&self.cluster.primary);
+            standby.wait_until_caught_up_with(&self.cluster.primary);
         }
         Ok(link)
     }
@@ -60,13 +63,13 @@ impl Stage {
         format!("link:{}", self.traffic.code(link))
     }
 
-    /// Returns the two statuses.
+    /// Visits the link on both redirect nodes, and returns the two statuses.
     pub async fn visit_on_each_node(&self, link: LinkId) -> [Option<u16>; 2] {
         let visit = |node: usize| self.traffic.visit(&self.cluster.readers[node].public, link);
         tokio::join!(visit(0), visit(1)).into()
     }
 
-    /// Gives the checker an answer to judge, from each node, ten times a second.
+    /// Visits these links on each node ten times a second, to give the checker answers to judge.
     pub async fn watch(&self, links: &[LinkId], time: Duration) {
         let start = Instant::now();
         while start.elapsed() < time {
@@ -94,7 +97,8 @@ impl Stage {
         Ok(())
     }
 
-    /// Until every node uses Redis and a replica, and each write node has made a link.
+    /// Waits until every node uses Redis, the redirect nodes use the replicas, and each write node
+    /// has made a link.
     pub async fn until_recovered(&mut self) {
         let Cluster { readers, writers, admin_key, .. } = &self.cluster;
         for node in readers.iter().chain(writers) {

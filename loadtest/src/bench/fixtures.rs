@@ -1,4 +1,5 @@
-//! The databases that are measured, and the checks that a fast wrong answer does not pass.
+//! The seeded databases that benchmarks run on, and the checks that keep a fast but wrong answer
+//! from passing.
 
 use std::fs::File;
 use std::io;
@@ -14,15 +15,17 @@ use super::wrk::answered;
 use crate::catalogue::Catalogue;
 use crate::seed;
 
+/// A PostgreSQL server whose database holds a catalogue's links.
 pub struct SeededPostgres {
     pub database: Database,
+    /// The id of each link, by its number in the catalogue.
     pub ids: Vec<LinkId>,
     _server: Postgres,
 }
 
 impl SeededPostgres {
     pub async fn start(catalogue: &Catalogue) -> anyhow::Result<Self> {
-        // As in the Helm chart.
+        // These are the settings of the Helm chart.
         let server = Postgres::start(&["shared_buffers=2GB", "max_wal_size=8GB"]);
         let database = server.new_database();
         let ids = seed::into_store(&database.url(), catalogue).await?;
@@ -41,6 +44,7 @@ impl SeededPostgres {
     }
 }
 
+/// A SQLite file that holds a catalogue's links.
 pub struct SeededSqlite(TempDir);
 
 impl SeededSqlite {
@@ -54,8 +58,9 @@ impl SeededSqlite {
         format!("sqlite:{}", self.0.path().join("shortener.db").display())
     }
 
-    /// SQLite relies on the system's cache of files, which a virtual machine may empty of idle pages. Closing
-    /// the file drops this process's locks on it, so no connection of ours may be in use.
+    /// Reads the whole file into the system's page cache, which SQLite relies on and a virtual
+    /// machine may empty of idle pages. Closing the file drops this process's locks on it, so none
+    /// of this process's connections may be in use.
     pub fn bring_into_memory(&self) -> anyhow::Result<()> {
         io::copy(&mut File::open(self.0.path().join("shortener.db"))?, &mut io::sink())?;
         Ok(())
@@ -66,7 +71,7 @@ impl SeededSqlite {
     }
 }
 
-/// `shortener serve` on that database.
+/// `shortener serve` on this database, with the admin key and no rate limit for keys.
 pub fn single(database_url: &str) -> NodeBuilder {
     for_load(Node::single().args(&["--database-url", database_url]))
 }
@@ -75,7 +80,7 @@ fn for_load(node: NodeBuilder) -> NodeBuilder {
     node.args(&["--key-rate", "0"]).with_admin_key()
 }
 
-/// wrk reads no header.
+/// Checks that a sample of links redirect to their destinations, since wrk reads no header.
 pub async fn check_locations(client: &Client, catalogue: &Catalogue) -> anyhow::Result<()> {
     for _ in 0..200 {
         let number = rand::random_range(0..catalogue.count);
@@ -93,7 +98,7 @@ pub async fn check_counted(reader: &Node, api: &Client) -> anyhow::Result<u64> {
     loop {
         let statistics = api.get("/api/stats").await.expect(200).json;
         let counts = ["clicks", "bot_clicks"].map(|name| statistics[name].as_u64().unwrap_or(0));
-        // Read each time, as wrk leaves its last requests unanswered.
+        // The redirects are read again each time, since wrk leaves its last requests in flight.
         let (counted, redirects) = (counts.iter().sum(), answered(reader, 301).await);
         if counted == redirects {
             return Ok(counted);

@@ -1,4 +1,4 @@
-//! Fills a database with past days of clicks, as batches which a real write node folds.
+//! Fills a database with past days of clicks, as batches that a real write node aggregates.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,9 +13,11 @@ use tokio::time::sleep;
 
 use crate::visitors::{Visitors, user_agent};
 
+/// What a batch needs to know of a link: its id and owner, and its key.
 pub type Link = (Clicked, LinkKey);
 
-pub struct Past {
+/// Writes click batches straight to the database, with times in a range of past days.
+pub struct PastClicks {
     stores: Stores,
     batches: Arc<dyn BatchWriter>,
     start: Timestamp,
@@ -24,7 +26,7 @@ pub struct Past {
     visitors: Visitors,
 }
 
-impl Past {
+impl PastClicks {
     pub fn open(url: &DatabaseUrl, days: u16) -> anyhow::Result<Self> {
         let registry = Registry::new();
         let agents = (0..10).map(|number| Agent::read(user_agent(number).as_bytes()));
@@ -39,6 +41,7 @@ impl Past {
         })
     }
 
+    /// The beginning of the range of days.
     pub fn start(&self) -> Timestamp {
         self.start
     }
@@ -58,37 +61,38 @@ impl Past {
         }
     }
 
-    /// Spreads the clicks evenly over the hours.
+    /// Gives one link this many clicks, spread evenly over the hours.
     pub async fn click_one(&mut self, link: &Link, clicks: usize) -> anyhow::Result<()> {
         for hour in 0..self.hours {
             let count = clicks * (hour + 1) / self.hours - clicks * hour / self.hours;
-            let tally = self.tally(link, hour, count);
-            self.send(&[tally]).await?;
+            let counts = self.click_counts(link, hour, count);
+            self.send(&[counts]).await?;
         }
-        self.until_folded().await
+        self.until_aggregated().await
     }
 
-    /// Clicks each link once, in any of the hours.
+    /// Gives each link one click, in a random hour.
     pub async fn click_each(&mut self, links: &[Link]) -> anyhow::Result<()> {
         let mut hours = vec![Vec::new(); self.hours];
         for link in links {
-            hours[self.visitors.evenly(self.hours)].push(link);
+            hours[self.visitors.uniform(self.hours)].push(link);
         }
         for (hour, links) in hours.into_iter().enumerate() {
-            let tallies: Vec<_> = links.into_iter().map(|link| self.tally(link, hour, 1)).collect();
-            self.send(&tallies).await?;
+            let counts: Vec<_> =
+                links.into_iter().map(|link| self.click_counts(link, hour, 1)).collect();
+            self.send(&counts).await?;
         }
-        self.until_folded().await
+        self.until_aggregated().await
     }
 
-    fn tally(&mut self, (link, key): &Link, hour: usize, count: usize) -> LinkTally {
+    fn click_counts(&mut self, (link, key): &Link, hour: usize, count: usize) -> LinkTally {
         let letter = |number: usize| b"ABCDEFGHIJKLMNOP"[number % 16];
         let clicks = (0..count).map(|_| {
-            let second = hour * 3_600 + self.visitors.evenly(3_600);
+            let second = hour * 3_600 + self.visitors.uniform(3_600);
             let country = self.visitors.skewed(200);
             Click {
                 at: self.start + Duration::from_secs(second as u64),
-                agent: self.agents[self.visitors.evenly(self.agents.len())],
+                agent: self.agents[self.visitors.uniform(self.agents.len())],
                 referrer: Referrer::of(self.visitors.referrer().as_bytes()),
                 country: Country::of(&[letter(country / 16), letter(country)]),
             }
@@ -96,9 +100,9 @@ impl Past {
         LinkTally::of(*link, key.clone(), clicks)
     }
 
-    /// SQLite may be too busy with folding to take it at once.
-    async fn send(&self, tallies: &[LinkTally]) -> anyhow::Result<()> {
-        let batch = Batch { id: rand::random(), lane: 0, clicks: pack(tallies).into() };
+    /// Appends a batch, with retries, since SQLite may be too busy aggregating to take it at once.
+    async fn send(&self, counts: &[LinkTally]) -> anyhow::Result<()> {
+        let batch = Batch { id: rand::random(), lane: 0, clicks: pack(counts).into() };
         let mut outcome = Ok(());
         for _ in 0..30 {
             outcome = self.batches.append(&batch).await;
@@ -109,13 +113,13 @@ impl Past {
         outcome.context("a batch was refused")
     }
 
-    async fn until_folded(&self) -> anyhow::Result<()> {
+    async fn until_aggregated(&self) -> anyhow::Result<()> {
         for _ in 0..6_000 {
             if self.stores.clicks.oldest_waiting().await?.is_none() {
                 return Ok(());
             }
             sleep(Duration::from_millis(100)).await;
         }
-        anyhow::bail!("the batches were not folded within ten minutes")
+        anyhow::bail!("the batches were not aggregated within ten minutes")
     }
 }
