@@ -1,7 +1,8 @@
-//! Lets requests that come at the same time share one trip to a store.
+//! Batches concurrent requests into one round trip to a store.
 //!
-//! A group takes jobs until its thread has run all else that was ready, and the group before it has
-//! come back. So a job on its own goes at once, and groups grow with the load.
+//! A *job* is one caller's request, such as a key to read. A *group* is the jobs that are sent
+//! together. A group accepts jobs until its thread has run everything else that was ready and the
+//! previous group has finished. So a job on its own is sent at once, and groups grow with the load.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -14,33 +15,43 @@ use thread_local::ThreadLocal;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::time::timeout;
 
+/// Bounds on the size of a group and on the delay that grouping adds.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// The most jobs in one group.
+    /// The maximum number of jobs in one group.
     pub largest: usize,
-    /// How long a group waits for the one before it. A slow one must not hold up the rest.
+    /// The maximum time that a group waits for the previous one, so that a slow group does not hold
+    /// up the rest.
     pub patience: Duration,
 }
 
+/// The error for a job that got no outcome, for example because its group's work panicked or the
+/// runtime stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("the work ended without an answer")]
 pub struct Abandoned;
 
+/// The function that runs one group's jobs.
 type Work<J, O, E> = dyn Fn(Vec<J>) -> BoxFuture<'static, Result<Vec<O>, E>> + Send + Sync;
+/// A job, with the channel on which its caller awaits the outcome.
 type Member<J, O, E> = (J, oneshot::Sender<Result<O, E>>);
 
-/// Takes jobs `J`, each of which has an outcome `O` unless its whole group fails with `E`.
+/// Collects jobs of type `J` into groups and runs each group with one call. Each job gets an
+/// outcome `O`, unless its whole group fails with `E`.
 pub struct Groups<J: Send, O: Send, E: Send> {
     work: Arc<Work<J, O, E>>,
     limits: Limits,
-    /// One for each thread, so that a job wakes no other thread, and outlives no other's runtime.
-    lanes: ThreadLocal<Lane<Member<J, O, E>>>,
+    /// Each thread forms its own groups, so that a job neither wakes another thread nor depends on
+    /// another thread's runtime staying alive.
+    threads: ThreadLocal<ThreadState<Member<J, O, E>>>,
 }
 
-struct Lane<M> {
-    /// The way into the latest group. It closes when that sets off.
-    door: RefCell<mpsc::Sender<M>>,
-    turn: Arc<Semaphore>,
+/// The grouping state of one thread.
+struct ThreadState<M> {
+    /// Adds a job to the newest group. The channel closes when that group starts to run.
+    sender: RefCell<mpsc::Sender<M>>,
+    /// Has a single permit, which a running group holds and the next group waits for.
+    in_flight: Arc<Semaphore>,
 }
 
 impl<J, O, E> Groups<J, O, E>
@@ -49,52 +60,69 @@ where
     O: Send + 'static,
     E: Clone + From<Abandoned> + Send + 'static,
 {
-    /// `work` gives an outcome for each job, in order. It must bound its own queue and its own time.
+    /// `work` runs one group and returns an outcome for each job, in order. It must enforce its own
+    /// limits on queueing and time, as `Groups` has none.
     pub fn new<F>(limits: Limits, work: impl Fn(Vec<J>) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<Vec<O>, E>> + Send + 'static,
     {
-        Self { work: Arc::new(move |jobs| work(jobs).boxed()), limits, lanes: ThreadLocal::new() }
+        Self { work: Arc::new(move |jobs| work(jobs).boxed()), limits, threads: ThreadLocal::new() }
     }
 
-    /// The work goes on even if the caller stops waiting for it.
+    /// Runs `job` as part of a group. The group's work goes on even if the caller stops waiting.
     pub async fn run(&self, job: J) -> Result<O, E> {
         let (reply, outcome) = oneshot::channel();
         self.join((job, reply));
         outcome.await.map_err(|_| Abandoned)?
     }
 
+    /// Adds a job to this thread's newest group, or opens a new group if that one is full or
+    /// running.
     fn join(&self, member: Member<J, O, E>) {
-        let closed = || Lane { door: mpsc::channel(1).0.into(), turn: Semaphore::new(1).into() };
-        let lane = self.lanes.get_or(closed);
-        let mut door = lane.door.borrow_mut();
-        if let Err(refusal) = door.try_send(member) {
-            *door = self.open(refusal.into_inner(), lane.turn.clone());
+        // A thread starts with a closed channel, so that its first job opens a group.
+        let closed = || ThreadState {
+            sender: mpsc::channel(1).0.into(),
+            in_flight: Semaphore::new(1).into(),
+        };
+        let thread = self.threads.get_or(closed);
+        let mut sender = thread.sender.borrow_mut();
+        if let Err(rejected) = sender.try_send(member) {
+            *sender = self.open_group(rejected.into_inner(), thread.in_flight.clone());
         }
     }
 
-    fn open(&self, first: Member<J, O, E>, turn: Arc<Semaphore>) -> mpsc::Sender<Member<J, O, E>> {
-        let (door, mut members) = mpsc::channel(self.limits.largest);
-        door.try_reserve().expect("a new channel has room").send(first);
-        let (work, patience) = (self.work.clone(), self.limits.patience);
+    /// Spawns a group that starts with the job `first`, and returns the sender for adding more.
+    fn open_group(
+        &self,
+        first: Member<J, O, E>,
+        in_flight: Arc<Semaphore>,
+    ) -> mpsc::Sender<Member<J, O, E>> {
+        let (sender, mut receiver) = mpsc::channel(self.limits.largest);
+        sender.try_reserve().expect("a new channel has room").send(first);
+        let (work, max_wait) = (self.work.clone(), self.limits.patience);
         tokio::spawn(async move {
-            let _turn = timeout(patience, turn.acquire()).await;
-            members.close();
+            let _permit = timeout(max_wait, in_flight.acquire()).await;
+            receiver.close();
             let (mut jobs, mut replies) = (Vec::new(), Vec::new());
-            while let Some((job, reply)) = members.recv().await {
+            while let Some((job, reply)) = receiver.recv().await {
                 jobs.push(job);
                 replies.push(reply);
             }
-            answer(replies, work(jobs).await);
+            send_outcomes(replies, work(jobs).await);
         });
-        door
+        sender
     }
 }
 
-fn answer<O, E: Clone>(replies: Vec<oneshot::Sender<Result<O, E>>>, outcomes: Result<Vec<O>, E>) {
+fn send_outcomes<O, E: Clone>(
+    replies: Vec<oneshot::Sender<Result<O, E>>>,
+    outcomes: Result<Vec<O>, E>,
+) {
     match outcomes {
-        Ok(outcomes) => iter::zip(replies, outcomes).for_each(|(to, one)| drop(to.send(Ok(one)))),
-        Err(error) => replies.into_iter().for_each(|to| drop(to.send(Err(error.clone())))),
+        Ok(outcomes) => {
+            iter::zip(replies, outcomes).for_each(|(reply, outcome)| drop(reply.send(Ok(outcome))));
+        }
+        Err(error) => replies.into_iter().for_each(|reply| drop(reply.send(Err(error.clone())))),
     }
 }
 

@@ -1,3 +1,5 @@
+//! Tests of when groups form and run, on a paused clock.
+
 use futures_util::future::join_all;
 use tokio::time::{Instant, sleep};
 
@@ -5,7 +7,8 @@ use super::*;
 
 const LIMITS: Limits = Limits { largest: 4, patience: Duration::from_millis(10) };
 
-/// A group takes as many milliseconds as its first job says, and each job is told its group.
+/// Makes groups that take as many milliseconds as the number of their first job. A job's outcome is
+/// its own number and all the jobs of its group. Job 13 fails its group, and job 666 panics.
 fn groups() -> Groups<u64, (u64, Vec<u64>), Abandoned> {
     Groups::new(LIMITS, async |jobs: Vec<u64>| {
         sleep(Duration::from_millis(jobs[0])).await;
@@ -17,7 +20,8 @@ fn groups() -> Groups<u64, (u64, Vec<u64>), Abandoned> {
     })
 }
 
-/// For each job, sent at its millisecond: its group, and when it was answered.
+/// Sends each `(millisecond, job)` at its time. Returns each job's group, and the millisecond at
+/// which the job was answered.
 async fn outcomes(jobs: &[(u64, u64)]) -> Vec<(Vec<u64>, u128)> {
     let (groups, start) = (groups(), Instant::now());
     let send = async |&(at, job): &(u64, u64)| {
@@ -35,7 +39,7 @@ async fn a_job_on_its_own_waits_for_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn jobs_that_come_while_a_group_is_away_go_together_when_it_is_back() {
+async fn jobs_that_arrive_while_a_group_runs_form_the_next_group() {
     let expected = [(vec![5], 5), (vec![2, 7], 7), (vec![2, 7], 7)];
     assert_eq!(outcomes(&[(0, 5), (1, 2), (3, 7)]).await, expected);
 }
@@ -46,7 +50,7 @@ async fn a_slow_group_holds_up_the_next_only_briefly() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_crowd_is_split_into_groups_of_the_largest_size() {
+async fn many_jobs_are_split_into_groups_of_the_maximum_size() {
     let sizes: Vec<_> = outcomes(&[(0, 1); 9]).await.iter().map(|(group, _)| group.len()).collect();
     assert_eq!(sizes, [4, 4, 4, 4, 4, 4, 4, 4, 1]);
 }
@@ -63,11 +67,11 @@ async fn a_failure_or_a_panic_reaches_its_whole_group_and_no_other() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_caller_who_hangs_up_does_not_take_the_group_along() {
+async fn a_cancelled_caller_does_not_cancel_its_group() {
     let groups = groups();
-    let impatient = timeout(Duration::from_millis(1), groups.run(5));
+    let cancelled = timeout(Duration::from_millis(1), groups.run(5));
 
-    let (first, second) = tokio::join!(biased; impatient, groups.run(6));
+    let (first, second) = tokio::join!(biased; cancelled, groups.run(6));
 
     assert!(first.is_err());
     assert_eq!(second, Ok((6, vec![5, 6])));

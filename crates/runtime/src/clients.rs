@@ -1,4 +1,8 @@
-//! Who a request comes from, as far as trusted proxies vouch for it.
+//! Works out which client a request comes from, believing forwarding headers only as far as trusted
+//! proxies wrote them.
+//!
+//! The *peer* is the other end of the TCP connection, and a *hop* is one address in a forwarding
+//! header. Proxies are *declared* once the operator has set `--trusted-proxies`, even to `none`.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -11,6 +15,7 @@ use ipnet::IpNet;
 
 static X_REAL_IP: HeaderName = HeaderName::from_static("x-real-ip");
 
+/// The flags that describe the proxies in front of this node, by which clients are identified.
 #[derive(Debug, Clone, clap::Args)]
 pub struct ProxySettings {
     /// The proxies in front, as addresses or CIDR ranges separated by commas, or `none`. Until
@@ -34,11 +39,12 @@ fn parse_header(text: &str) -> Result<HeaderName, &'static str> {
     name.ok_or("must be a header that holds bare addresses, such as X-Forwarded-For or X-Real-IP")
 }
 
+/// The address ranges in `--trusted-proxies`.
 #[derive(Debug, Clone)]
 struct TrustedProxies(Vec<IpNet>);
 
 impl TrustedProxies {
-    fn has(&self, address: IpAddr) -> bool {
+    fn contains(&self, address: IpAddr) -> bool {
         self.0.iter().any(|range| range.contains(&address.to_canonical()))
     }
 }
@@ -58,7 +64,8 @@ impl FromStr for TrustedProxies {
     }
 }
 
-/// An IPv4 address, or an IPv6 /64: one subscriber has a whole one of those to choose from.
+/// A client as rate limits count it: an IPv4 address, or an IPv6 /64, because one subscriber can
+/// choose any address in a /64.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Client(IpAddr);
 
@@ -72,7 +79,8 @@ impl From<IpAddr> for Client {
 }
 
 impl Client {
-    /// The IPv4 address, or the IPv6 /48, which is as much as one subscriber is ever given.
+    /// Widens an IPv6 client to its /48, the most that one subscriber is ever given. An IPv4 client
+    /// is unchanged.
     pub(crate) fn network(self) -> Self {
         match self.0 {
             IpAddr::V6(address) => Self(Ipv6Addr::from_bits(address.to_bits() >> 80 << 80).into()),
@@ -87,7 +95,7 @@ impl fmt::Display for Client {
     }
 }
 
-/// Who sent a request, as well as that can be told.
+/// The best guess at which client sent a request, and whether that guess can be relied on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Sender {
     pub client: Client,
@@ -97,11 +105,14 @@ pub struct Sender {
 }
 
 impl ProxySettings {
+    /// Identifies the client even when proxies are not declared. The answer is then certain only
+    /// for a public peer that sent no forwarding header.
     pub fn sender(&self, request: &HttpRequest) -> Sender {
         let client = self.client(request);
         let is_forwarded = || {
-            let usual = [&self.client_ip_header, &X_FORWARDED_FOR, &FORWARDED, &X_REAL_IP];
-            usual.into_iter().any(|name| request.headers().contains_key(name))
+            let forwarding_headers =
+                [&self.client_ip_header, &X_FORWARDED_FOR, &FORWARDED, &X_REAL_IP];
+            forwarding_headers.into_iter().any(|name| request.headers().contains_key(name))
         };
         if self.is_declared() || (is_public(peer(request)) && !is_forwarded()) {
             return Sender { client, is_certain: true };
@@ -112,20 +123,24 @@ impl ProxySettings {
         Sender { client: last_hop.map_or(client, Client::from), is_certain: false }
     }
 
-    /// Whether the operator has said what stands in front, so that clients can be told apart.
+    /// Whether `--trusted-proxies` is set, so that clients can be told apart reliably.
     pub fn is_declared(&self) -> bool {
         self.trusted_proxies.is_some()
     }
 
+    /// The client to which [`Self::address`] belongs.
     pub fn client(&self, request: &HttpRequest) -> Client {
         self.address(request).into()
     }
 
-    /// Whether the request's own peer is a trusted proxy, so that headers which it sets are true.
-    pub fn vouches_for(&self, request: &HttpRequest) -> bool {
-        self.trusted_proxies.as_ref().is_some_and(|trusted| trusted.has(peer(request)))
+    /// Whether the request's peer is a trusted proxy, so that the headers which it sets can be
+    /// believed.
+    pub fn is_from_trusted_proxy(&self, request: &HttpRequest) -> bool {
+        self.trusted_proxies.as_ref().is_some_and(|trusted| trusted.contains(peer(request)))
     }
 
+    /// The client's IP address: the nearest one, starting from the peer, that is not a trusted
+    /// proxy's.
     pub fn address(&self, request: &HttpRequest) -> IpAddr {
         let mut client = peer(request);
         let Some(trusted) = &self.trusted_proxies else {
@@ -136,7 +151,7 @@ impl ProxySettings {
         // address that is not a trusted proxy's. The rest is whatever the client wrote.
         let lines: Vec<_> = request.headers().get_all(&self.client_ip_header).collect();
         let mut hops = lines.iter().rev().flat_map(|line| line.as_bytes().rsplit(|&b| b == b','));
-        while trusted.has(client)
+        while trusted.contains(client)
             && let Some(hop) = hops.next().and_then(parse_hop)
         {
             client = hop;
@@ -161,7 +176,7 @@ fn peer(request: &HttpRequest) -> IpAddr {
     request.peer_addr().map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip())
 }
 
-/// Whether an address is outside the ranges in which proxies and address translators live.
+/// Whether an address is outside the private and special ranges that proxies and NAT gateways use.
 fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(address) => {
@@ -177,7 +192,7 @@ fn is_public(address: IpAddr) -> bool {
     }
 }
 
-/// Some proxies add the port.
+/// Parses one address of a forwarding header. Some proxies add the port to it.
 fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
     let hop = str::from_utf8(hop).ok()?.trim();
     hop.parse().or_else(|_| hop.parse().map(|address: SocketAddr| address.ip())).ok()
@@ -202,12 +217,12 @@ mod tests {
         settings.client(&request.to_http_request())
     }
 
-    fn at(address: &str) -> Client {
+    fn client_at(address: &str) -> Client {
         Client(address.parse().unwrap())
     }
 
     #[test]
-    fn the_header_counts_only_as_far_as_trusted_proxies_vouch() {
+    fn the_header_is_believed_only_as_far_as_trusted_proxies_wrote_it() {
         let cases: [(_, _, &[&[u8]], _); 8] = [
             ("none", "10.0.0.1", &[b"192.0.2.1"], "10.0.0.1"),
             ("10.0.0.0/8", "192.0.2.9", &[b"192.0.2.1"], "192.0.2.9"),
@@ -224,7 +239,7 @@ mod tests {
             ("10.0.0.1", "10.0.0.1", &[b"[2001:db8:1:2:3::4]:80"], "2001:db8:1:2::"),
         ];
         for (trusted, peer, lines, expected) in cases {
-            assert_eq!(client(trusted, peer, lines), at(expected), "{trusted}: {lines:?}");
+            assert_eq!(client(trusted, peer, lines), client_at(expected), "{trusted}: {lines:?}");
         }
     }
 
@@ -243,7 +258,7 @@ mod tests {
             let request =
                 TestRequest::default().peer_addr(SocketAddr::new(peer.parse().unwrap(), 1));
             let request = header.into_iter().fold(request, TestRequest::append_header);
-            let expected = Sender { client: at(client), is_certain };
+            let expected = Sender { client: client_at(client), is_certain };
             assert_eq!(settings.sender(&request.to_http_request()), expected, "{peer} {header:?}");
         }
     }
@@ -256,7 +271,7 @@ mod tests {
             forged in prop::string::bytes_regex(r"(?-u)([ -~\x80-\xff]|10\.0\.0\.1|,){0,20}").unwrap(),
         ) {
             let line = [&forged[..], b", 192.0.2.7"].concat();
-            prop_assert_eq!(client("10.0.0.0/8", "10.0.0.1", &[&line]), at("192.0.2.7"));
+            prop_assert_eq!(client("10.0.0.0/8", "10.0.0.1", &[&line]), client_at("192.0.2.7"));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Reading flags and variables, and ending the process.
+//! Reads flags and environment variables, and turns a program's result into its exit code.
 
 use std::collections::HashSet;
 use std::env;
@@ -8,7 +8,8 @@ use std::process::ExitCode;
 use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, Command, FromArgMatches};
 
-/// Parses, or exits with a message that names both the flag and its variable, and shows no secret.
+/// Parses the command line and the environment. On a bad value it exits with a message that names
+/// both the flag and its variable, and shows no secret.
 pub fn parse_command_line<T: FromArgMatches>(mut command: Command) -> T {
     let matches = command.try_get_matches_from_mut(env::args_os());
     matches.and_then(|matches| T::from_arg_matches(&matches)).unwrap_or_else(|mut error| {
@@ -29,8 +30,9 @@ pub fn parse_command_line<T: FromArgMatches>(mut command: Command) -> T {
     })
 }
 
-/// A misspelt variable would otherwise do nothing, in silence. It cannot be an error, because
-/// Kubernetes adds such variables for a Service named `shortener`.
+/// Warns of each `SHORTENER_*` variable that is not a setting, since a misspelt one would silently
+/// do nothing. It cannot be an error, because Kubernetes adds such variables for a Service named
+/// `shortener`.
 pub fn warn_of_unknown_variables(command: &Command, also_known: &[&str]) {
     let arguments = arguments(command);
     let known: HashSet<_> = arguments
@@ -45,11 +47,13 @@ pub fn warn_of_unknown_variables(command: &Command, also_known: &[&str]) {
     }
 }
 
+/// All arguments of `command` and of its subcommands.
 fn arguments(command: &Command) -> Vec<&Arg> {
     command.get_arguments().chain(command.get_subcommands().flat_map(arguments)).collect()
 }
 
-/// Reports a failure in one line. It is the operator's to mend, so a backtrace would be noise.
+/// Prints a failure as one line, and returns the exit code. The failure is for the operator to fix,
+/// so a backtrace would be noise.
 pub fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,48 +1,57 @@
-//! Slows the guessing of passwords, without letting guessers lock out those who know them.
+//! Slows down the guessing of passwords, without letting guessers lock out the people who know
+//! them.
+//!
+//! A *target* is the link or account that has the password. Each network has a small *reserve* of
+//! guesses at each target, which it can still use when others have exhausted the target's limit.
 
 use std::hash::Hash;
 use std::time::Duration;
 
 use crate::{Client, Limited, RateLimit, Sender};
 
-/// How many wrong guesses an hour a network may make at a password that is over its own limit.
-const RESERVED_GUESSES: u32 = 3;
+/// How many wrong guesses an hour one network may make at a target that is over its limit.
+const RESERVED_GUESSES_PER_HOUR: u32 = 3;
 
-/// Limits wrong guesses for each client, and for each target: the link or account that has the
-/// password. Past a target's limit, only those who have hardly guessed wrong at it may try.
+/// Limits wrong guesses for each client and for each target `T`. Once a target is over its limit,
+/// only networks that have some of their reserve left may try.
 #[derive(Debug)]
 pub struct GuessLimit<T> {
-    /// A client that is not certain may stand for everyone, so it is counted for each target apart.
+    /// Wrong guesses by each client. An uncertain address may be a proxy that stands for everyone,
+    /// so it is counted separately for each target.
     clients: RateLimit<(Client, Option<T>)>,
+    /// Wrong guesses at each target, by anyone.
     targets: RateLimit<T>,
+    /// The reserve of each network at each target.
     reserves: RateLimit<(Client, T)>,
-    /// Bounds the reserved guesses of clients that are not certain, of which a guesser can make up any number.
+    /// Reserved guesses at each target from uncertain addresses. They need a shared bound, because
+    /// a guesser can make up any number of such addresses.
     uncertain: RateLimit<T>,
 }
 
-/// A guess that has been counted. Dropping it leaves it counted, as a wrong one.
+/// A guess that has been counted as wrong. Call [`Guess::refund`] if it turns out to be right.
 #[derive(Debug)]
 pub struct Guess<'a, T> {
     limit: &'a GuessLimit<T>,
     sender: Sender,
     target: T,
     used_reserve: bool,
-    /// The limit of the target that took it, if one did.
+    /// The per-target limit (`targets` or `uncertain`) that counted this guess, if either did.
     counted_in: Option<&'a RateLimit<T>>,
 }
 
 impl<T: Hash + Eq + Copy> GuessLimit<T> {
-    /// Takes wrong guesses a minute. Zero means no limit.
-    pub fn new(for_a_client: u32, for_a_target: u32) -> Self {
+    /// Both rates are in wrong guesses a minute. Zero means no limit.
+    pub fn new(client_rate: u32, target_rate: u32) -> Self {
         Self {
-            clients: RateLimit::per_minute(for_a_client),
-            targets: RateLimit::per_minute(for_a_target),
-            reserves: RateLimit::per(Duration::from_hours(1), RESERVED_GUESSES),
-            uncertain: RateLimit::per_minute(for_a_target),
+            clients: RateLimit::per_minute(client_rate),
+            targets: RateLimit::per_minute(target_rate),
+            reserves: RateLimit::per(Duration::from_hours(1), RESERVED_GUESSES_PER_HOUR),
+            uncertain: RateLimit::per_minute(target_rate),
         }
     }
 
-    /// Counts a guess before it is checked, so that many at once cannot pass the limit.
+    /// Counts a guess, or refuses it. Call this before checking the password, so that concurrent
+    /// guesses cannot exceed the limit.
     pub fn admit(&self, sender: Sender, target: T) -> Result<Guess<'_, T>, Limited> {
         self.clients.spend(&client_key(sender, target))?;
         let used_reserve = self.reserves.spend(&(sender.client.network(), target)).is_ok();
@@ -64,7 +73,7 @@ impl<T: Hash + Eq + Copy> GuessLimit<T> {
 }
 
 impl<T: Hash + Eq + Copy> Guess<'_, T> {
-    /// Takes the guess off every count, because it was right.
+    /// Removes the guess from every count, because it was right or was never checked.
     pub fn refund(self) {
         let Self { limit, sender, target, used_reserve, counted_in } = self;
         limit.clients.refund(&client_key(sender, target));

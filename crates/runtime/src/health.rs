@@ -1,7 +1,8 @@
-//! `/healthz` and `/readyz`.
+//! Serves the health checks `/healthz` (liveness) and `/readyz` (readiness).
 //!
-//! A node that has been ready stays so until it is told to stop or breaks for good. If readiness followed the stores,
-//! their outage would take every node out of the balancer at once, cached answers and all.
+//! A node that has become ready stays ready until it is told to stop or breaks for good. If
+//! readiness depended on the database or Redis, their outage would take every node out of the load
+//! balancer at once, although the nodes could still answer from their caches.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -9,6 +10,7 @@ use actix_web::http::StatusCode;
 use actix_web::http::header::{CACHE_CONTROL, ContentType};
 use actix_web::{HttpResponse, web};
 
+/// The state of this process that `/readyz` reports.
 #[derive(Debug, Default)]
 pub struct Health {
     has_started: AtomicBool,
@@ -17,21 +19,22 @@ pub struct Health {
 }
 
 impl Health {
-    pub(crate) fn started(&self) {
+    pub(crate) fn mark_started(&self) {
         self.has_started.store(true, Ordering::Relaxed);
     }
 
-    /// Fails `/readyz` from now on, for a fault that only a restart ends.
+    /// Makes `/readyz` fail from now on. It is for a fault that only a restart can fix.
     pub fn broken(&self) {
         self.is_broken.store(true, Ordering::Relaxed);
     }
 
-    pub(crate) fn stopping(&self) {
+    pub(crate) fn mark_stopping(&self) {
         self.is_stopping.store(true, Ordering::Relaxed);
     }
 }
 
-/// A balancer asks at the root, and a monitor outside it can reach only the base URL's path.
+/// Mounts the health checks at the root, where a load balancer asks, and under the base URL's path,
+/// which is all that an outside monitor can reach.
 pub(crate) fn routes(config: &mut web::ServiceConfig, base_path: &str) {
     routes_under(config, "");
     if !base_path.is_empty() {

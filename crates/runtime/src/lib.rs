@@ -1,5 +1,5 @@
-//! What each of our servers needs: settings, listeners, logs, health, metrics, rate limits and a
-//! graceful stop. It knows nothing of links.
+//! What each of our servers needs: settings, listeners, logs, health checks, metrics, rate limits
+//! and graceful shutdown. It knows nothing of links.
 
 mod clients;
 mod command_line;

@@ -1,4 +1,4 @@
-//! Logs go to standard error, one event a line.
+//! Sets up logging. Logs go to standard error, one event per line.
 
 use std::io::{self, IsTerminal};
 
@@ -7,6 +7,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
 
+/// The flags that choose the log's format and level.
 #[derive(Debug, clap::Args)]
 pub struct LogSettings {
     /// `text` or `json`. By default, text on a terminal
@@ -25,12 +26,14 @@ enum LogFormat {
 }
 
 impl LogSettings {
-    /// For a command, which says what it did in its own words.
+    /// The settings for a one-off command, which prints its own output and so logs only warnings
+    /// and errors.
     pub fn warnings_as_text() -> Self {
         Self { log_format: Some(LogFormat::Text), log_level: Level::WARN }
     }
 }
 
+/// Installs the global logger and the panic hook. Call it once, at the start of the process.
 pub fn init_logs(settings: &LogSettings) {
     let is_terminal = io::stderr().is_terminal();
     let lines = fmt::layer().with_writer(io::stderr).with_target(false);
@@ -39,7 +42,8 @@ pub fn init_logs(settings: &LogSettings) {
         None if is_terminal => lines.boxed(),
         _ => lines.json().flatten_event(true).with_span_list(false).boxed(),
     };
-    // Any client can make actix log an error by sending it nonsense.
+    // `actix_http` is silenced because any client can make it log an error by sending a malformed
+    // request.
     let filter = Targets::new()
         .with_default(settings.log_level)
         .with_target("actix_server", Level::WARN)

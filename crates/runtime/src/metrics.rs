@@ -1,4 +1,5 @@
-//! Requests and their latency. No label is ever text from a request.
+//! Metrics of HTTP requests and their latency, and the `/metrics` handler. No label is ever text
+//! from a request, which would let clients create any number of series.
 
 use std::time::Duration;
 
@@ -8,10 +9,12 @@ use prometheus::{
     Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts, Registry, TextEncoder,
 };
 
-/// Nearly every redirect is quicker than the library's first bucket. 0.05 is the objective.
-const BUCKETS: [f64; 12] =
+/// The latency histogram's buckets, in seconds. The library's defaults start above nearly every
+/// redirect. 0.05 is the latency objective.
+const LATENCY_BUCKETS: [f64; 12] =
     [0.0001, 0.000_25, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 3.0];
 
+/// The request counter and the latency histogram, which all routes of a process share.
 #[derive(Debug, Clone)]
 pub struct HttpMetrics {
     requests: IntCounterVec,
@@ -23,13 +26,15 @@ impl HttpMetrics {
         let opts = Opts::new("shortener_http_requests_total", "Requests answered");
         let requests = IntCounterVec::new(opts, &["tier", "route", "status"])?;
         let opts = HistogramOpts::new("shortener_http_request_duration_seconds", "Time to answer");
-        let latency = HistogramVec::new(opts.buckets(BUCKETS.to_vec()), &["tier", "route"])?;
+        let latency =
+            HistogramVec::new(opts.buckets(LATENCY_BUCKETS.to_vec()), &["tier", "route"])?;
         registry.register(Box::new(requests.clone()))?;
         registry.register(Box::new(latency.clone()))?;
         Ok(Self { requests, latency })
     }
 
-    /// Looks the labels up once, for a route that can answer only with these statuses.
+    /// Resolves a route's labels once, so that recording a request needs no label lookup.
+    /// `statuses` must list every status that the route can answer with.
     pub fn route(&self, tier: &str, route: &str, statuses: &[StatusCode]) -> RouteMetrics {
         let counter = |&status: &StatusCode| {
             (status, self.requests.with_label_values(&[tier, route, status.as_str()]))
@@ -41,6 +46,7 @@ impl HttpMetrics {
     }
 }
 
+/// The metrics of one route, with their labels already resolved.
 #[derive(Debug)]
 pub struct RouteMetrics {
     requests: Vec<(StatusCode, IntCounter)>,
@@ -58,6 +64,7 @@ impl RouteMetrics {
     }
 }
 
+/// Serves `/metrics` in Prometheus's text format.
 pub(crate) async fn scrape(registry: web::Data<Registry>) -> HttpResponse {
     match TextEncoder::new().encode_to_string(&registry.gather()) {
         Ok(text) => HttpResponse::Ok().content_type(prometheus::TEXT_FORMAT).body(text),

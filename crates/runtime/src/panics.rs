@@ -1,10 +1,12 @@
-//! A panic is a bug. It is logged like any other event, and fails only the request that met it.
+//! Handles panics. A panic is a bug: it is logged like any other event, and fails only the request
+//! in which it happened.
 
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::panic::{self, AssertUnwindSafe};
 
 use futures_util::FutureExt;
 
+/// Replaces the default panic hook with one that writes to the log.
 pub(crate) fn log_panics() {
     panic::set_hook(Box::new(|panic| {
         let backtrace =

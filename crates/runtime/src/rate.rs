@@ -1,7 +1,10 @@
-//! Rate limits, kept on each node in a table of fixed size.
+//! Rate limits, which each node keeps for itself in a table of fixed size.
 //!
-//! A general limiter would not do: the miss limit must be read without being spent and be refunded,
-//! and a flood of new clients must not grow the table.
+//! The method is the generic cell rate algorithm, a token bucket that is stored as one instant: the
+//! time at which the key's bucket will be full again. Each request moves that time later.
+//!
+//! A general-purpose limiter would not do: `--miss-rate` needs to check a limit without spending
+//! from it and to refund a request, and a flood of new clients must not grow the table.
 
 use std::convert::Infallible;
 use std::hash::Hash;
@@ -14,26 +17,29 @@ use tokio::time::Instant;
 
 const MINUTE: Duration = Duration::from_mins(1);
 
-/// When there are more, those seen least are forgotten, and start afresh.
-const TRACKED: usize = 50_000;
+/// How many keys a limit tracks. Beyond that the least used are forgotten, and start with a full
+/// bucket.
+const MAX_TRACKED_KEYS: usize = 50_000;
 
-/// Allows each key a burst of one period's worth, and after that the steady rate.
+/// A rate limit for each key `K`. It allows a burst of one period's worth of requests, and after
+/// that the steady rate.
 #[derive(Debug)]
 pub struct RateLimit<K> {
     period: Duration,
-    /// What one request costs. Zero when there is no limit.
+    /// The time in which a bucket regains one request. It is zero when there is no limit.
     cost: Duration,
-    /// When each key will have paid off all that it has spent.
-    paid_off: Cache<K, Arc<Mutex<Instant>>>,
+    /// When each key's bucket will be full again.
+    full_at: Cache<K, Arc<Mutex<Instant>>>,
 }
 
+/// The error for a request that is over a rate limit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limited {
     pub retry_after_seconds: u64,
 }
 
 impl<K: Hash + Eq + Clone> RateLimit<K> {
-    /// Zero means no limit.
+    /// Allows each key `rate` requests a minute. Zero means no limit.
     pub fn per_minute(rate: u32) -> Self {
         Self::per(MINUTE, rate)
     }
@@ -42,45 +48,51 @@ impl<K: Hash + Eq + Clone> RateLimit<K> {
         Self {
             period,
             cost: period.checked_div(rate).unwrap_or_default(),
-            paid_off: Cache::new(TRACKED),
+            full_at: Cache::new(MAX_TRACKED_KEYS),
         }
     }
 
-    /// Whether `spend` would succeed.
+    /// Says whether [`Self::spend`] would succeed, without counting a request.
     pub fn check(&self, key: &K) -> Result<(), Limited> {
-        let Some(paid_off) = self.paid_off.get(key) else { return Ok(()) };
-        self.after_one_more(*paid_off.lock()).map(drop)
+        let Some(full_at) = self.full_at.get(key) else { return Ok(()) };
+        self.after_one_more(*full_at.lock()).map(drop)
     }
 
+    /// Counts one request, unless the key is over its limit.
     pub fn spend(&self, key: &K) -> Result<(), Limited> {
-        let Some(paid_off) = self.account(key) else { return Ok(()) };
-        let mut paid_off = paid_off.lock();
-        *paid_off = self.after_one_more(*paid_off)?;
+        let Some(full_at) = self.bucket(key) else { return Ok(()) };
+        let mut full_at = full_at.lock();
+        *full_at = self.after_one_more(*full_at)?;
         Ok(())
     }
 
-    /// Spends even past the limit, for work that can no longer be refused.
+    /// Counts one request even if the key is over its limit. It is for work that can no longer be
+    /// refused.
     pub fn charge(&self, key: &K) {
-        if let Some(paid_off) = self.account(key) {
-            let mut paid_off = paid_off.lock();
-            *paid_off = (*paid_off).max(Instant::now()) + self.cost;
+        if let Some(full_at) = self.bucket(key) {
+            let mut full_at = full_at.lock();
+            *full_at = (*full_at).max(Instant::now()) + self.cost;
         }
     }
 
+    /// Takes back one request that was counted.
     pub fn refund(&self, key: &K) {
-        if let Some(paid_off) = self.paid_off.peek(key) {
-            *paid_off.lock() -= self.cost;
+        if let Some(full_at) = self.full_at.peek(key) {
+            *full_at.lock() -= self.cost;
         }
     }
 
-    fn account(&self, key: &K) -> Option<Arc<Mutex<Instant>>> {
+    /// Finds or creates a key's bucket. Returns `None` when there is no limit.
+    fn bucket(&self, key: &K) -> Option<Arc<Mutex<Instant>>> {
         let fresh = || Ok::<_, Infallible>(Arc::new(Mutex::new(Instant::now())));
-        (!self.cost.is_zero()).then(|| self.paid_off.get_or_insert_with(key, fresh).ok())?
+        (!self.cost.is_zero()).then(|| self.full_at.get_or_insert_with(key, fresh).ok())?
     }
 
-    fn after_one_more(&self, paid_off: Instant) -> Result<Instant, Limited> {
+    /// When a bucket would be full again after one more request, or an error if it has no room for
+    /// one.
+    fn after_one_more(&self, full_at: Instant) -> Result<Instant, Limited> {
         let now = Instant::now();
-        let later = paid_off.max(now) + self.cost;
+        let later = full_at.max(now) + self.cost;
         match later.saturating_duration_since(now + self.period) {
             Duration::ZERO => Ok(later),
             wait => {
@@ -138,6 +150,6 @@ mod tests {
             limit.spend(&key).unwrap();
             assert!(key % 100 != 0 || limit.spend(&0).is_err(), "freed after {key}");
         }
-        assert!(limit.paid_off.len() <= TRACKED + 100);
+        assert!(limit.full_at.len() <= MAX_TRACKED_KEYS + 100);
     }
 }

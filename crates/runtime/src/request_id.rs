@@ -1,4 +1,4 @@
-//! The id that ties a reply to its lines in the log.
+//! Request ids, which tie a response to its lines in the log.
 
 use std::time::Duration;
 
@@ -8,11 +8,13 @@ use actix_web::http::{Method, StatusCode};
 
 const HEADER: HeaderName = HeaderName::from_static("x-request-id");
 
+/// The id of one request, which is logged and returned in `X-Request-Id`.
 #[derive(Debug)]
 pub struct RequestId(String);
 
 impl RequestId {
-    /// The caller's or the balancer's own id, if it is plain enough for any log. Else a new one.
+    /// Takes the id that the caller or the load balancer sent, if it is short and has only
+    /// characters that are safe in any log. Otherwise makes a random one.
     pub fn of(request: &HttpRequest) -> Self {
         let is_plain = |id: &&str| {
             (1..=128).contains(&id.len())
@@ -22,12 +24,13 @@ impl RequestId {
         Self(given.map_or_else(|| format!("{:016x}", rand::random::<u64>()), str::to_owned))
     }
 
-    /// For all that is logged while the request is served.
+    /// A span that adds this id to everything that is logged while the request is served.
     pub fn span(&self) -> tracing::Span {
         tracing::error_span!("request", request_id = self.0)
     }
 
-    /// Leaves out the query and the client's address, either of which may be private.
+    /// Writes the request's line of the access log. It leaves out the query and the client's
+    /// address, either of which may be private.
     pub fn log(&self, method: &Method, path: &str, status: StatusCode, took: Duration) {
         tracing::info!(
             request_id = self.0,
@@ -43,6 +46,7 @@ impl RequestId {
         &self.0
     }
 
+    /// Sets `X-Request-Id` in a response's headers.
     pub fn add_to(&self, headers: &mut HeaderMap) {
         headers.insert(HEADER, HeaderValue::try_from(&self.0).expect("an id is plain ASCII"));
     }

@@ -1,4 +1,7 @@
-//! The two listeners, from binding to the graceful stop.
+//! Runs a node's two HTTP listeners, from binding to graceful shutdown.
+//!
+//! The *public* listener serves visitors and the API. The *ops* listener serves `/metrics` to
+//! operators. Both serve the health checks.
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -16,22 +19,28 @@ use crate::health::{self, Health};
 use crate::metrics::{self, HttpMetrics};
 use crate::{ProxySettings, ServerSettings};
 
-/// Longer than balancers keep an idle connection, Google's 600 s included. If we closed first, a
-/// request that crossed with the close would come back as a 502.
+/// How long an idle connection stays open. It is longer than load balancers keep theirs, including
+/// Google's 600 s: if we closed first, a request that crossed with the close would get a 502.
 const KEEP_ALIVE: Duration = Duration::from_secs(620);
 
-/// How long open requests get to finish, in seconds.
-const STOP_TIMEOUT: u64 = 15;
+/// How long open requests get to finish at shutdown.
+const SHUTDOWN_TIMEOUT_SECONDS: u64 = 15;
 
-/// For a client to send the head of a request, once it has connected or begun.
-const HEAD_DEADLINE: Duration = Duration::from_secs(5);
+/// How long a client has to send a request's line and headers, once it has connected or begun to
+/// send them.
+const REQUEST_HEAD_TIMEOUT: Duration = Duration::from_secs(5);
 
-const BACKLOG: i32 = 4_096;
+/// How many connections may wait to be accepted. The standard library's 128 drops connections in a
+/// burst.
+const LISTEN_BACKLOG: i32 = 4_096;
 
+/// A server whose ports are bound but not yet served. The tiers are built from its public fields,
+/// and then [`Server::run`] serves their routes.
 #[derive(Debug)]
 pub struct Server {
     pub registry: Registry,
     pub http_metrics: HttpMetrics,
+    /// The public listener's actual address, which has the real port if `--listen` gave port 0.
     pub address: SocketAddr,
     pub site: Site,
     pub proxies: ProxySettings,
@@ -43,7 +52,8 @@ pub struct Server {
 }
 
 impl Server {
-    /// Comes before all else, so that a port in use is found before anything is changed.
+    /// Binds both ports. Call it before anything else, so that a port in use is found before
+    /// anything has been changed.
     pub fn bind(settings: &ServerSettings) -> anyhow::Result<Self> {
         let public = listen(settings.listen, "--listen")?;
         let ops = listen(ops_address(settings)?, "--ops-listen")?;
@@ -67,8 +77,8 @@ impl Server {
         })
     }
 
-    /// Serves until SIGTERM or Ctrl-C. `/readyz` fails until `ready` is done; if that fails, so
-    /// does this.
+    /// Serves `routes` until SIGTERM or Ctrl-C. `/readyz` fails until `ready` completes, and an
+    /// error from `ready` stops the server and is returned.
     pub async fn run(
         self,
         ready: impl Future<Output = anyhow::Result<()>>,
@@ -96,28 +106,28 @@ impl Server {
             .run();
         let public = HttpServer::new(move || app().configure(routes.clone()))
             .workers(self.workers)
-            .max_connections(connections.max_for_a_worker)
+            .max_connections(connections.max_per_worker)
             .on_connect(connections.on_connect())
             .keep_alive(KEEP_ALIVE)
-            .client_request_timeout(HEAD_DEADLINE)
-            .shutdown_timeout(STOP_TIMEOUT)
+            .client_request_timeout(REQUEST_HEAD_TIMEOUT)
+            .shutdown_timeout(SHUTDOWN_TIMEOUT_SECONDS)
             .disable_signals()
             .listen(self.public)?
             .run();
         let (public_handle, ops_handle) = (public.handle(), ops.handle());
         tracing::info!(%address, %ops_address, version = env!("CARGO_PKG_VERSION"), "listening");
 
-        let lifetime = async {
+        let lifecycle = async {
             tokio::select! {
                 () = signals.next() => {}
                 outcome = ready => {
                     outcome?;
-                    health.started();
+                    health.mark_started();
                     signals.next().await;
                 }
             }
             tracing::info!(drain_delay = ?self.drain_delay, "stopping");
-            health.stopping();
+            health.mark_stopping();
             // A second signal cuts the drain short.
             tokio::select! {
                 () = sleep(self.drain_delay) => {}
@@ -127,12 +137,13 @@ impl Server {
             ops_handle.stop(false).await;
             anyhow::Ok(())
         };
-        tokio::try_join!(lifetime, async { Ok(public.await?) }, async { Ok(ops.await?) })?;
+        tokio::try_join!(lifecycle, async { Ok(public.await?) }, async { Ok(ops.await?) })?;
         tracing::info!("stopped");
         Ok(())
     }
 }
 
+/// `--ops-listen`, or by default the public address with 1000 added to its port.
 fn ops_address(settings: &ServerSettings) -> anyhow::Result<SocketAddr> {
     let port = match (settings.ops_listen, settings.listen.port()) {
         (Some(address), _) => return Ok(address),
@@ -142,22 +153,24 @@ fn ops_address(settings: &ServerSettings) -> anyhow::Result<SocketAddr> {
     Ok(SocketAddr::new(settings.listen.ip(), port))
 }
 
-/// The standard library's own backlog of 128 drops connections in a burst.
+/// Binds a listener with our own backlog and socket options. `flag` names the setting in an error.
 fn listen(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
     use socket2::{Domain, Socket, Type};
     let listen = || {
         let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
         socket.set_reuse_address(true)?;
-        // Connections inherit this. It ends those of clients that have stopped reading.
+        // Accepted connections inherit this timeout, which closes those whose clients have stopped
+        // reading.
         #[cfg(target_os = "linux")]
         socket.set_tcp_user_timeout(Some(Duration::from_secs(30)))?;
         socket.bind(&address.into())?;
-        socket.listen(BACKLOG)?;
+        socket.listen(LISTEN_BACKLOG)?;
         std::io::Result::Ok(socket.into())
     };
     listen().with_context(|| format!("cannot listen on {address} ({flag})"))
 }
 
+/// SIGTERM and SIGINT, either of which asks the server to stop.
 struct StopSignals {
     terminate: Signal,
     interrupt: Signal,

@@ -1,4 +1,4 @@
-//! How a server listens and stops, and the address under which the world knows it.
+//! The settings for how a server listens and stops, and for its public address.
 
 use std::net::SocketAddr;
 use std::num::NonZeroU8;
@@ -9,6 +9,7 @@ use shortener_core::{BaseUrl, HostName, Site};
 
 use crate::{LogSettings, ProxySettings};
 
+/// The flags that every server has, whichever tiers it runs.
 #[derive(Debug, clap::Args)]
 pub struct ServerSettings {
     /// Where to serve
@@ -49,6 +50,7 @@ pub struct ServerSettings {
     pub logs: LogSettings,
 }
 
+/// The flags that say under which URLs the short links are published.
 #[derive(Debug, clap::Args)]
 pub struct AddressSettings {
     /// What short URLs start with. A path in it moves all routes under that. By default
@@ -62,18 +64,21 @@ pub struct AddressSettings {
 }
 
 impl AddressSettings {
-    /// Never taken from a request, whose `Host` anyone can write.
+    /// The base URL and the domains. They are never taken from a request, because anyone can forge
+    /// `Host`.
     pub fn site(&self) -> Site {
         self.site_or_port(8080)
     }
 
+    /// The base URL and the domains, with `http://localhost:PORT` as the default base URL.
     pub fn site_or_port(&self, port: u16) -> Site {
         let base_url = self.base_url.clone().unwrap_or_else(|| BaseUrl::localhost(port));
         Site::new(base_url, self.domains.as_ref().map_or(&[], |domains| &domains.0))
     }
 }
 
-/// It may be empty, as a Compose file leaves a variable that it passes on.
+/// The hosts in `--domains`. The list may be empty, because a Compose file passes on an unset
+/// variable as an empty one.
 #[derive(Debug, Clone)]
 struct Domains(Vec<HostName>);
 
