@@ -1,4 +1,8 @@
-//! What both tiers and the commands stand on: the database, Redis, and the history that ties the two together.
+//! Opens the storage that both tiers and the commands share: the database and Redis.
+//!
+//! An *incarnation* is a stretch of a database's life in which it cannot have gone back in time. A
+//! restart, a failover or a restore starts a new one. This crate passes the current incarnation's
+//! id from the database to the cache, which ignores the entries of any other.
 
 mod peers;
 
@@ -12,19 +16,24 @@ use shortener_core::{HistoryId, Site};
 use store::{DatabaseUrl, LagSettings, Monitor, PostgresUrl};
 use tokio::sync::watch;
 
+/// A node's database address and Redis connection, and the incarnation id that ties them together.
 #[derive(Debug)]
 pub struct Backends {
     pub database: DatabaseUrl,
+    /// `None` without `--redis-url`.
     pub cache: Option<Cache>,
-    /// Stays `None` on SQLite, which has neither Redis nor replicas.
+    /// The database's current incarnation, or `None` until it has been read. It stays `None` on
+    /// SQLite, which has neither Redis nor replicas.
     pub history: watch::Receiver<Option<HistoryId>>,
+    /// Watches PostgreSQL in the background. `None` on SQLite.
     monitor: Option<Monitor>,
-    /// The settings of Redis on which all nodes must agree, by the name of each flag.
+    /// The Redis settings on which all nodes must agree, keyed by flag name.
     cache_settings: BTreeMap<String, String>,
 }
 
 impl Backends {
-    /// Neither store need be up. `replicas` tell the history to a node that starts while the primary is down.
+    /// Connects to the database and Redis, neither of which needs to be up yet. `replicas` let a
+    /// node that starts while the primary is down learn the incarnation.
     pub async fn connect(
         database: &DatabaseUrl,
         replicas: &[PostgresUrl],
@@ -52,35 +61,38 @@ impl Backends {
         Ok(Self { database: database.clone(), cache, history, monitor, cache_settings })
     }
 
-    /// Reads the history now, so that Redis and the replicas serve from the first request on.
+    /// Reads the incarnation now, so that Redis and the replicas can be used from the first request
+    /// on.
     pub async fn read_history(&self) {
         if let Some(monitor) = &self.monitor
             && let Err(cause) = monitor.refresh().await
         {
-            tracing::debug!(%cause, "the history will be read once the primary answers");
+            tracing::debug!(%cause, "the database's incarnation will be read once the primary answers");
         }
     }
 
-    /// Starts to compare this node's settings with those of the others, in the background. `more` are
-    /// further ones, by the name of each flag, on which the nodes that have them must agree.
+    /// Starts a background task that compares this node's settings with those of the other nodes.
+    /// `extra_settings`, keyed by flag name, are compared only among the nodes that have them. On
+    /// SQLite this does nothing.
     pub fn compare_with_peers(
         &self,
         site: &Site,
         lag: &LagSettings,
-        more: BTreeMap<String, String>,
+        extra_settings: BTreeMap<String, String>,
         registry: &Registry,
     ) -> prometheus::Result<()> {
         let Some(monitor) = self.monitor.clone() else { return Ok(()) };
         let mut settings = self.cache_settings.clone();
         settings
             .insert("max-replica-lag".to_owned(), format_duration(lag.max_replica_lag).to_string());
-        settings.extend(site_settings(site).into_iter().chain(more));
-        tokio::spawn(peers::Comparison::new(monitor, settings, registry)?.run());
+        settings.extend(site_settings(site).into_iter().chain(extra_settings));
+        let comparison = peers::Comparison::new(monitor, settings, registry)?;
+        tasks::supervise("peer_comparison", move || comparison.clone().run());
         Ok(())
     }
 }
 
-/// The flags that give a site, each with its value.
+/// The values of `--base-url` and `--domains` that describe `site`, keyed by flag name.
 pub fn site_settings(site: &Site) -> BTreeMap<String, String> {
     let others: Vec<_> =
         site.domains().filter_map(|domain| domain.name().map(str::to_owned)).collect();

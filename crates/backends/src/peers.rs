@@ -1,6 +1,7 @@
-//! Says so when nodes of one installation disagree on a setting that they must share.
+//! Reports when the nodes of one installation disagree on a setting that they must share.
 //!
-//! No node refuses to run for that, since a rolling change passes through just such a state.
+//! A *peer* is another node that uses the same database. A mismatch is logged and exported as a
+//! metric, but stops no node, because every rolling change of a setting passes through that state.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -10,12 +11,15 @@ use prometheus::{IntGaugeVec, Opts, Registry};
 use store::{Monitor, Node};
 use tokio::time::sleep;
 
-const INTERVAL: Duration = Duration::from_secs(2);
+const COMPARISON_INTERVAL: Duration = Duration::from_secs(2);
 
-#[derive(Debug)]
+/// The background task that publishes this node's settings and compares them with its peers'.
+#[derive(Debug, Clone)]
 pub(crate) struct Comparison {
     monitor: Monitor,
-    own: Node,
+    this_node: Node,
+    /// 1 for each setting on which a peer disagrees. It also remembers what has been logged, so
+    /// that each change is logged once.
     mismatches: IntGaugeVec,
 }
 
@@ -36,29 +40,29 @@ impl Comparison {
             program.file_name().unwrap_or_default().display(),
             host.nodename().to_string_lossy()
         );
-        Ok(Self { monitor, own: Node { id: rand::random(), name, settings }, mismatches })
+        Ok(Self { monitor, this_node: Node { id: rand::random(), name, settings }, mismatches })
     }
 
-    /// Runs for ever.
+    /// Publishes and compares the settings at each interval. It never returns.
     pub async fn run(self) {
         loop {
-            match self.monitor.check_in(&self.own).await {
+            match self.monitor.check_in(&self.this_node).await {
                 Ok(peers) => self.compare(&peers),
                 Err(cause) => {
                     tracing::debug!(%cause, "cannot compare settings with the other nodes");
                 }
             }
-            sleep(INTERVAL).await;
+            sleep(COMPARISON_INTERVAL).await;
         }
     }
 
     fn compare(&self, peers: &[Node]) {
-        for (flag, ours) in &self.own.settings {
-            let other = peers.iter().find_map(|peer| {
+        for (flag, ours) in &self.this_node.settings {
+            let mismatch = peers.iter().find_map(|peer| {
                 Some((peer, peer.settings.get(flag).filter(|&theirs| theirs != ours)?))
             });
             let gauge = self.mismatches.with_label_values(&[flag]);
-            match (other, gauge.get()) {
+            match (mismatch, gauge.get()) {
                 (Some((peer, theirs)), 0) => tracing::error!(
                     setting = format!("--{flag}"),
                     ours,
@@ -69,7 +73,7 @@ impl Comparison {
                 (None, 1) => tracing::info!(setting = format!("--{flag}"), "all nodes agree again"),
                 _ => {}
             }
-            gauge.set(other.is_some().into());
+            gauge.set(mismatch.is_some().into());
         }
     }
 }

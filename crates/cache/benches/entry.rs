@@ -1,4 +1,5 @@
-//! What an entry costs to write, and to read on every visit that memory does not answer.
+//! Measures encoding an entry, and decoding one, which happens on every visit that a node's memory
+//! cannot answer.
 
 use std::hint::black_box;
 

@@ -1,9 +1,12 @@
-//! Keys and entries, as `redis-cli` shows them: `link:x7Kp2Qa` holds
+//! The format of a link's key and value in Redis. The value is called an *entry*.
+//!
+//! For example, `link:x7Kp2Qa` holds
 //! `0 5f0c1e9a7b3d2c48 {"id":7,"owner":1,"url":"https://example.com/"}`.
 //!
-//! An entry starts with the link's version and the [`HistoryId`] of the database that it came from,
-//! which is all that put-if-newer reads. What follows may change. An entry of another history counts
-//! as absent, so neither a restore nor another installation on the same Redis can mislead a visitor.
+//! An entry starts with the link's version and the id of the database incarnation ([`HistoryId`])
+//! that it was read from. `put_if_newer.lua` reads only those two, so the JSON after them may
+//! change. An entry of another incarnation counts as absent, so neither a restored database nor
+//! another installation on the same Redis can send a visitor to the wrong place.
 
 use std::borrow::Cow;
 
@@ -13,6 +16,7 @@ use shortener_core::{
     Version,
 };
 
+/// The Redis key of a link: `link:CODE` on the default domain, else `link@DOMAIN/CODE`.
 pub fn key(LinkKey { domain, code }: &LinkKey) -> String {
     match domain.name() {
         None => format!("link:{code}"),
@@ -20,7 +24,8 @@ pub fn key(LinkKey { domain, code }: &LinkKey) -> String {
     }
 }
 
-/// A field from a later release may restrict the link, so it must not be passed over.
+/// The JSON part of an entry. Unknown fields are refused, because a field from a later release may
+/// restrict the link.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Body<'a> {
@@ -37,6 +42,7 @@ struct Body<'a> {
     alias: bool,
 }
 
+/// Formats the entry for a link that was read in the given incarnation.
 pub fn encode(target: &Target, history: HistoryId) -> String {
     let (url, options, gone) = match &target.state {
         TargetState::Active(url) => (Some(url), None, None),
@@ -49,6 +55,7 @@ pub fn encode(target: &Target, history: HistoryId) -> String {
     format!("{} {history} {}", target.version, body.expect("an entry is plain data"))
 }
 
+/// Parses an entry. Returns `None` if it belongs to another incarnation or cannot be parsed.
 pub fn decode(entry: &[u8], history: HistoryId) -> Option<Target> {
     let (version, rest) = str::from_utf8(entry).ok()?.split_once(' ')?;
     let (source, body) = rest.split_once(' ')?;
@@ -108,7 +115,7 @@ mod tests {
     }
 
     #[test]
-    fn options_read_back_whole() {
+    fn options_survive_a_round_trip() {
         let entry = r#"0 fffffffffffffffe {"id":7,"url":"https://example.com/","options":{"max_visits":5}}"#;
         assert_eq!(encode(&decode(entry.as_bytes()).unwrap()), entry);
         assert_eq!(decode(entry.replace("max_visits", "unheard_of").as_bytes()), None);
@@ -130,7 +137,7 @@ mod tests {
     }
 
     #[test]
-    fn an_entry_of_another_history_or_of_none_is_absent() {
+    fn an_entry_of_another_incarnation_or_of_none_is_absent() {
         for start in ["0 00000000000000ff", "0"] {
             assert_eq!(
                 decode(format!(r#"{start} {{"id":7,"url":"https://example.com/"}}"#).as_bytes()),
@@ -143,7 +150,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(62), ..Default::default() })]
 
         #[test]
-        fn an_entry_reads_back_whole(url in "[ -~]{1,80}", version in 0..i64::MAX, is_alias: bool) {
+        fn an_entry_survives_a_round_trip(url in "[ -~]{1,80}", version in 0..i64::MAX, is_alias: bool) {
             let state = TargetState::Active(Destination::from_stored(url));
             let target = Target { version: Version(version), id: LinkId(version), owner: None, is_alias, state };
             prop_assert_eq!(decode(encode(&target).as_bytes()), Some(target));

@@ -1,4 +1,9 @@
-//! Links in Redis. Nothing here is the only copy: Redis can be emptied or lost at any moment.
+//! The cache of links in Redis. Redis never holds the only copy of anything, so it can be emptied
+//! or lost at any moment.
+//!
+//! A *put* writes a link's [`entry`] unless Redis already has a newer version of it. Each entry
+//! names its *incarnation*: the stretch of the database's life, between restarts, failovers and
+//! restores, in which it was read. Entries of any other incarnation count as absent.
 
 mod connection;
 pub mod entry;
@@ -18,19 +23,23 @@ use prometheus::Registry;
 use shortener_core::{HistoryId, LinkKey, Target};
 use tokio::sync::{Semaphore, watch};
 
-use connection::Connection;
-pub use connection::Spell;
+pub use connection::ConnectedPeriod;
+use connection::{Connection, Watcher};
 use metrics::Metrics;
 use puts::Put;
 pub use settings::{CacheSettings, RedisUrl};
 
-const GROUPS: Limits = Limits { largest: 128, patience: Duration::from_millis(1) };
+const GROUP_LIMITS: Limits = Limits { largest: 128, patience: Duration::from_millis(1) };
 
-/// How many keys go out before a reply is read. A command has its deadline from when it is sent.
+/// How many keys are sent before their replies are awaited. It is bounded because a command's
+/// timeout runs from when it is sent, and so includes its wait behind the others.
 const PIPELINE_DEPTH: usize = 64;
-const BACKGROUND_PUTS: usize = 1_024;
+/// How many puts that nobody awaits may be under way at once.
+const MAX_BACKGROUND_PUTS: usize = 1_024;
+/// The lifetime of an entry whose version a failover may still undo.
 const BRIEF_TTL: Duration = Duration::from_secs(5);
 
+/// Why Redis gave no answer. Callers go on without the cache.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum CacheError {
     #[error("Redis is down, and is skipped until it answers again")]
@@ -41,16 +50,23 @@ pub enum CacheError {
     Abandoned(#[from] grouping::Abandoned),
 }
 
+/// Which time to live a put gives its entry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Lifetime {
+    /// At most [`BRIEF_TTL`].
     Brief,
-    Usual,
+    /// `--cache-ttl`.
+    Normal,
+    /// `--viral-ttl`.
     Viral,
 }
 
+/// A handle for reading and writing links in Redis. Clones share one connection.
 #[derive(Debug, Clone)]
 pub struct Cache {
     connection: Arc<Connection>,
+    /// Keeps the connection working until the last clone of the cache is dropped.
+    _watcher: Arc<Watcher>,
     metrics: Arc<Metrics>,
     reads: Arc<Groups<String, Value, CacheError>>,
     puts: Arc<Groups<Put, (), CacheError>>,
@@ -61,8 +77,10 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// `None` without `--redis-url`. A Redis that is down is no error, but a wrong password is.
-    /// Redis is skipped until `history` says whose entries are wanted.
+    /// Connects to Redis, or returns `None` without `--redis-url`.
+    ///
+    /// A Redis that is down is not an error, but a wrong password is. Redis is skipped until
+    /// `history` gives the database's incarnation.
     pub async fn connect(
         settings: &CacheSettings,
         history: watch::Receiver<Option<HistoryId>>,
@@ -70,31 +88,33 @@ impl Cache {
     ) -> Result<Option<Self>, CacheError> {
         let Some(url) = &settings.redis_url else { return Ok(None) };
         let metrics = Arc::new(Metrics::new(registry));
-        let connection = Connection::start(url.clone(), metrics.is_up.clone()).await?;
+        let (connection, watcher) = Connection::start(url.clone(), metrics.is_up.clone()).await?;
 
         Ok(Some(Self {
-            reads: reads::grouped(GROUPS, connection.clone(), metrics.clone()).into(),
-            puts: puts::grouped(GROUPS, connection.clone(), metrics.clone()).into(),
+            reads: reads::grouped(GROUP_LIMITS, connection.clone(), metrics.clone()).into(),
+            puts: puts::grouped(GROUP_LIMITS, connection.clone(), metrics.clone()).into(),
             connection,
+            _watcher: watcher.into(),
             metrics,
-            background_puts: Arc::new(Semaphore::new(BACKGROUND_PUTS)),
+            background_puts: Arc::new(Semaphore::new(MAX_BACKGROUND_PUTS)),
             history,
             ttl: settings.cache_ttl,
             viral_ttl: settings.viral_ttl,
         }))
     }
 
-    /// No entry is older than this.
+    /// The longest time to live that any entry is given.
     pub fn longest_lifetime(&self) -> Duration {
         self.ttl.max(self.viral_ttl)
     }
 
-    /// Waits until Redis is up.
-    pub async fn next_spell(&self) -> Spell {
-        self.connection.next_spell().await
+    /// Waits until Redis is connected, and returns a handle that tells when that connection ends.
+    pub async fn next_spell(&self) -> ConnectedPeriod {
+        self.connection.next_connected_period().await
     }
 
-    /// An entry of another history, or one that this release cannot read, counts as absent.
+    /// Reads a link. An entry of another incarnation, or one that this release cannot decode,
+    /// counts as absent.
     pub async fn get(&self, key: &LinkKey) -> Result<Option<Target>, CacheError> {
         let history = self.history()?;
         Ok(self
@@ -109,34 +129,37 @@ impl Cache {
     pub async fn put(&self, links: &[(LinkKey, Target)]) -> Result<(), CacheError> {
         for chunk in links.chunks(PIPELINE_DEPTH) {
             try_join_all(
-                chunk.iter().map(|(key, target)| self.put_for(key, target, Lifetime::Usual)),
+                chunk
+                    .iter()
+                    .map(|(key, target)| self.put_with_lifetime(key, target, Lifetime::Normal)),
             )
             .await?;
         }
         Ok(())
     }
 
-    /// A put that nobody waits for. It is dropped if too many are under way.
+    /// Puts a link in the background. The put is dropped if too many are under way.
     pub fn put_later(&self, key: LinkKey, target: Target) {
-        self.put_later_for(key, target, Lifetime::Usual);
+        self.spawn_put(key, target, Lifetime::Normal);
     }
 
-    /// The same, for a version that the database may yet lose. Nothing could replace it then.
+    /// Puts a link in the background, with a lifetime of a few seconds. It is for a version that a
+    /// failover may still undo: the older version that would remain could not replace the entry.
     pub fn put_briefly(&self, key: LinkKey, target: Target) {
-        self.put_later_for(key, target, Lifetime::Brief);
+        self.spawn_put(key, target, Lifetime::Brief);
     }
 
-    fn put_later_for(&self, key: LinkKey, target: Target, lifetime: Lifetime) {
+    fn spawn_put(&self, key: LinkKey, target: Target, lifetime: Lifetime) {
         let Ok(permit) = self.background_puts.clone().try_acquire_owned() else { return };
         let cache = self.clone();
         tokio::spawn(async move {
             // The metrics count a failure, and the next lookup makes up for it.
-            let _ = cache.put_for(&key, &target, lifetime).await;
+            let _ = cache.put_with_lifetime(&key, &target, lifetime).await;
             drop(permit);
         });
     }
 
-    async fn put_for(
+    async fn put_with_lifetime(
         &self,
         key: &LinkKey,
         target: &Target,
@@ -144,7 +167,7 @@ impl Cache {
     ) -> Result<(), CacheError> {
         let ttl = match lifetime {
             Lifetime::Brief => self.ttl.min(BRIEF_TTL),
-            Lifetime::Usual => self.ttl,
+            Lifetime::Normal => self.ttl,
             Lifetime::Viral => self.viral_ttl,
         };
         self.puts
@@ -152,6 +175,7 @@ impl Cache {
             .await
     }
 
+    /// The database's current incarnation. While it is unknown, Redis is skipped.
     fn history(&self) -> Result<HistoryId, CacheError> {
         self.history.borrow().ok_or(CacheError::Skipped)
     }

@@ -1,19 +1,23 @@
-//! How Redis is doing, as this node sees it.
+//! The metrics of this node's use of Redis.
 
 use prometheus::{IntCounter, IntCounterVec, IntGauge, Opts, Registry};
 
+/// Whether Redis is in use, and the outcomes of each kind of command.
 #[derive(Debug)]
 pub(crate) struct Metrics {
     pub is_up: IntGauge,
     pub get: Outcomes,
     pub put: Outcomes,
+    /// The commands that count requests to find viral links.
     pub count: Outcomes,
 }
 
+/// The counters of one kind of command.
 #[derive(Debug)]
 pub(crate) struct Outcomes {
     pub ok: IntCounter,
     pub failed: IntCounter,
+    /// Commands that were not sent, because Redis was known to be down.
     pub skipped: IntCounter,
 }
 

@@ -1,4 +1,4 @@
-//! Puts that come at the same time go as one script.
+//! Sends concurrent puts to Redis as one call of a script.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,17 +9,19 @@ use futures_util::future::try_join_all;
 use grouping::{Groups, Limits};
 use shortener_core::{HistoryId, LinkKey, Target};
 
-use crate::connection::{Connection, keys_in_a_command};
+use crate::connection::{Connection, max_keys_per_command};
 use crate::metrics::Metrics;
 use crate::{CacheError, entry};
 
-/// The only way that an entry is written. It is sent whole each time, since a restarted Redis has
-/// forgotten its scripts.
+/// The script through which every entry is written. Its full text is sent each time, because a
+/// restarted Redis has forgotten its scripts.
 const PUT_IF_NEWER: &str = include_str!("put_if_newer.lua");
 
+/// One link's key and arguments for the put-if-newer script.
 #[derive(Debug)]
 pub(crate) struct Put {
     key: String,
+    /// The entry, its time to live in milliseconds, and whether the put is a brief one.
     arguments: [String; 3],
 }
 
@@ -37,6 +39,7 @@ impl Put {
     }
 }
 
+/// Makes the queue that batches puts.
 pub(crate) fn grouped(
     limits: Limits,
     connection: Arc<Connection>,
@@ -46,7 +49,7 @@ pub(crate) fn grouped(
         let (connection, metrics) = (connection.clone(), metrics.clone());
         async move {
             let put = async |client: Client| {
-                let commands = puts.chunks(keys_in_a_command(&client)).map(|puts| {
+                let commands = puts.chunks(max_keys_per_command(&client)).map(|puts| {
                     let keys: Vec<_> = puts.iter().map(|put| put.key.as_str()).collect();
                     let arguments: Vec<_> =
                         puts.iter().flat_map(|put| &put.arguments).map(String::as_str).collect();

@@ -1,4 +1,4 @@
-//! Reads that come at the same time go as one `MGET`.
+//! Sends concurrent reads to Redis as one `MGET`.
 
 use std::sync::Arc;
 
@@ -9,9 +9,10 @@ use futures_util::future::try_join_all;
 use grouping::{Groups, Limits};
 
 use crate::CacheError;
-use crate::connection::{Connection, keys_in_a_command};
+use crate::connection::{Connection, max_keys_per_command};
 use crate::metrics::Metrics;
 
+/// Makes the queue that batches reads. A job is a Redis key, and its outcome is the raw value.
 pub(crate) fn grouped(
     limits: Limits,
     connection: Arc<Connection>,
@@ -22,7 +23,8 @@ pub(crate) fn grouped(
         async move {
             let get = async |client: Client| {
                 try_join_all(
-                    keys.chunks(keys_in_a_command(&client)).map(|keys| client.mget(keys.to_vec())),
+                    keys.chunks(max_keys_per_command(&client))
+                        .map(|keys| client.mget(keys.to_vec())),
                 )
                 .await
             };

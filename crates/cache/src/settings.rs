@@ -1,4 +1,4 @@
-//! Where Redis is, and how long entries live.
+//! The settings of the cache: where Redis is, and how long entries live.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,6 +8,7 @@ use fred::types::config::{Config, ServerConfig};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_native_certs::load_certs_from_paths;
 
+/// The flags that configure Redis.
 #[derive(Debug, clap::Args)]
 pub struct CacheSettings {
     /// Redis, as a cache in front of PostgreSQL: `redis://HOST`, or a TLS, Sentinel or Cluster URL
@@ -41,6 +42,7 @@ fn parse_lifetime(text: &str) -> Result<Duration, String> {
     allowed.contains(&lifetime).then_some(lifetime).ok_or("must be from 1s to 365d".to_owned())
 }
 
+/// A parsed and checked `--redis-url`. Its `Debug` output leaves out the password.
 #[derive(Clone)]
 pub struct RedisUrl(pub(crate) Box<Config>);
 
@@ -48,7 +50,8 @@ impl FromStr for RedisUrl {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // The client takes any scheme that it does not know for plain Redis.
+        // The client library treats any unknown scheme as plain Redis, so the scheme is checked
+        // here.
         let scheme = text.split_once("://").map_or("", |(scheme, _)| scheme);
         let (transport, topology) = scheme.split_once('-').unwrap_or((scheme, ""));
         if !matches!(transport, "redis" | "rediss")
@@ -62,7 +65,9 @@ impl FromStr for RedisUrl {
         let url = url::Url::parse(text).map_err(|error| error.to_string())?;
         for (name, value) in url.query_pairs() {
             match &*name {
-                "sslrootcert" if config.uses_tls() => config.tls = Some(trusting(&value)?.into()),
+                "sslrootcert" if config.uses_tls() => {
+                    config.tls = Some(tls_config_trusting(&value)?.into());
+                }
                 "node" | "sentinelServiceName" | "sentinelUsername" | "sentinelPassword" => {}
                 _ => return Err(format!("has the parameter {name}, which does not apply")),
             }
@@ -72,7 +77,8 @@ impl FromStr for RedisUrl {
 }
 
 impl RedisUrl {
-    /// Which Redis this is, in words that hold no password and are the same on every node that uses it.
+    /// Identifies this Redis, for comparing settings between nodes. The text has no password, and
+    /// is the same on every node that uses this Redis.
     pub fn location(&self) -> String {
         let servers = if let ServerConfig::Sentinel { service_name, .. } = &self.0.server {
             service_name.clone()
@@ -85,8 +91,9 @@ impl RedisUrl {
     }
 }
 
+/// A TLS configuration that trusts only the certificates in the file at `path`.
 #[expect(deprecated, reason = "it is how the client builds its own default")]
-fn trusting(path: &str) -> Result<ClientConfig, String> {
+fn tls_config_trusting(path: &str) -> Result<ClientConfig, String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(load_certs_from_paths(Some(path.as_ref()), None).certs);
     if roots.is_empty() {
@@ -95,7 +102,6 @@ fn trusting(path: &str) -> Result<ClientConfig, String> {
     Ok(ClientConfig::builder().with_root_certificates(roots).with_no_client_auth())
 }
 
-/// Leaves out the password.
 impl fmt::Debug for RedisUrl {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_tuple("RedisUrl").field(&self.0.server.hosts()).finish()

@@ -1,4 +1,7 @@
-//! Sums the requests for a link over all nodes, to find the links that deserve a longer life.
+//! Sums each link's requests over all nodes, to find the viral links.
+//!
+//! A link is *viral* when it gets more than `--viral-rate` requests within a minute, and it then
+//! stays in Redis for longer. The minute is a sliding window, made of *slots* of a few seconds.
 
 use std::time::Duration;
 
@@ -11,11 +14,12 @@ use shortener_core::{LinkKey, Target};
 use crate::{Cache, CacheError, Lifetime, PIPELINE_DEPTH, entry};
 
 const COUNT_REQUESTS: &str = include_str!("count_requests.lua");
-const SLOTS_IN_A_MINUTE: u32 = 12;
+const SLOTS_PER_MINUTE: u32 = 12;
 
 impl Cache {
-    /// How often a node should report its counts. A minute's window moves on in these steps.
-    pub const COUNTING_SLOT: Duration = Duration::from_secs(60 / SLOTS_IN_A_MINUTE as u64);
+    /// The length of one slot of the sliding window, which is also how often a node should report
+    /// its counts.
+    pub const COUNTING_SLOT: Duration = Duration::from_secs(60 / SLOTS_PER_MINUTE as u64);
 
     /// Adds this node's counts, and returns the links that have now had more than `rate` requests
     /// within a minute.
@@ -29,21 +33,27 @@ impl Cache {
         let mut viral = Vec::new();
         for chunk in counts.chunks(PIPELINE_DEPTH) {
             let reports = chunk.iter().map(|(key, count)| {
-                let arguments = vec![slot, SLOTS_IN_A_MINUTE.into(), (*count).into(), rate.into()];
+                let arguments = vec![slot, SLOTS_PER_MINUTE.into(), (*count).into(), rate.into()];
                 let name = format!("requests:{}", entry::key(key));
                 let report =
                     async |client: Client| client.eval(COUNT_REQUESTS, name, arguments).await;
                 self.connection.run(&self.metrics.count, report)
             });
-            let verdicts: Vec<bool> = try_join_all(reports).await?;
-            viral.extend(chunk.iter().zip(verdicts).filter(|(_, is)| *is).map(|((key, _), _)| key));
+            let are_viral: Vec<bool> = try_join_all(reports).await?;
+            viral.extend(
+                chunk
+                    .iter()
+                    .zip(are_viral)
+                    .filter(|(_, is_viral)| *is_viral)
+                    .map(|((key, _), _)| key),
+            );
         }
         Ok(viral)
     }
 
-    /// A put with the long lifetime. `target` must be fresh from the database: an entry that was
-    /// only renewed could be wrong for ever.
+    /// Puts a link with the lifetime `--viral-ttl`. `target` must be fresh from the database: if an
+    /// entry were only renewed, a wrong one could live for ever.
     pub async fn put_viral(&self, key: &LinkKey, target: &Target) -> Result<(), CacheError> {
-        self.put_for(key, target, Lifetime::Viral).await
+        self.put_with_lifetime(key, target, Lifetime::Viral).await
     }
 }

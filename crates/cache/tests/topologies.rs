@@ -1,4 +1,4 @@
-//! One suite, on every way of running Redis.
+//! Runs one suite of cache tests against each Redis topology: plain, TLS, Sentinel and Cluster.
 #![cfg(test)]
 
 use std::time::Duration;
@@ -11,6 +11,7 @@ use shortener_core::{Code, Destination, HistoryId, LinkId, LinkKey, Target, Targ
 use testkit::{Authority, Redis, RedisCluster, Sentinel, Signal, eventually};
 use tokio::sync::watch;
 
+/// Turns each named function into a module with one test for each topology.
 macro_rules! on_every_topology {
     ($($name:ident),+ $(,)?) => {$(
         mod $name {
@@ -29,56 +30,60 @@ on_every_topology!(
     entries_are_put_for_a_day_and_read_back,
     a_put_never_lowers_a_version,
     a_viral_put_lasts_a_week_and_no_other_put_shortens_it,
-    a_version_in_doubt_inherits_no_lifetime,
-    requests_are_summed_over_a_moving_minute,
+    a_brief_put_of_a_newer_version_inherits_no_lifetime,
+    requests_are_summed_over_a_sliding_minute,
     a_frozen_redis_is_skipped_until_it_is_back,
-    a_restart_ends_the_spell,
+    a_restart_ends_the_connected_period,
 );
 
-const DAY: i64 = 24 * 60 * 60;
+const SECONDS_PER_DAY: i64 = 24 * 60 * 60;
 
+/// The running Redis servers of one test.
 struct Servers {
     url: String,
     nodes: Vec<Redis>,
-    _others: Box<dyn std::any::Any>,
+    /// Whatever else must live as long as the test, such as a Sentinel or a certificate authority.
+    _keep_alive: Box<dyn std::any::Any>,
 }
 
 impl Servers {
     fn plain() -> Self {
         let redis = Redis::start();
-        Self { url: redis.url(), nodes: vec![redis], _others: Box::new(()) }
+        Self { url: redis.url(), nodes: vec![redis], _keep_alive: Box::new(()) }
     }
 
     fn tls() -> Self {
         let authority = Authority::default();
         let redis = Redis::start_with_tls(&authority);
-        Self { url: redis.url(), nodes: vec![redis], _others: Box::new(authority) }
+        Self { url: redis.url(), nodes: vec![redis], _keep_alive: Box::new(authority) }
     }
 
     fn sentinel() -> Self {
         let redis = Redis::start();
         let sentinel = Sentinel::watch(&redis);
-        Self { url: sentinel.url(), nodes: vec![redis], _others: Box::new(sentinel) }
+        Self { url: sentinel.url(), nodes: vec![redis], _keep_alive: Box::new(sentinel) }
     }
 
     fn cluster() -> Self {
         let cluster = RedisCluster::start();
-        Self { url: cluster.url(), nodes: cluster.nodes.into(), _others: Box::new(()) }
+        Self { url: cluster.url(), nodes: cluster.nodes.into(), _keep_alive: Box::new(()) }
     }
 
-    /// As ElastiCache and Azure hand one out.
+    /// A cluster behind a plain `redis://` URL, as ElastiCache and Azure provide one.
     fn cluster_at_a_plain_url() -> Self {
         let cluster = Self::cluster();
         Self { url: cluster.nodes[0].url(), ..cluster }
     }
 
+    /// The remaining lifetime of a link's entry in whole days, allowing ten minutes for the test to
+    /// run.
     fn days_left(&self, number: u32) -> i64 {
-        (self.nodes[0].ttl(&format!("link:{number}")) + 600) / DAY
+        (self.nodes[0].ttl(&format!("link:{number}")) + 600) / SECONDS_PER_DAY
     }
 }
 
 #[tokio::test]
-async fn puts_that_come_together_go_as_one_command() {
+async fn concurrent_puts_are_sent_as_one_command() {
     let servers = Servers::plain();
     let cache = connect(&servers.url).await;
     let links: Vec<_> = (0..50).map(|number| (key(number), target(1))).collect();
@@ -90,7 +95,7 @@ async fn puts_that_come_together_go_as_one_command() {
 }
 
 #[tokio::test]
-async fn an_entry_of_another_history_is_neither_read_nor_kept() {
+async fn an_entry_of_another_incarnation_is_neither_read_nor_kept() {
     let servers = Servers::plain();
     let (ours, theirs) =
         (connect(&servers.url).await, connect_in(HistoryId(2), &servers.url).await);
@@ -176,7 +181,7 @@ async fn a_viral_put_lasts_a_week_and_no_other_put_shortens_it(servers: Servers)
     assert_eq!(cache.get(&key(1)).await.unwrap(), Some(target(6)));
 }
 
-async fn a_version_in_doubt_inherits_no_lifetime(servers: Servers) {
+async fn a_brief_put_of_a_newer_version_inherits_no_lifetime(servers: Servers) {
     let cache = connect(&servers.url).await;
     cache.put(&[(key(1), target(5)), (key(2), target(6))]).await.unwrap();
 
@@ -187,9 +192,9 @@ async fn a_version_in_doubt_inherits_no_lifetime(servers: Servers) {
     assert_eq!([servers.days_left(1), servers.days_left(2)], [0, 1]);
 }
 
-async fn requests_are_summed_over_a_moving_minute(servers: Servers) {
+async fn requests_are_summed_over_a_sliding_minute(servers: Servers) {
     let nodes = [connect(&servers.url).await, connect(&servers.url).await];
-    // For each slot of 5 s on each node: 600 a minute, and just over 400.
+    // Each node reports these counts every 5 s, which makes 600 a minute and just over 400.
     let counts = [(key(600), 50), (key(400), 34)];
 
     let mut found = Vec::new();
@@ -217,26 +222,29 @@ async fn a_frozen_redis_is_skipped_until_it_is_back(servers: Servers) {
     eventually("it is used again", async || cache.get(&key).await.is_ok()).await;
 }
 
-async fn a_restart_ends_the_spell(mut servers: Servers) {
+async fn a_restart_ends_the_connected_period(mut servers: Servers) {
     let cache = connect(&servers.url).await;
-    let spell = cache.next_spell().await;
+    let period = cache.next_spell().await;
     let node = servers.nodes.last_mut().unwrap();
 
     node.process.kill();
     node.restart();
 
-    tokio::time::timeout(Duration::from_mins(1), spell.ended()).await.unwrap();
+    tokio::time::timeout(Duration::from_mins(1), period.ended()).await.unwrap();
     let links: Vec<_> = (0..50).map(|number| (key(number), target(0))).collect();
     eventually("it is used again", async || cache.put(&links).await.is_ok()).await;
 }
 
 #[tokio::test]
 async fn a_certificate_from_another_issuer_is_not_accepted() {
-    let (authority, stranger) = (Authority::default(), Authority::default());
+    let (authority, other_authority) = (Authority::default(), Authority::default());
     let redis = Redis::start_with_tls(&authority);
 
-    let url =
-        format!("rediss://{}?sslrootcert={}", redis.address(), stranger.root_file().display());
+    let url = format!(
+        "rediss://{}?sslrootcert={}",
+        redis.address(),
+        other_authority.root_file().display()
+    );
 
     assert!(matches!(connect(&url).await.get(&key(1)).await, Err(CacheError::Skipped)));
 }

@@ -1,20 +1,15 @@
-//! The redirect tier: resolves a code, answers the visitor and counts the click. It never changes a link.
+//! The redirect tier: looks up a code, answers the visitor and counts the click. It never changes a
+//! link.
+//!
+//! Start reading at `request`, which handles one visit. It finds the link with `lookup`, applies
+//! `limits`, and then either redirects and tells `clicks`, or answers with one of the `pages`.
 
-mod agents;
-mod answer;
-mod calm;
 mod clicks;
-mod countries;
-mod guess;
-mod memory;
+mod limits;
+mod lookup;
 mod pages;
-mod passwords;
-mod resolver;
+mod request;
 mod settings;
-mod tolls;
-mod viral;
-mod visit;
-mod visitor;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -28,24 +23,24 @@ use runtime::Server;
 use shortener_core::Site;
 use store::{LagSettings, StoreError, TargetStore};
 
-use clicks::Counter;
-use countries::Countries;
-use resolver::Resolver;
+use clicks::{ClickRecorder, ClickTasks};
+use limits::VisitLimits;
+use lookup::{Resolver, ViralDetector};
+use request::{CountryLocator, Handler};
 pub use settings::RedirectSettings;
-use tolls::Tolls;
-use viral::{Requests, ViralWatch};
-use visit::Visits;
 
+/// The redirect tier, ready to be served alone or beside the write tier's routes.
 #[derive(Debug, Clone)]
 pub struct ReadTier {
-    visits: Arc<Visits>,
+    handler: Arc<Handler>,
     store: Arc<dyn TargetStore>,
-    counter: Arc<Counter>,
+    clicks: Arc<ClickRecorder>,
+    click_tasks: ClickTasks,
     backends: Arc<Backends>,
 }
 
 impl ReadTier {
-    /// Also starts the tier's work in the background.
+    /// Builds the tier and starts its background tasks.
     pub fn start(
         settings: &RedirectSettings,
         backends: Arc<Backends>,
@@ -63,29 +58,30 @@ impl ReadTier {
         )?;
 
         let rate = settings.viral_rate;
-        let requests = cache.clone().filter(|_| rate > 0).map(|cache| {
-            let (requests, store) = (Arc::<Requests>::default(), store.clone());
-            tokio::spawn(ViralWatch { requests: requests.clone(), cache, store, rate }.run());
-            requests
-        });
-        let countries = Arc::new(Countries::new(settings, &server.proxies)?);
+        let request_counts = (cache.clone().filter(|_| rate > 0))
+            .map(|cache| ViralDetector::start(cache, store.clone(), rate));
+        let countries = Arc::new(CountryLocator::new(settings, &server.proxies)?);
         let batches = store::open_batches(database, &server.registry)?;
-        let counter = Counter::start(
+        let clicks = Arc::new(ClickRecorder::new(
             settings.clicks,
             countries.clone(),
-            requests,
+            request_counts,
             batches,
             &server.registry,
-        )?;
+        )?);
+        let click_tasks = ClickTasks::start(clicks.clone());
 
-        let memory = settings.memory_cache.as_u64();
-        let resolver = Resolver::new(memory, cache, store.clone(), &server.registry)?;
-        let tolls = Tolls::new(store::open_visits(database, &server.registry)?, history.clone());
-        let visits = Visits::new(settings, resolver, counter.clone(), countries, tolls, server)?;
-        Ok(Self { visits: visits.into(), store, counter, backends })
+        let memory_bytes = settings.memory_cache.as_u64();
+        let resolver = Resolver::start(memory_bytes, cache, store.clone(), &server.registry)?;
+        let visit_limits =
+            VisitLimits::new(store::open_visits(database, &server.registry)?, history.clone());
+        let handler =
+            Handler::new(settings, resolver, clicks.clone(), countries, visit_limits, server)?;
+        Ok(Self { handler: handler.into(), store, clicks, click_tasks, backends })
     }
 
-    /// Serves this tier, after any other routes, until the server stops. Then it sends the last clicks.
+    /// Serves `other_routes`, and this tier for every other path, until the server stops. Then it
+    /// sends the last clicks.
     pub async fn serve(
         self,
         server: Server,
@@ -98,21 +94,24 @@ impl ReadTier {
         };
         let site = server.site.clone();
         let outcome = server.run(self.ready(&site), routes).await;
-        self.counter.stop().await;
+        self.click_tasks.stop().await;
         outcome
     }
 
+    /// Completes when the node can serve redirects, or fails if its settings are wrong.
     async fn ready(&self, site: &Site) -> anyhow::Result<()> {
         self.wait_for_store().await?;
         self.backends.read_history().await;
-        // While the primary is down this cannot be known, and serving the other links matters more.
+        // Links stored under the base URL's own host name would be unreachable, so they stop the
+        // start. While the primary is down that cannot be checked, and serving the other links
+        // matters more.
         let hidden = site.hidden_domain();
         ensure!(!self.store.has_links_on(&hidden.0).await.unwrap_or(false), hidden);
         Ok(())
     }
 
-    /// Waits until the primary or a replica answers, which may be after another node has made the
-    /// schema.
+    /// Waits until the primary or a replica can answer a lookup. That may be only after another
+    /// node has created the schema.
     async fn wait_for_store(&self) -> anyhow::Result<()> {
         let mut last_cause = String::new();
         loop {
@@ -131,15 +130,16 @@ impl ReadTier {
         }
     }
 
-    /// Takes every request that no other route does. It is called once for each worker.
+    /// Mounts the handler for every request that no other route takes. It is called once for each
+    /// worker thread, which so gets its own click buffer.
     fn routes(&self, config: &mut web::ServiceConfig) {
-        let worker = Rc::new((self.visits.clone(), self.counter.new_sheet()));
+        let worker = Rc::new((self.handler.clone(), self.clicks.new_buffer()));
         config.default_service(fn_service(move |mut request: ServiceRequest| {
             let worker = worker.clone();
             async move {
-                let (visits, sheet) = &*worker;
+                let (handler, buffer) = &*worker;
                 let (head, body) = request.parts_mut();
-                let response = visits.serve(head, body, sheet).await;
+                let response = handler.serve(head, body, buffer).await;
                 Ok::<_, actix_web::Error>(request.into_response(response))
             }
         }));

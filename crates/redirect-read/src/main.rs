@@ -1,4 +1,4 @@
-//! The redirect tier as a process of its own.
+//! The `redirect-read` binary, which runs the redirect tier as a process of its own.
 
 use std::collections::BTreeMap;
 use std::process::ExitCode;

@@ -1,4 +1,4 @@
-//! How redirects are answered and counted.
+//! The settings for how redirects are answered, limited and counted.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -9,6 +9,7 @@ use clap::builder::BoolishValueParser;
 use shortener_core::{Destination, RedirectStatus};
 use store::PostgresUrl;
 
+/// The flags of the redirect tier.
 #[derive(Debug, clap::Args)]
 pub struct RedirectSettings {
     /// A read replica of PostgreSQL. May be repeated; the variable separates them by spaces
@@ -80,6 +81,7 @@ pub struct RedirectSettings {
     pub access_log: bool,
 }
 
+/// The value of `--clicks`: how much is recorded about each click.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Counting {
     Full,

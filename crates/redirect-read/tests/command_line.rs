@@ -1,4 +1,5 @@
-//! Having a test here also makes Cargo build the binary that the end-to-end tests run.
+//! Tests of the `redirect-read` binary's command line. Having an integration test here also makes
+//! Cargo build that binary, which the end-to-end tests run.
 
 use testkit::{binary, output_of};
 

@@ -1,3 +1,5 @@
+//! Tests of the outbox against a fake primary.
+
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
@@ -9,24 +11,29 @@ use tokio::time::{advance, timeout};
 
 use super::*;
 
-/// Keeps all that it is sent, also when it then says that it failed.
+/// Stores every batch that it is sent, even when it then reports a failure.
 #[derive(Debug, Default)]
-struct Primary {
+struct FakePrimary {
     loses_replies: AtomicBool,
+    panics_once: AtomicBool,
     received: Mutex<Vec<Batch>>,
 }
 
 #[async_trait]
-impl BatchWriter for Primary {
+impl BatchWriter for FakePrimary {
     async fn append(&self, batch: &Batch) -> store::Result<()> {
+        assert!(!self.panics_once.swap(false, Ordering::Relaxed), "a bug in the store");
         self.received.lock().push(batch.clone());
         if self.loses_replies.load(Ordering::Relaxed) { Err(StoreError::TooSlow) } else { Ok(()) }
     }
 }
 
-fn outbox() -> (Outbox, Arc<Primary>) {
-    let (primary, registry) = (Arc::<Primary>::default(), Registry::new());
-    (Outbox::new(primary.clone(), Losses::new(&registry).unwrap(), &registry).unwrap(), primary)
+fn outbox() -> (Outbox, Arc<FakePrimary>) {
+    let (primary, registry) = (Arc::<FakePrimary>::default(), Registry::new());
+    (
+        Outbox::new(primary.clone(), DroppedClicks::new(&registry).unwrap(), &registry).unwrap(),
+        primary,
+    )
 }
 
 fn one_click(id: usize, code: &str) -> LinkTally {
@@ -37,27 +44,27 @@ fn one_click(id: usize, code: &str) -> LinkTally {
 }
 
 #[tokio::test]
-async fn past_the_room_detail_goes_first_and_every_click_is_sent_or_counted_as_lost() {
+async fn a_full_outbox_drops_detail_first_and_every_click_is_sent_or_counted_as_dropped() {
     let (outbox, primary) = outbox();
-    outbox.add(0, [one_click(0, &"a".repeat(ROOM))].into_iter());
-    outbox.add(0, (1..=MOST_TOTALS + 5).chain([1]).map(|id| one_click(id, "a")));
-    let kept = MOST_TOTALS as u64 + 1;
-    assert_eq!((outbox.losses.detail.get(), outbox.losses.whole.get()), (kept, 5));
-    assert_eq!(outbox.people(), kept + 1);
+    outbox.add(0, [one_click(0, &"a".repeat(MAX_QUEUED_BYTES))].into_iter());
+    outbox.add(0, (1..=MAX_OVERFLOW_LINKS + 5).chain([1]).map(|id| one_click(id, "a")));
+    let kept = MAX_OVERFLOW_LINKS as u64 + 1;
+    assert_eq!((outbox.dropped.detail.get(), outbox.dropped.whole.get()), (kept, 5));
+    assert_eq!(outbox.unsent_clicks(), kept + 1);
 
     outbox.send_all().await;
 
-    let mut fold = Fold::default();
+    let mut aggregate = Fold::default();
     for batch in primary.received.lock().iter() {
-        fold.add_batch(&batch.clicks).unwrap();
+        aggregate.add_batch(&batch.clicks).unwrap();
     }
-    assert_eq!(fold.totals.values().map(|total| total.people).sum::<u64>(), kept + 1);
-    assert_eq!(fold.hours[&(Subject::Everything, Hour(0))].people, [1, 0, 0, 0]);
-    assert_eq!((outbox.people(), outbox.bytes.get()), (0, 0));
+    assert_eq!(aggregate.totals.values().map(|total| total.people).sum::<u64>(), kept + 1);
+    assert_eq!(aggregate.hours[&(Subject::Everything, Hour(0))].people, [1, 0, 0, 0]);
+    assert_eq!((outbox.unsent_clicks(), outbox.bytes.get()), (0, 0));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_batch_in_doubt_is_repeated_unchanged_but_not_after_it_could_be_forgotten() {
+async fn an_unacknowledged_batch_is_resent_unchanged_but_not_after_its_id_could_be_forgotten() {
     let (outbox, primary) = outbox();
     primary.loses_replies.store(true, Ordering::Relaxed);
     for id in [1, 2] {
@@ -68,10 +75,38 @@ async fn a_batch_in_doubt_is_repeated_unchanged_but_not_after_it_could_be_forgot
     assert!(repeats.len() > 2);
     assert!(repeats.iter().all(|b| (b.id, &b.clicks) == (repeats[0].id, &repeats[0].clicks)));
 
-    advance(LONGEST_DOUBT).await;
+    advance(MAX_RETRY_PERIOD).await;
     primary.loses_replies.store(false, Ordering::Relaxed);
     outbox.send_all().await;
 
     let later: Vec<_> = primary.received.lock().iter().map(|b| b.id == repeats[0].id).collect();
-    assert_eq!((later, outbox.losses.whole.get()), (vec![false], 1));
+    assert_eq!((later, outbox.dropped.whole.get()), (vec![false], 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sender_that_panics_comes_back_and_sends_what_was_queued() {
+    let (outbox, primary) = outbox();
+    let outbox = Arc::new(outbox);
+    primary.panics_once.store(true, Ordering::Relaxed);
+    outbox.start_sender();
+
+    outbox.add(0, [one_click(1, "a")].into_iter());
+    sleep(Duration::from_secs(1)).await;
+
+    assert!(!primary.panics_once.load(Ordering::Relaxed));
+    assert_eq!((primary.received.lock().len(), outbox.unsent_clicks()), (1, 0));
+}
+
+#[test]
+fn a_batch_that_is_acknowledged_twice_does_not_remove_the_next() {
+    let (outbox, _) = outbox();
+    for id in [1, 2] {
+        outbox.add(0, [one_click(id, "a")].into_iter());
+    }
+    let first = outbox.next_to_send().unwrap();
+
+    outbox.queue.lock().acknowledge(&first);
+    outbox.queue.lock().acknowledge(&first);
+
+    assert_eq!(outbox.unsent_clicks(), 1);
 }

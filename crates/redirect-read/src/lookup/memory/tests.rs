@@ -1,3 +1,5 @@
+//! Tests of the memory cache's trust periods, shared loads and size limit, on a paused clock.
+
 use std::cell::Cell;
 use std::future::pending;
 
@@ -7,8 +9,8 @@ use tokio::time::{advance, sleep, timeout};
 
 use super::*;
 
-const MISSING: Answer = Answer { known: Known::Missing, layer: Layer::Primary };
-const FAILURE: Answer = Answer { known: Known::Nothing, layer: Layer::None };
+const NOT_FOUND: Answer = Answer { lookup: Lookup::NotFound, layer: Layer::Primary };
+const UNAVAILABLE: Answer = Answer { lookup: Lookup::Unavailable, layer: Layer::None };
 
 fn key(code: &str) -> LinkKey {
     LinkKey::on_default_domain(Code::alias(code).unwrap())
@@ -17,17 +19,17 @@ fn key(code: &str) -> LinkKey {
 fn link(layer: Layer) -> Answer {
     let state = TargetState::Active(Destination::parse("https://example.com/").unwrap());
     let target = Target { version: Version(7), id: LinkId(1), owner: None, is_alias: false, state };
-    Answer { known: Known::Link(target.into()), layer }
+    Answer { lookup: Lookup::Found(target.into()), layer }
 }
 
-async fn load(memory: &Memory, code: &str, answer: Answer) -> Answer {
+async fn load(memory: &MemoryCache, code: &str, answer: Answer) -> Answer {
     memory.load(&key(code), Instant::now(), async |_| answer).await
 }
 
 #[tokio::test(start_paused = true)]
 async fn concurrent_visits_share_one_load_however_slow_and_however_it_ends() {
-    for result in [link(Layer::Redis), MISSING, FAILURE] {
-        let (memory, key, loads) = (Memory::new(1 << 20), key("a"), Cell::new(0));
+    for result in [link(Layer::Redis), NOT_FOUND, UNAVAILABLE] {
+        let (memory, key, loads) = (MemoryCache::new(1 << 20), key("a"), Cell::new(0));
         let slow_load = async |_| {
             loads.set(loads.get() + 1);
             sleep(Duration::from_secs(2)).await;
@@ -37,19 +39,19 @@ async fn concurrent_visits_share_one_load_however_slow_and_however_it_ends() {
         let arrived = Instant::now();
         let answers = join_all((0..100).map(|_| memory.load(&key, arrived, slow_load))).await;
 
-        assert!(answers.iter().all(|answer| answer.known == result.known));
+        assert!(answers.iter().all(|answer| answer.lookup == result.lookup));
         assert_eq!(loads.get(), 1);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_link_is_trusted_for_a_second_and_a_miss_for_a_tenth() {
-    for (answer, millis) in [(link(Layer::Redis), 1_000), (MISSING, 100), (FAILURE, 100)] {
-        let memory = Memory::new(1 << 20);
+    for (answer, millis) in [(link(Layer::Redis), 1_000), (NOT_FOUND, 100), (UNAVAILABLE, 100)] {
+        let memory = MemoryCache::new(1 << 20);
         load(&memory, "a", answer.clone()).await;
 
         advance(Duration::from_millis(millis - 1)).await;
-        assert_eq!(memory.get(&key("a"), Instant::now()).unwrap().known, answer.known);
+        assert_eq!(memory.get(&key("a"), Instant::now()).unwrap().lookup, answer.lookup);
         advance(Duration::from_millis(1)).await;
         assert_eq!(memory.get(&key("a"), Instant::now()), None);
     }
@@ -57,56 +59,57 @@ async fn a_link_is_trusted_for_a_second_and_a_miss_for_a_tenth() {
 
 #[tokio::test(start_paused = true)]
 async fn when_nothing_answers_a_link_serves_for_an_hour_and_a_miss_not_at_all() {
-    let memory = Memory::new(1 << 20);
+    let memory = MemoryCache::new(1 << 20);
     load(&memory, "link", link(Layer::Redis)).await;
-    load(&memory, "miss", MISSING).await;
+    load(&memory, "miss", NOT_FOUND).await;
 
     for _ in 0..59 {
         advance(Duration::from_mins(1)).await;
-        assert_eq!(load(&memory, "link", FAILURE).await, link(Layer::Stale));
-        assert_eq!(load(&memory, "miss", FAILURE).await, FAILURE);
+        assert_eq!(load(&memory, "link", UNAVAILABLE).await, link(Layer::Stale));
+        assert_eq!(load(&memory, "miss", UNAVAILABLE).await, UNAVAILABLE);
     }
     advance(Duration::from_mins(1)).await;
-    assert_eq!(load(&memory, "link", FAILURE).await, FAILURE);
+    assert_eq!(load(&memory, "link", UNAVAILABLE).await, UNAVAILABLE);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_visitor_who_hangs_up_does_not_take_the_old_entry_along() {
-    let (memory, key) = (Memory::new(1 << 20), key("a"));
+async fn a_cancelled_load_keeps_the_old_entry() {
+    let (memory, key) = (MemoryCache::new(1 << 20), key("a"));
     load(&memory, "a", link(Layer::Redis)).await;
-    advance(TRUST_IN_A_LINK).await;
+    advance(TRUST_PERIOD).await;
 
     let abandoned = memory.load(&key, Instant::now(), async |_| pending().await);
     timeout(Duration::from_secs(1), abandoned).await.unwrap_err();
 
-    let failing = async |held| {
-        assert_eq!(held, Version(7));
-        FAILURE
+    let failing = async |cached_version| {
+        assert_eq!(cached_version, Version(7));
+        UNAVAILABLE
     };
     assert_eq!(memory.load(&key, Instant::now(), failing).await, link(Layer::Stale));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_flood_of_misses_neither_outgrows_the_cache_nor_pushes_out_a_link_in_use() {
-    let memory = Memory::new(100_000);
+    let memory = MemoryCache::new(100_000);
     for number in 0..5_000 {
         if number % 50 == 0 {
-            advance(TRUST_IN_A_LINK).await;
+            advance(TRUST_PERIOD).await;
             assert!(number == 0 || memory.get(&key("used"), Instant::now()).is_none());
             assert!(number == 0 || memory.has_link(&key("used")), "lost after {number}");
             load(&memory, "used", link(Layer::Redis)).await;
         }
-        load(&memory, &number.to_string(), MISSING).await;
+        load(&memory, &number.to_string(), NOT_FOUND).await;
     }
     assert!((50_000..=101_000).contains(&memory.bytes()), "{}", memory.bytes());
 }
 
-/// For how many seconds a link is trusted, given the count of edits that is read at each second.
+/// Counts the seconds, out of 100, in which `answer` is trusted. `count_at` gives the count of
+/// edits that is read at each second, or `None` if that read fails.
 async fn trusted_seconds(answer: Answer, count_at: fn(u32) -> Option<i64>) -> usize {
-    let (memory, mut trusted) = (Memory::new(1 << 20), 0);
+    let (memory, mut trusted) = (MemoryCache::new(1 << 20), 0);
     for second in 0..100 {
         if let Some(count) = count_at(second) {
-            memory.calm.record(Instant::now(), count);
+            memory.edits.record(Instant::now(), count);
         }
         advance(Duration::from_millis(500)).await;
         if second == 0 {
@@ -127,5 +130,5 @@ async fn trust_in_a_link_lasts_while_none_is_edited_for_up_to_a_minute() {
     assert_eq!(trusted_seconds(found(), |second| Some((second >= 7).into())).await, 7);
     assert_eq!(trusted_seconds(found(), |second| (second < 7).then_some(0)).await, 7);
     assert_eq!(trusted_seconds(found(), |second| (second > 0).then_some(0)).await, 1);
-    assert_eq!(trusted_seconds(MISSING, |_| Some(0)).await, 0);
+    assert_eq!(trusted_seconds(NOT_FOUND, |_| Some(0)).await, 0);
 }

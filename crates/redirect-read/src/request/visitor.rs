@@ -1,4 +1,4 @@
-//! What a request says of its visitor.
+//! Reads what a request says about its visitor.
 
 use std::cell::OnceCell;
 
@@ -9,33 +9,34 @@ use jiff::Timestamp;
 use shortener_core::clicks::Country;
 use shortener_core::{Agent, Language, Os, Visitor};
 
-use crate::countries::Countries;
+use super::CountryLocator;
 
-/// The headers by which browsers say that nobody has clicked yet.
-static PURPOSES: [HeaderName; 4] = [
+/// The headers by which browsers mark a request that they make before anyone has clicked.
+static PREFETCH_HEADERS: [HeaderName; 4] = [
     HeaderName::from_static("sec-purpose"),
     HeaderName::from_static("purpose"),
     HeaderName::from_static("x-purpose"),
     HeaderName::from_static("x-moz"),
 ];
 
-/// Each is worked out once, however many rules ask.
-pub(crate) struct Facts<'a> {
+/// The [`Visitor`] behind an HTTP request. Each fact is worked out on first use and then kept,
+/// however many of a link's rules ask for it.
+pub(super) struct RequestVisitor<'a> {
     request: &'a HttpRequest,
-    countries: &'a Countries,
+    countries: &'a CountryLocator,
     os: OnceCell<Option<Os>>,
     country: OnceCell<Option<Country>>,
     language: OnceCell<Option<Language>>,
 }
 
-impl<'a> Facts<'a> {
-    pub fn new(request: &'a HttpRequest, countries: &'a Countries) -> Self {
+impl<'a> RequestVisitor<'a> {
+    pub fn new(request: &'a HttpRequest, countries: &'a CountryLocator) -> Self {
         let (os, country, language) = Default::default();
         Self { request, countries, os, country, language }
     }
 }
 
-impl Visitor for Facts<'_> {
+impl Visitor for RequestVisitor<'_> {
     fn now(&self) -> Timestamp {
         Timestamp::now()
     }
@@ -63,19 +64,22 @@ impl Visitor for Facts<'_> {
     }
 }
 
+/// The `User-Agent` header, cut to the length that is parsed. It is empty if there is none.
 pub(crate) fn user_agent(request: &HttpRequest) -> &[u8] {
     Agent::readable(request.headers().get(USER_AGENT).map_or(&[], HeaderValue::as_bytes))
 }
 
+/// Whether a request counts as a click. `HEAD` requests, prefetches and browsers' previews do not.
 pub(crate) fn is_a_click(request: &HttpRequest) -> bool {
-    let is_early = |value: &HeaderValue| {
+    let is_prefetch = |value: &HeaderValue| {
         [b"prefetch".as_slice(), b"preview"].iter().any(|word| value.as_bytes().starts_with(word))
     };
     request.method() != Method::HEAD
-        && !PURPOSES.iter().any(|name| request.headers().get(name).is_some_and(is_early))
+        && !PREFETCH_HEADERS.iter().any(|name| request.headers().get(name).is_some_and(is_prefetch))
 }
 
-/// No forwarding header counts, so a proxy must pass `Host` on.
-pub(crate) fn authority(request: &HttpRequest) -> Option<&str> {
+/// The host that the visitor asked for. Forwarding headers are ignored, so a proxy must pass `Host`
+/// on.
+pub(super) fn authority(request: &HttpRequest) -> Option<&str> {
     request.uri().host().or_else(|| request.headers().get(HOST)?.to_str().ok())
 }

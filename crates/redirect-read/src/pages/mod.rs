@@ -1,64 +1,20 @@
-//! The pages that a visitor gets in place of a redirect. They have no script and load nothing.
+//! The HTML pages that a visitor gets in place of a redirect. They have no script and load nothing.
+
+mod icons;
+mod layout;
 
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
-use actix_web::http::header::{self, ContentType, HeaderValue};
-use askama::Template;
+use actix_web::http::header::{self, HeaderValue};
 use runtime::Limited;
 use shortener_core::Gone;
 
-/// It has no `form-action`, under which Chrome would block the redirect that answers a form.
-const POLICY: &str =
-    "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; frame-ancestors 'none'";
+use icons::{ARROW, CLOCK, DASH, LOCK, MAGNIFIER, PROHIBITED};
+use layout::{Action, Page};
 
-const LENS: &str = "M3 10.5a7.5 7.5 0 1 0 15 0 7.5 7.5 0 1 0-15 0M16 16l5 5";
-const CLOCK: &str = "M3 12a9 9 0 1 0 18 0 9 9 0 1 0-18 0M12 7v5l3 2";
-const BARRED: &str = "M3 12a9 9 0 1 0 18 0 9 9 0 1 0-18 0M6 6l12 12";
-const DASH: &str = "M3 12a9 9 0 1 0 18 0 9 9 0 1 0-18 0M8 12h8";
-const LOCK: &str = "M5 11h14v10H5zM8 11V7a4 4 0 0 1 8 0v4M12 15v2";
-const ARROW: &str = "M6 18 18 6M8 6h10v10";
-
-#[derive(Template)]
-#[template(path = "page.html")]
-struct Page<'a> {
-    icon: &'a str,
-    title: &'a str,
-    text: &'a str,
-    offer: Offer<'a>,
-}
-
-/// What the visitor can do next. `link` is the short link's own path and query.
-enum Offer<'a> {
-    Nothing,
-    Password {
-        link: &'a str,
-        complaint: Option<&'a str>,
-    },
-    /// A form, which the programs that only look at links do not send.
-    Visit {
-        link: &'a str,
-    },
-    Destination {
-        link: &'a str,
-        before: &'a str,
-        host: &'a str,
-        after: &'a str,
-    },
-}
-
-impl Page<'_> {
-    fn with_status(&self, status: StatusCode) -> HttpResponse {
-        HttpResponse::build(status)
-            .insert_header(ContentType::html())
-            .insert_header((header::CACHE_CONTROL, "no-store"))
-            .insert_header((header::CONTENT_SECURITY_POLICY, POLICY))
-            .insert_header((header::REFERRER_POLICY, "no-referrer"))
-            .body(self.to_string())
-    }
-}
-
+/// A page that only informs, with no form or button.
 fn notice(status: StatusCode, icon: &str, title: &str, text: &str) -> HttpResponse {
-    Page { icon, title, text, offer: Offer::Nothing }.with_status(status)
+    Page { icon, title, text, action: Action::None }.with_status(status)
 }
 
 fn retry_after(seconds: u64, mut response: HttpResponse) -> HttpResponse {
@@ -68,7 +24,7 @@ fn retry_after(seconds: u64, mut response: HttpResponse) -> HttpResponse {
 
 pub(crate) fn not_found() -> HttpResponse {
     let advice = "Check the address for a typing mistake. Capital letters matter.";
-    notice(StatusCode::NOT_FOUND, LENS, "There is no such link", advice)
+    notice(StatusCode::NOT_FOUND, MAGNIFIER, "There is no such link", advice)
 }
 
 pub(crate) fn gone(why: Gone) -> HttpResponse {
@@ -79,7 +35,7 @@ pub(crate) fn gone(why: Gone) -> HttpResponse {
         Gone::Expired => (CLOCK, "This link has expired", ask),
         Gone::UsedUp => (DASH, "This link has been used up", ask),
         Gone::Blocked => (
-            BARRED,
+            PROHIBITED,
             "This link has been blocked",
             "The people who run this service have stopped it. Take care with the message that it came in.",
         ),
@@ -87,6 +43,7 @@ pub(crate) fn gone(why: Gone) -> HttpResponse {
     notice(StatusCode::GONE, icon, title, text)
 }
 
+/// The 503 page, for a visit that cannot be answered because the stores are not available.
 pub(crate) fn unavailable() -> HttpResponse {
     let advice = "The fault is ours, and the link may well be right. Try again in a moment.";
     retry_after(1, notice(StatusCode::SERVICE_UNAVAILABLE, CLOCK, "We cannot look this up", advice))
@@ -97,6 +54,7 @@ pub(crate) fn internal_error() -> HttpResponse {
     notice(StatusCode::INTERNAL_SERVER_ERROR, DASH, "Something went wrong", text)
 }
 
+/// The 429 page, for a client that is over `--miss-rate`.
 pub(crate) fn too_many_misses(limited: Limited) -> HttpResponse {
     let advice = "Your network has asked for many links that do not exist. Try again in a moment.";
     let page = notice(StatusCode::TOO_MANY_REQUESTS, CLOCK, "Too many requests", advice);
@@ -117,47 +75,53 @@ pub(crate) fn wrong_method() -> HttpResponse {
     page
 }
 
-/// Why the form for a password is shown.
+/// Why the password form is shown.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Asking {
-    First,
+pub(crate) enum PasswordPrompt {
+    /// No password has been sent yet.
+    Initial,
     Wrong,
-    TooOften(Limited),
+    TooManyAttempts(Limited),
+    /// The password was not checked, because too many checks were waiting.
     Busy,
 }
 
-pub(crate) fn password(link: &str, why: Asking) -> HttpResponse {
-    let form = |status, complaint| {
+/// The password form, which posts to the short link's path `link`.
+pub(crate) fn password(link: &str, prompt: PasswordPrompt) -> HttpResponse {
+    let form = |status, error| {
         let (title, text) =
             ("This link has a password", "Whoever sent it to you can tell you what it is.");
-        Page { icon: LOCK, title, text, offer: Offer::Password { link, complaint } }
+        Page { icon: LOCK, title, text, action: Action::Password { link, error } }
             .with_status(status)
     };
-    match why {
-        Asking::First => form(StatusCode::OK, None),
-        Asking::Wrong => form(StatusCode::FORBIDDEN, Some("That is not the password.")),
-        Asking::TooOften(limited) => {
-            let complaint = "There have been too many attempts. Try again in a minute.";
+    match prompt {
+        PasswordPrompt::Initial => form(StatusCode::OK, None),
+        PasswordPrompt::Wrong => form(StatusCode::FORBIDDEN, Some("That is not the password.")),
+        PasswordPrompt::TooManyAttempts(limited) => {
+            let error = "There have been too many attempts. Try again in a minute.";
             retry_after(
                 limited.retry_after_seconds,
-                form(StatusCode::TOO_MANY_REQUESTS, Some(complaint)),
+                form(StatusCode::TOO_MANY_REQUESTS, Some(error)),
             )
         }
-        Asking::Busy => {
-            let complaint = "We could not check it just now. Try again in a moment.";
-            retry_after(1, form(StatusCode::SERVICE_UNAVAILABLE, Some(complaint)))
+        PasswordPrompt::Busy => {
+            let error = "We could not check it just now. Try again in a moment.";
+            retry_after(1, form(StatusCode::SERVICE_UNAVAILABLE, Some(error)))
         }
     }
 }
 
+/// The page that hides the destination of a link with `max_visits` from a request that does not
+/// count as a visit. Its button makes a visit that does.
 pub(crate) fn withheld(link: &str) -> HttpResponse {
     let (title, text) = (
         "You have been sent a link",
         "It can be opened only so many times, so there is no preview.",
     );
-    Page { icon: ARROW, title, text, offer: Offer::Visit { link } }.with_status(StatusCode::OK)
+    Page { icon: ARROW, title, text, action: Action::Visit { link } }.with_status(StatusCode::OK)
 }
 
+/// The page that shows where a link leads. `varies` says that other visitors may be sent elsewhere.
 pub(crate) fn preview(link: &str, url: &str, varies: bool) -> HttpResponse {
     let text = if varies {
         "Others may be sent elsewhere, by their device, country or language."
@@ -166,6 +130,6 @@ pub(crate) fn preview(link: &str, url: &str, varies: bool) -> HttpResponse {
     };
     let (before, rest) = url.split_at(url.find("://").map_or(0, |at| at + "://".len()));
     let (host, after) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
-    let offer = Offer::Destination { link, before, host, after };
-    Page { icon: ARROW, title: "Where this link leads", text, offer }.with_status(StatusCode::OK)
+    let action = Action::Destination { link, before, host, after };
+    Page { icon: ARROW, title: "Where this link leads", text, action }.with_status(StatusCode::OK)
 }

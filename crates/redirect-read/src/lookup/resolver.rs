@@ -9,20 +9,23 @@ use shortener_core::{LinkKey, Target, Version};
 use store::{Found, Source, TargetStore};
 use tokio::time::Instant;
 
-use crate::guess::Guess;
-use crate::memory::{Answer, Known, Layer, Memory};
+use super::memory::{Answer, Layer, Lookup, MemoryCache};
+use crate::limits::MissCharge;
 
+/// Looks up codes through the layers, and fills the nearer layers with what it finds.
 #[derive(Debug)]
 pub(crate) struct Resolver {
-    memory: Arc<Memory>,
+    memory: Arc<MemoryCache>,
     cache: Option<Cache>,
     store: Arc<dyn TargetStore>,
+    /// The count of lookups that each [`Layer`] answered.
     answered_by: [IntCounter; Layer::LABELS.len()],
 }
 
 impl Resolver {
-    pub fn new(
-        memory: u64,
+    /// Makes the resolver, and starts the background task that watches for edits.
+    pub fn start(
+        memory_bytes: u64,
         cache: Option<Cache>,
         store: Arc<dyn TargetStore>,
         registry: &Registry,
@@ -32,8 +35,9 @@ impl Resolver {
         registry.register(Box::new(lookups.clone()))?;
         let answered_by = Layer::LABELS.map(|layer| lookups.with_label_values(&[layer]));
 
-        let memory = Arc::new(Memory::new(memory));
-        tokio::spawn(memory.calm.clone().watch(store.clone()));
+        let memory = Arc::new(MemoryCache::new(memory_bytes));
+        let (edits, polled) = (memory.edits.clone(), store.clone());
+        tasks::supervise("edit_count", move || edits.clone().poll(polled.clone()));
         let (watched, help) = (memory.clone(), "The size of this node's own cache of links");
         #[expect(clippy::cast_precision_loss, reason = "it is far below 2^53")]
         let bytes = Box::new(move || watched.bytes() as f64);
@@ -45,55 +49,63 @@ impl Resolver {
         Ok(Self { memory, cache, store, answered_by })
     }
 
+    /// Looks up one code. It fails if that needs the database and the client is over `--miss-rate`.
     pub async fn resolve(
         &self,
         key: &LinkKey,
         arrived: Instant,
-        guess: &Guess<'_>,
-    ) -> Result<Known, Limited> {
-        let Answer { known, layer } = match self.memory.get(key, arrived) {
+        miss_charge: &MissCharge<'_>,
+    ) -> Result<Lookup, Limited> {
+        let Answer { lookup, layer } = match self.memory.get(key, arrived) {
             Some(answer) => answer,
-            // The box keeps the state of a load out of the future of every hit.
-            None => Box::pin(self.resolve_afresh(key, arrived, guess)).await?,
+            // Boxing keeps the state of a load out of the future of every memory hit.
+            None => Box::pin(self.resolve_beyond_memory(key, arrived, miss_charge)).await?,
         };
         self.answered_by[layer as usize].inc();
-        Ok(known)
+        Ok(lookup)
     }
 
-    async fn resolve_afresh(
+    async fn resolve_beyond_memory(
         &self,
         key: &LinkKey,
         arrived: Instant,
-        guess: &Guess<'_>,
+        miss_charge: &MissCharge<'_>,
     ) -> Result<Answer, Limited> {
-        match guess.is_affordable() {
-            // Not a shared load, whose refusal would fall on other visitors too.
+        match miss_charge.check() {
+            // A client over its limit may still get a link from Redis. It bypasses the shared load,
+            // where its refusal would be given to other visitors too.
             Err(limited) if !self.memory.has_link(key) => {
                 self.ask_redis(key, Version::default()).await.ok_or(limited)
             }
             _ => {
-                let load = async |held| self.load(key, held, guess).await;
+                let load = async |cached_version| self.load(key, cached_version, miss_charge).await;
                 Ok(self.memory.load(key, arrived, load).await)
             }
         }
     }
 
-    /// Passes over any copy that is older than the version which memory `held`.
-    async fn load(&self, key: &LinkKey, held: Version, guess: &Guess<'_>) -> Answer {
-        if let Some(answer) = self.ask_redis(key, held).await {
+    /// Asks Redis and then the database, passing over any copy that is older than `cached_version`.
+    async fn load(
+        &self,
+        key: &LinkKey,
+        cached_version: Version,
+        miss_charge: &MissCharge<'_>,
+    ) -> Answer {
+        if let Some(answer) = self.ask_redis(key, cached_version).await {
             return answer;
         }
-        guess.pay();
-        let Found { target, source } = match self.store.target(key, held).await {
+        miss_charge.charge();
+        let Found { target, source } = match self.store.target(key, cached_version).await {
             Ok(Some(found)) => found,
-            Ok(None) => return Answer { known: Known::Missing, layer: Layer::Primary },
+            Ok(None) => return Answer { lookup: Lookup::NotFound, layer: Layer::Primary },
             Err(error) => {
                 tracing::debug!(%error, "a lookup failed");
-                return Answer { known: Known::Nothing, layer: Layer::None };
+                return Answer { lookup: Lookup::Unavailable, layer: Layer::None };
             }
         };
         match (&self.cache, source) {
-            // The mending loop makes up only for replicas within the allowed lag.
+            // A lagging replica's copy is not put into Redis: the write tier's reconciliation
+            // corrects stale entries only from replicas within the allowed lag.
             (None, _) | (_, Source::LaggingReplica) => {}
             (Some(cache), Source::PrimaryAlone) => cache.put_briefly(key.clone(), target.clone()),
             (Some(cache), _) => cache.put_later(key.clone(), target.clone()),
@@ -103,15 +115,15 @@ impl Resolver {
             Source::Replica => Layer::Replica,
             Source::LaggingReplica => Layer::Stale,
         };
-        link(target, layer)
+        found(target, layer)
     }
 
     async fn ask_redis(&self, key: &LinkKey, at_least: Version) -> Option<Answer> {
         let target = self.cache.as_ref()?.get(key).await.ok()??;
-        (target.version >= at_least).then(|| link(target, Layer::Redis))
+        (target.version >= at_least).then(|| found(target, Layer::Redis))
     }
 }
 
-fn link(target: Target, layer: Layer) -> Answer {
-    Answer { known: Known::Link(target.into()), layer }
+fn found(target: Target, layer: Layer) -> Answer {
+    Answer { lookup: Lookup::Found(target.into()), layer }
 }

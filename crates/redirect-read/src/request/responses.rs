@@ -1,4 +1,5 @@
-//! The responses that the operator's settings shape.
+//! Builds the responses that depend on the operator's settings: redirects, `/`, `/robots.txt` and
+//! the answer to an unknown code.
 
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
@@ -10,16 +11,22 @@ use crate::{RedirectSettings, pages};
 
 const NO_STORE: HeaderValue = HeaderValue::from_static("no-store");
 
+/// The parts of responses that are worked out once, from the settings.
 #[derive(Debug)]
-pub(crate) struct Answers {
+pub(super) struct Responses {
+    /// The status and cache lifetime of a redirect whose link does not set its own.
     pub policy: Policy,
-    usual_cache_control: HeaderValue,
+    /// The `Cache-Control` header for `policy`, prepared so that most redirects need not format
+    /// one.
+    default_cache_control: HeaderValue,
+    /// Where a visit to `/` is sent.
     root: String,
+    /// Where a visit to an unknown code is sent, if not to the 404 page.
     not_found: Option<Destination>,
     robots: String,
 }
 
-impl Answers {
+impl Responses {
     pub fn new(settings: &RedirectSettings, site: &Site) -> anyhow::Result<Self> {
         let (root, not_found) = (settings.root_url.as_ref(), settings.not_found_url.clone());
         ensure!(
@@ -30,15 +37,17 @@ impl Answers {
             Policy { status: settings.redirect_status, max_age: settings.redirect_max_age };
         Ok(Self {
             policy,
-            usual_cache_control: keep_for(policy.max_age.as_secs()),
+            default_cache_control: private_cache_control(policy.max_age.as_secs()),
             root: root.map_or(format!("{}/_/", site.base_url()), ToString::to_string),
             not_found,
-            // Crawlers may follow links: the bots that draw previews in chats obey this file.
+            // Crawlers may follow short links, because the bots that draw previews in chats obey
+            // this file.
             robots: format!("User-agent: *\nDisallow: {0}/api/\nDisallow: {0}/_/\n", site.path()),
         })
     }
 
-    /// All that a visit to a code can be answered with, the usual one first.
+    /// Every status that a visit to a code can get. The default redirect status comes first,
+    /// because the metrics search this list in order.
     pub fn statuses(&self) -> Vec<StatusCode> {
         let all = [200, 301, 302, 303, 307, 308, 403, 404, 405, 410, 414, 429, 500, 503];
         let mut statuses = all.map(status).to_vec();
@@ -48,8 +57,8 @@ impl Answers {
 
     pub fn redirect(&self, to: &Redirect<'_>) -> HttpResponse {
         let cache_control = match to.max_age {
-            Some(age) if age == self.policy.max_age => self.usual_cache_control.clone(),
-            Some(age) => keep_for(age.as_secs()),
+            Some(age) if age == self.policy.max_age => self.default_cache_control.clone(),
+            Some(age) => private_cache_control(age.as_secs()),
             None => NO_STORE,
         };
         redirect(status(to.status.number()), &to.url, cache_control)
@@ -73,12 +82,12 @@ fn status(number: u16) -> StatusCode {
     StatusCode::from_u16(number).expect("it has three digits")
 }
 
-fn keep_for(seconds: u64) -> HeaderValue {
+fn private_cache_control(seconds: u64) -> HeaderValue {
     format!("private, max-age={seconds}").try_into().expect("words and digits fit a header")
 }
 
 fn redirect(status: StatusCode, url: &str, cache_control: HeaderValue) -> HttpResponse {
-    // Only a row that was edited by hand can hold what a header cannot.
+    // Only a row that was edited by hand can have a URL that is not a valid header value.
     let Ok(location) = HeaderValue::from_str(url) else { return pages::unavailable() };
     let mut response = HttpResponse::new(status);
     response.headers_mut().insert(header::LOCATION, location);
@@ -86,6 +95,6 @@ fn redirect(status: StatusCode, url: &str, cache_control: HeaderValue) -> HttpRe
     response
 }
 
-pub(crate) fn no_icon() -> HttpResponse {
+pub(super) fn no_favicon() -> HttpResponse {
     HttpResponse::NoContent().insert_header((header::CACHE_CONTROL, "max-age=86400")).finish()
 }

@@ -1,0 +1,223 @@
+//! Handles one visit to a short link, from its path to its response.
+//!
+//! This is the hot path. A redirect from memory does no I/O, and has no span or log line unless
+//! `--access-log` is on.
+
+mod countries;
+mod responses;
+mod visitor;
+
+use std::sync::Arc;
+
+use actix_web::dev::Payload;
+use actix_web::http::Method;
+use actix_web::{HttpRequest, HttpResponse};
+use runtime::{Client, ProxySettings, RateLimit, RequestId, RouteMetrics, Server, catch_panic};
+use shortener_core::{Decision, Gone, Intent, LinkKey, Outcome, Route, Site, Target, candidates};
+use tokio::time::Instant;
+
+use crate::RedirectSettings;
+use crate::clicks::{ClickBuffer, ClickRecorder};
+use crate::limits::{MissCharge, PasswordChecker, VisitLimits, read_password};
+use crate::lookup::{Lookup, Resolver};
+use crate::pages::{self, PasswordPrompt};
+pub(crate) use countries::CountryLocator;
+use responses::Responses;
+use visitor::RequestVisitor;
+pub(crate) use visitor::{is_a_click, user_agent};
+
+/// Answers visits to short links. All worker threads share one.
+#[derive(Debug)]
+pub(crate) struct Handler {
+    resolver: Resolver,
+    clicks: Arc<ClickRecorder>,
+    countries: Arc<CountryLocator>,
+    visit_limits: VisitLimits,
+    passwords: PasswordChecker,
+    responses: Responses,
+    site: Site,
+    proxies: ProxySettings,
+    miss_limit: RateLimit<Client>,
+    metrics: RouteMetrics,
+    access_log: bool,
+}
+
+/// One request, with the click buffer of the worker that serves it.
+struct Visit<'a> {
+    request: &'a HttpRequest,
+    body: &'a mut Payload,
+    buffer: &'a ClickBuffer,
+    arrived: Instant,
+}
+
+impl Handler {
+    pub fn new(
+        settings: &RedirectSettings,
+        resolver: Resolver,
+        clicks: Arc<ClickRecorder>,
+        countries: Arc<CountryLocator>,
+        visit_limits: VisitLimits,
+        server: &Server,
+    ) -> anyhow::Result<Self> {
+        let responses = Responses::new(settings, &server.site)?;
+
+        Ok(Self {
+            metrics: server.http_metrics.route("read", "/{code}", &responses.statuses()),
+            resolver,
+            clicks,
+            countries,
+            visit_limits,
+            passwords: PasswordChecker::new(settings, &server.proxies),
+            responses,
+            site: server.site.clone(),
+            proxies: server.proxies.clone(),
+            miss_limit: RateLimit::per_minute(settings.miss_rate),
+            access_log: settings.access_log,
+        })
+    }
+
+    /// Answers a request that no other route took. A `+` after the code asks for the link's preview
+    /// page.
+    pub async fn serve(
+        &self,
+        request: &HttpRequest,
+        body: &mut Payload,
+        buffer: &ClickBuffer,
+    ) -> HttpResponse {
+        let arrived = Instant::now();
+        let visit = Visit { request, body, buffer, arrived };
+        let Some(path) = self.site.route(request.path()) else { return pages::not_found() };
+        let previewed = ["+", "%2B", "%2b"].iter().find_map(|plus| path.strip_suffix(plus));
+        let mut response = match (request.method(), path, previewed) {
+            (&Method::GET | &Method::HEAD, "/", _) => return self.responses.root(),
+            (&Method::GET | &Method::HEAD, "/robots.txt", _) => return self.responses.robots(),
+            (&Method::GET | &Method::HEAD, "/favicon.ico", _) => return responses::no_favicon(),
+            (&Method::GET | &Method::HEAD | &Method::POST, ..) => {
+                let intent = match previewed {
+                    Some(_) => Intent::Preview,
+                    None if request.method() == Method::POST => Intent::Submit,
+                    None => Intent::Follow,
+                };
+                let response =
+                    catch_panic(self.look_up_and_respond(previewed.unwrap_or(path), intent, visit))
+                        .await;
+                response.unwrap_or_else(|| internal_error(request))
+            }
+            _ => pages::wrong_method(),
+        };
+        let took = arrived.elapsed();
+        self.metrics.record(response.status(), took);
+        if self.access_log {
+            let id = RequestId::of(request);
+            id.log(request.method(), request.path(), response.status(), took);
+            id.add_to(response.headers_mut());
+        }
+        response
+    }
+
+    /// Tries each code that `path` may stand for, and answers for the first that is a link.
+    async fn look_up_and_respond(
+        &self,
+        path: &str,
+        intent: Intent,
+        visit: Visit<'_>,
+    ) -> HttpResponse {
+        let charge = MissCharge::new(&self.miss_limit, &self.proxies, visit.request);
+        let domain = self.site.visited(|| visitor::authority(visit.request));
+        for candidate in candidates(path) {
+            let key = LinkKey { domain: domain.clone(), code: candidate.code.clone() };
+            match self.resolver.resolve(&key, visit.arrived, &charge).await {
+                Ok(Lookup::Found(target)) if candidate.finds(&target) => {
+                    charge.refund();
+                    return self.respond(key, &target, intent, visit).await;
+                }
+                Ok(Lookup::Found(_) | Lookup::NotFound) => {}
+                // The next candidate may be tried only if this one certainly does not exist.
+                Ok(Lookup::Unavailable) => {
+                    charge.refund();
+                    return pages::unavailable();
+                }
+                Err(limited) => return pages::too_many_misses(limited),
+            }
+        }
+        match charge.count_miss() {
+            Err(limited) => pages::too_many_misses(limited),
+            // A reserved path gets a real 404 even with `--not-found-url`: a program that asks for
+            // `/.well-known/` must learn that nothing is there.
+            Ok(()) if Route::reserving(path.trim_start_matches('/')).is_some() => {
+                pages::not_found()
+            }
+            Ok(()) => self.responses.not_found(),
+        }
+    }
+
+    /// Decides what a visit to a link gets, and carries that out.
+    ///
+    /// The visit limit and the password check are boxed, so that their state does not enlarge the
+    /// future of every visit.
+    async fn respond(
+        &self,
+        key: LinkKey,
+        target: &Target,
+        mut intent: Intent,
+        visit: Visit<'_>,
+    ) -> HttpResponse {
+        let Visit { request, body, buffer, .. } = visit;
+        let visitor = RequestVisitor::new(request, &self.countries);
+        loop {
+            let Decision { outcome, toll } =
+                target.state.decide(intent, &visitor, self.responses.policy);
+            if let Some(limit) = toll {
+                match Box::pin(self.visit_limits.enforce(target.id, limit)).await {
+                    Ok(true) => {}
+                    Ok(false) => return pages::gone(Gone::UsedUp),
+                    Err(error) => {
+                        tracing::debug!(%error, "cannot count a visit");
+                        return pages::unavailable();
+                    }
+                }
+            }
+            let link = || self.short_link_path(&key, request);
+            return match outcome {
+                Outcome::Redirect(redirect) => {
+                    self.clicks.record(buffer, request, key, target);
+                    self.responses.redirect(&redirect)
+                }
+                Outcome::NeedsPassword(hash) if intent == Intent::Submit => {
+                    let check = Box::pin(async {
+                        let password =
+                            read_password(request, body).await.ok_or(PasswordPrompt::Initial)?;
+                        self.passwords.check(request, target.id, hash, password).await
+                    });
+                    let Err(prompt) = check.await else {
+                        // The password was right, so decide again as for an unlocked link.
+                        intent = Intent::Unlock;
+                        continue;
+                    };
+                    pages::password(&link(), prompt)
+                }
+                Outcome::NeedsPassword(_) => pages::password(&link(), PasswordPrompt::Initial),
+                Outcome::NotYet => self.responses.not_found(),
+                Outcome::Gone(why) => pages::gone(why),
+                Outcome::Withheld => pages::withheld(&link()),
+                Outcome::Preview { url, varies } => pages::preview(&link(), &url, varies),
+                Outcome::QueryTooLong => pages::query_too_long(),
+            };
+        }
+    }
+
+    /// The short link's path, for a page's form or button. It includes the visit's query, which the
+    /// link may forward.
+    fn short_link_path(&self, key: &LinkKey, request: &HttpRequest) -> String {
+        let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
+        format!("{}/{}{query}", self.site.path(), key.code.as_path())
+    }
+}
+
+/// Logs a visit that panicked, and makes its 500 page. The request id ties the two together.
+fn internal_error(request: &HttpRequest) -> HttpResponse {
+    let (id, mut page) = (RequestId::of(request), pages::internal_error());
+    tracing::error!(request_id = id.as_str(), path = request.path(), "a visit met a bug");
+    id.add_to(page.headers_mut());
+    page
+}
