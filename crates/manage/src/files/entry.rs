@@ -1,4 +1,5 @@
-//! From the cells of a row to the links that it stands for.
+//! The second pass of an import: converts the cells of each row to the links that the row
+//! describes.
 
 use std::io::{Read, Seek};
 
@@ -6,19 +7,23 @@ use jiff::Timestamp;
 use shortener_core::{AnyOf, PasswordHash, Status, Title};
 
 use super::cells::Cells;
-use super::headings::{Field, Origin};
+use super::field::Field;
+use super::layout::Origin;
 use super::short_links::{self, ShortLink};
 use super::times::{self, DateOrder};
 use super::{Notes, Reading, read_rows, values};
 use crate::error::{invalid, optional};
 use crate::{LinkRequest, OptionRequest, Refusal, RuleRequest};
 
-/// A request for a link, and the past that the link brings along.
+/// One link read from a file: a request to create it, with the state and statistics that it had
+/// before the import.
 #[derive(Debug, Clone)]
 pub(crate) struct Entry {
     pub request: LinkRequest,
-    /// Whether it is from one of our exports, whose owners are users and whose lack of one is meant.
+    /// Whether the row comes from one of our own exports. If so, its owner is the name of a user,
+    /// and a missing owner means that the link has none.
     pub is_ours: bool,
+    /// Whether a person chose the code, if the file says.
     pub is_alias: Option<bool>,
     pub password: Option<PasswordHash>,
     pub status: Status,
@@ -26,75 +31,88 @@ pub(crate) struct Entry {
     pub updated_at: Option<Timestamp>,
     pub last_clicked_at: Option<Timestamp>,
     pub clicks: u64,
+    /// How many visits have already counted against the link's visit limit.
     pub visits: u32,
-    /// Of its row in the file.
+    /// The total length of the row's values, by which an import bounds the size of its batches.
     pub bytes: usize,
 }
 
+/// Reads a file's rows as entries, once [`FileScan`](super::FileScan) has checked the file and
+/// completed the options.
 #[derive(Debug)]
 pub(crate) struct Interpreter {
     pub reading: Reading,
+    /// Collects what the user should be told about how rows were changed on import.
     pub notes: Notes,
 }
 
 impl Interpreter {
-    /// Gives `take` each entry or refusal, with its row. An error from that stops the reading.
+    /// Calls `on_entry` with each row's number and its entry or error. A row with several short
+    /// links gives several entries. If `on_entry` returns an error, reading stops.
     pub fn read(
         &self,
         file: &mut (impl Read + Seek),
-        mut take: impl FnMut(u64, Result<Entry, Refusal>) -> Result<(), Refusal>,
+        mut on_entry: impl FnMut(u64, Result<Entry, Refusal>) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
-        read_rows(file, &self.reading, &mut |line, cells| match cells
-            .and_then(|cells| Row { line, cells, interpreter: self }.entries())
+        read_rows(file, &self.reading, &mut |number, cells| match cells
+            .and_then(|cells| Row { number, cells, reader: self }.entries())
         {
-            Ok(entries) => entries.into_iter().try_for_each(|entry| take(line, Ok(entry))),
-            Err(refusal) => take(line, Err(refusal)),
+            Ok(entries) => entries.into_iter().try_for_each(|entry| on_entry(number, Ok(entry))),
+            Err(refusal) => on_entry(number, Err(refusal)),
         })
     }
 }
 
+/// One row that is being converted to entries.
 struct Row<'a> {
-    line: u64,
+    number: u64,
     cells: Cells<'a>,
-    interpreter: &'a Interpreter,
+    reader: &'a Interpreter,
 }
 
 impl Row<'_> {
+    /// Returns an entry for each short link in the row. Only the last, which is the one that its
+    /// owner chose, keeps the row's clicks, so that they are counted once.
     fn entries(&self) -> Result<Vec<Entry>, Refusal> {
-        let mut links = short_links::of(self.cells, self.interpreter.reading.hosts.site.path())?;
-        let (entry, chosen) = (self.entry()?, links.pop().unwrap_or_default());
-        let unclicked = || Entry { clicks: 0, last_clicked_at: None, ..entry.clone() };
+        let mut links =
+            short_links::from_row(self.cells, self.reader.reading.host_map.site.path())?;
+        let (entry, preferred) = (self.entry()?, links.pop().unwrap_or_default());
+        let without_clicks = || Entry { clicks: 0, last_clicked_at: None, ..entry.clone() };
         let mut entries: Vec<_> =
-            links.into_iter().map(|link| self.at(link, unclicked())).collect();
-        entries.push(self.at(chosen, entry));
+            links.into_iter().map(|link| self.with_short_link(link, without_clicks())).collect();
+        entries.push(self.with_short_link(preferred, entry));
         Ok(entries)
     }
 
-    fn at(&self, ShortLink { host, code, .. }: ShortLink, mut entry: Entry) -> Entry {
-        let Interpreter { reading, notes } = self.interpreter;
-        let domain = host.as_ref().and_then(|host| reading.hosts.domain_of(host));
+    /// Sets the entry's domain and code from a short link. An unknown host becomes the default
+    /// domain, with a note to the user.
+    fn with_short_link(&self, ShortLink { host, code, .. }: ShortLink, mut entry: Entry) -> Entry {
+        let Interpreter { reading, notes } = self.reader;
+        let domain = host.as_ref().and_then(|host| reading.host_map.domain_of(host));
         if let (Some(host), None) = (&host, &domain) {
             let note = |host: &str| {
                 format!(
                     "Links of {host:.80} go to the default domain, as it is not one of this service's"
                 )
             };
-            notes.add_particular(self.line, &note(host), &note("another host"));
+            notes.add_specific(self.number, &note(host), &note("another host"));
         }
         (entry.request.domain, entry.request.alias) =
             (domain.and_then(|domain| domain.name().map(str::to_owned)), code);
         entry
     }
 
+    /// Reads everything in the row except its domain and code.
     fn entry(&self) -> Result<Entry, Refusal> {
-        let text = |field| self.cells.text(field).map(str::to_owned);
+        let text = |field| self.cells.non_null(field).map(str::to_owned);
         let (is_ours, clicks) =
-            (self.cells.layout.is_ours(), self.count(Field::Clicks)?.unwrap_or(0));
-        let password = optional("password_hash", self.cells.text(Field::PasswordHash), str::parse)?;
+            (self.cells.layout.is_own_export(), self.count(Field::Clicks)?.unwrap_or(0));
+        let password =
+            optional("password_hash", self.cells.non_null(Field::PasswordHash), str::parse)?;
         let request = LinkRequest {
             url: text(Field::Url).unwrap_or_default(),
             title: self.title(),
-            tags: self.cells.text(Field::Tags).map(values::list).unwrap_or_default(),
+            tags: self.cells.non_null(Field::Tags).map(values::parse_list).unwrap_or_default(),
             external_id: text(Field::ExternalId),
             owner: text(Field::Owner),
             options: self.options()?,
@@ -117,7 +135,8 @@ impl Row<'_> {
             status: self.status(password.is_some())?,
             password,
             created_at: self.time(Field::CreatedAt)?,
-            // Here it is a version, which another shortener's would only mimic.
+            // `updated_at` is a link's version in this service. Another shortener's value would
+            // only look like one, so it is dropped.
             updated_at: if is_ours { self.time(Field::UpdatedAt)? } else { None },
             last_clicked_at: self.time(Field::LastClickedAt)?,
             bytes: self.cells.bytes(),
@@ -126,9 +145,10 @@ impl Row<'_> {
         })
     }
 
-    /// A title that was taken from a web page is no reason to lose a link.
+    /// Returns the title, shortened and put on one line if it would be invalid. A title may have
+    /// been taken from a web page, and is no reason to reject the link.
     fn title(&self) -> Option<String> {
-        let given = match self.cells.text(Field::Title)? {
+        let given = match self.cells.non_null(Field::Title)? {
             html if self.cells.layout.origin == Some(Origin::Yourls) => {
                 html_escape::decode_html_entities(html)
             }
@@ -143,8 +163,10 @@ impl Row<'_> {
 
     fn options(&self) -> Result<OptionRequest, Refusal> {
         let mut rules: Vec<RuleRequest> =
-            optional("rules", self.cells.text(Field::Rules), |json| serde_json::from_str(json))?
-                .unwrap_or_default();
+            optional("rules", self.cells.non_null(Field::Rules), |json| {
+                serde_json::from_str(json)
+            })?
+            .unwrap_or_default();
         for (field, os) in [(Field::IosUrl, "ios"), (Field::AndroidUrl, "android")] {
             let rule = |url: &str| RuleRequest {
                 os: Some(AnyOf::One(os.into())),
@@ -169,47 +191,52 @@ impl Row<'_> {
         })
     }
 
+    /// Works out the link's status from whichever columns the file has for it. A link that had a
+    /// password is disabled unless its hash is imported too (`has_hash`), so that it does not
+    /// become public.
     fn status(&self, has_hash: bool) -> Result<Status, Refusal> {
         let word = self
             .cells
-            .text(Field::Status)
+            .non_null(Field::Status)
             .unwrap_or("active")
             .to_lowercase()
             .replace([' ', '-'], "_");
-        // Without the option that closes it, such a link would be open here.
-        let closed_by =
+        // A scheduled, expired or used-up link is imported as active only if the row also has the
+        // option that restricts it. Without that option it would redirect, so it is disabled.
+        let active_if_set =
             |field| if self.value(field).is_some() { Status::Active } else { Status::Disabled };
         let status = match word.as_str() {
             _ if self.flag(Field::Banned)? == Some(true) => Status::Blocked,
             _ if self.flag(Field::Enabled)? == Some(false) => Status::Disabled,
-            _ if self.is_marked(Field::Disabled) => Status::Disabled,
+            _ if self.is_set(Field::Disabled) => Status::Disabled,
             "active" | "enabled" | "live" | "hidden" | "archived" => Status::Active,
-            "scheduled" => closed_by(Field::StartsAt),
-            "expired" => closed_by(Field::ExpiresAt),
-            "used_up" => closed_by(Field::MaxVisits),
+            "scheduled" => active_if_set(Field::StartsAt),
+            "expired" => active_if_set(Field::ExpiresAt),
+            "used_up" => active_if_set(Field::MaxVisits),
             "disabled" | "inactive" | "paused" | "deleted" => Status::Disabled,
             "blocked" | "banned" => Status::Blocked,
-            _ => return Err(self.cannot_read(Field::Status, "active or disabled")),
+            _ => return Err(self.invalid_value(Field::Status, "active or disabled")),
         };
-        if self.is_marked(Field::HasPassword) && !has_hash && status == Status::Active {
+        if self.is_set(Field::HasPassword) && !has_hash && status == Status::Active {
             self.note("Links whose password cannot come along are disabled; give each a new one, and enable it");
             return Ok(Status::Disabled);
         }
         Ok(status)
     }
 
-    /// For a cell that says yes by holding something: a password, a hash of another kind, or a time.
-    fn is_marked(&self, field: Field) -> bool {
-        self.cells.get(field).is_some_and(|text| values::yes_or_no(text) != Some(false))
+    /// Whether the field holds anything other than a word for no or null. This suits columns that
+    /// mean yes by having a value, such as a password, a foreign hash or a time.
+    fn is_set(&self, field: Field) -> bool {
+        self.cells.get(field).is_some_and(|text| values::parse_bool(text) != Some(false))
     }
 
     fn time(&self, field: Field) -> Result<Option<Timestamp>, Refusal> {
-        let Reading { date_order, zone, .. } = &self.interpreter.reading;
+        let Reading { date_order, zone, .. } = &self.reader.reading;
         let parse = if field == Field::ExpiresAt { times::parse_end } else { times::parse };
         let parse = |text| parse(text, date_order.unwrap_or(DateOrder::DayFirst), zone);
         let unreadable =
-            || self.cannot_read(field, "a date such as 2024-03-09 or 2024-03-09T10:11:12Z");
-        // Chhoto's 0 means never.
+            || self.invalid_value(field, "a date such as 2024-03-09 or 2024-03-09T10:11:12Z");
+        // The shortener Chhoto URL writes 0 for "never".
         self.value(field)
             .filter(|text| !matches!(*text, "0" | "0.0"))
             .map(|text| parse(text).ok_or_else(unreadable))
@@ -219,7 +246,7 @@ impl Row<'_> {
     fn count(&self, field: Field) -> Result<Option<i64>, Refusal> {
         self.value(field)
             .map(|text| {
-                values::count(text).ok_or_else(|| self.cannot_read(field, "a whole number"))
+                values::parse_count(text).ok_or_else(|| self.invalid_value(field, "a whole number"))
             })
             .transpose()
     }
@@ -227,24 +254,25 @@ impl Row<'_> {
     fn flag(&self, field: Field) -> Result<Option<bool>, Refusal> {
         self.value(field)
             .map(|text| {
-                values::yes_or_no(text).ok_or_else(|| self.cannot_read(field, "true or false"))
+                values::parse_bool(text).ok_or_else(|| self.invalid_value(field, "true or false"))
             })
             .transpose()
     }
 
+    /// Returns the field's text, unless it is a placeholder such as `NULL` or `n/a`.
     fn value(&self, field: Field) -> Option<&str> {
-        self.cells.get(field).filter(|text| !values::is_nothing(text))
+        self.cells.get(field).filter(|text| !values::is_null(text))
     }
 
-    fn cannot_read(&self, field: Field, expected: &str) -> Refusal {
+    fn invalid_value(&self, field: Field, expected: &str) -> Refusal {
         let text = self.cells.get(field).unwrap_or_default();
         invalid(field.as_str())(format!(
-            "is {:?}, but must be {expected}; mend it, or have `column` ignore it",
+            "is {:?}, but must be {expected}; correct it, or have `column` ignore it",
             format!("{text:.40}")
         ))
     }
 
     fn note(&self, text: &str) {
-        self.interpreter.notes.add(self.line, text);
+        self.reader.notes.add(self.number, text);
     }
 }

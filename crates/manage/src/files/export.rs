@@ -1,34 +1,43 @@
-//! Our own exports. Each format has every field, and an import reads them all.
+//! Defines the columns of our own exports, and writes them as CSV and JSON Lines. Every format has
+//! every field, and an import reads them all back.
 
 use jiff::Timestamp;
 use serde::Serializer;
 use serde_json::{Value, json};
 use shortener_core::{Link, PasswordHash, Site, named_enum};
 
-use super::headings::Field;
+use super::field::Field;
 use super::{formulas, values};
 
 named_enum! {
+    /// The file format of an export.
     #[derive(Default)]
     pub enum ExportFormat {
+        /// Comma-separated values, with a line of headings.
         #[default]
         Csv = "csv",
+        /// One JSON object on each line.
         JsonLines = "jsonl",
- Workbook = "xlsx",
+        /// An Excel workbook.
+        Workbook = "xlsx",
     }
 }
 
+/// The `expect` message for writes to a `Vec`, which cannot fail.
 const INFALLIBLE: &str = "a Vec takes any bytes";
 
-/// A link as it is exported.
+/// A link to export, with what the caller may see of it.
 #[derive(Debug)]
 pub(crate) struct Exported {
     pub link: Link,
+    /// Whether the password hash is written. If not, its column is left empty.
     pub shows_password_hash: bool,
 }
 
+/// A column of an export: its field, and the function that gets its value from a link.
 type Column = (Field, fn(&Link, &Site) -> Value);
 
+/// The columns of an export, in the order in which they are written.
 const COLUMNS: [Column; 23] = [
     (Field::Code, |link, _| json!(link.key.code)),
     (Field::ShortUrl, |link, site| json!(site.short_url(&link.key))),
@@ -73,6 +82,7 @@ pub(super) fn headings() -> [&'static str; COLUMNS.len()] {
 }
 
 impl Exported {
+    /// Returns the link's value for each column of an export.
     pub(super) fn fields(&self, site: &Site) -> [(Field, Value); COLUMNS.len()] {
         COLUMNS.map(|(field, value)| {
             let is_withheld = field == Field::PasswordHash && !self.shows_password_hash;
@@ -81,13 +91,14 @@ impl Exported {
     }
 }
 
+/// Returns the first line of a CSV export, including its line feed.
 pub(crate) fn csv_headings() -> String {
     headings().join(",") + "\n"
 }
 
 pub(crate) fn write_csv_rows(links: &[Exported], site: &Site, file: &mut Vec<u8>) {
     write_csv(
-        links.iter().map(|link| link.fields(site).map(|(field, value)| cell(field, value))),
+        links.iter().map(|link| link.fields(site).map(|(field, value)| cell_text(field, value))),
         file,
     );
 }
@@ -99,23 +110,25 @@ pub(crate) fn write_json_lines(links: &[Exported], site: &Site, file: &mut Vec<u
     }
 }
 
-/// Text is always quoted, since a spreadsheet may also split it at a semicolon.
+/// Appends rows to `file` as CSV, escaping any cell that a spreadsheet would run as a formula. Text
+/// is always quoted, since a spreadsheet might otherwise split it at a semicolon.
 pub fn write_csv<const N: usize>(rows: impl IntoIterator<Item = [String; N]>, file: &mut Vec<u8>) {
     let mut writer =
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(file);
     for row in rows {
         writer
-            .write_record(row.iter().map(|text| formulas::guard(text).into_owned()))
+            .write_record(row.iter().map(|text| formulas::escape(text).into_owned()))
             .expect(INFALLIBLE);
     }
     writer.flush().expect(INFALLIBLE);
 }
 
-pub(super) fn cell(field: Field, value: Value) -> String {
+/// Formats a value as the text of a CSV or workbook cell.
+pub(super) fn cell_text(field: Field, value: Value) -> String {
     match value {
-        Value::Array(tags) if field == Field::Tags => values::spell_list(
+        Value::Array(tags) if field == Field::Tags => values::format_list(
             &tags.iter().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>(),
         ),
-        other => super::json::cell(other).into_owned(),
+        other => super::json::cell_text(other).into_owned(),
     }
 }

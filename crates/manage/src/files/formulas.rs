@@ -1,18 +1,22 @@
-//! Keeps a spreadsheet from running a cell as a formula, in a way that an import undoes.
+//! Prevents CSV injection: escapes a cell that a spreadsheet would run as a formula, in a way that
+//! an import undoes.
 
 use std::borrow::Cow;
 
-const STARTS: [char; 10] = ['=', '+', '-', '@', '\t', '\r', '＝', '＋', '－', '＠'];
+const FORMULA_PREFIXES: [char; 10] = ['=', '+', '-', '@', '\t', '\r', '＝', '＋', '－', '＠'];
 
-/// Text that would pass for guarded is guarded too, or it would lose an apostrophe of its own.
-fn needs_guard(text: &str) -> bool {
-    text.trim_start_matches('\'').starts_with(STARTS)
+/// Whether the text starts like a formula, after any apostrophes. Text that already looks escaped
+/// is escaped again, or an import would strip an apostrophe that belongs to it.
+fn needs_escape(text: &str) -> bool {
+    text.trim_start_matches('\'').starts_with(FORMULA_PREFIXES)
 }
 
-pub(super) fn guard(text: &str) -> Cow<'_, str> {
-    if needs_guard(text) { format!("'{text}").into() } else { text.into() }
+/// Puts an apostrophe before text that a spreadsheet could take for a formula.
+pub(super) fn escape(text: &str) -> Cow<'_, str> {
+    if needs_escape(text) { format!("'{text}").into() } else { text.into() }
 }
 
-pub(super) fn unguard(text: &str) -> &str {
-    text.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(text)
+/// Removes the apostrophe that [`escape`] adds, and leaves any other text unchanged.
+pub(super) fn unescape(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| needs_escape(rest)).unwrap_or(text)
 }

@@ -1,79 +1,87 @@
-//! Tells what a heading means from its words, where its exact spelling is not a known one.
+//! Guesses a heading's field from its separate words, when the heading as a whole is not a known
+//! one.
 //!
-//! Every word must be accounted for. So `Total link clicks` is read, while `Clicks (last week)` and
-//! `Created (PST)`, which mean something else, are left for the user to name.
+//! Every word must be accounted for. So `Total link clicks` is recognized, while `Clicks (last
+//! week)` and `Created (PST)`, which mean something else, are left for the user to map with the
+//! `column` option.
 
 use jiff::tz::TimeZone;
 
-use super::headings::Field;
+use super::field::Field;
 use super::times::{self, DateOrder};
 use super::values;
 
-const CLICKS: &str = "click clicks visit visits hit hits engagement engagements view views";
-const CLICKED: &str = "click clicked visit visited hit viewed";
-const TIME: &str = "date time at on";
+const CLICK_WORDS: &str = "click clicks visit visits hit hits engagement engagements view views";
+const CLICKED_WORDS: &str = "click clicked visit visited hit viewed";
+const TIME_WORDS: &str = "date time at on";
 
-/// A field, the groups of words of which a heading needs one each, and the other words that it may have.
-const MEANINGS: &[(Field, &[&str], &str)] = &[
+/// The patterns that headings are matched against, in order. Each has a field, groups of required
+/// words, and optional words. A heading must have a word from every group. Words are separated by
+/// spaces.
+const PATTERNS: &[(Field, &[&str], &str)] = &[
     (Field::Url, &["destination target long original landing"], "url urls page address web final"),
     (Field::ShortUrl, &["short shortened bitly tinyurl"], "url urls address"),
     (Field::Code, &["alias slug keyword"], "custom short url"),
     (Field::Code, &["short", "name"], ""),
     (Field::Title, &["title name description"], "page"),
     (Field::Tags, &["tags labels"], ""),
-    (Field::Clicks, &[CLICKS], "total lifetime count number no"),
-    (Field::MaxVisits, &["max maximum limit", CLICKS], "number no allowed"),
-    (Field::LastClickedAt, &["last latest", CLICKED], TIME),
-    (Field::CreatedAt, &["created creation added"], TIME),
-    (Field::StartsAt, &["valid active", "from since"], TIME),
-    (Field::ExpiresAt, &["valid active", "until till to through thru"], TIME),
-    (Field::ExpiresAt, &["expire expires expiry expiration"], TIME),
+    (Field::Clicks, &[CLICK_WORDS], "total lifetime count number no"),
+    (Field::MaxVisits, &["max maximum limit", CLICK_WORDS], "number no allowed"),
+    (Field::LastClickedAt, &["last latest", CLICKED_WORDS], TIME_WORDS),
+    (Field::CreatedAt, &["created creation added"], TIME_WORDS),
+    (Field::StartsAt, &["valid active", "from since"], TIME_WORDS),
+    (Field::ExpiresAt, &["valid active", "until till to through thru"], TIME_WORDS),
+    (Field::ExpiresAt, &["expire expires expiry expiration"], TIME_WORDS),
     (Field::HasPassword, &["password"], "has is protected protection"),
 ];
 
-/// These can stand in any heading.
-const FILLERS: &str = "link links the of utc optional required";
+/// Words that may appear in any heading without changing its meaning.
+const FILLER_WORDS: &str = "link links the of utc optional required";
 
-pub(super) fn meaning(heading: &str) -> Option<Field> {
-    let mut words = words(heading);
-    // Bitly's words for all time. It follows them with the dates of the first and the last day.
-    if let Some(at) = words.windows(2).position(|pair| pair == ["max", "history"]) {
-        words.truncate(at);
+/// Returns the field of the first pattern that accounts for every word of the heading.
+pub(super) fn guess_field(heading: &str) -> Option<Field> {
+    let mut words = split_words(heading);
+    // Bitly writes "max history" for "all time", followed by the first and the last date. Neither
+    // changes the meaning, so both are dropped.
+    if let Some(index) = words.windows(2).position(|pair| pair == ["max", "history"]) {
+        words.truncate(index);
     }
     for phrase in [["all", "time"], ["to", "date"], ["so", "far"]] {
-        if let Some(at) = words.windows(2).position(|pair| pair == phrase) {
-            words.splice(at..at + 2, ["total".to_owned()]);
+        if let Some(index) = words.windows(2).position(|pair| pair == phrase) {
+            words.splice(index..index + 2, ["total".to_owned()]);
         }
     }
-    let is_among = |list: &str, word: &str| list.split(' ').any(|known| known == word);
-    let is_meant = |&&(_, groups, others): &&(Field, &[&str], &str)| {
-        groups.iter().all(|group| words.iter().any(|word| is_among(group, word)))
-            && words
-                .iter()
-                .all(|word| [others, FILLERS].iter().chain(groups).any(|list| is_among(list, word)))
+    let contains = |list: &str, word: &str| list.split(' ').any(|known| known == word);
+    let is_match = |&&(_, groups, optional): &&(Field, &[&str], &str)| {
+        groups.iter().all(|group| words.iter().any(|word| contains(group, word)))
+            && words.iter().all(|word| {
+                [optional, FILLER_WORDS].iter().chain(groups).any(|list| contains(list, word))
+            })
     };
-    MEANINGS.iter().find(is_meant).map(|&(field, ..)| field)
+    PATTERNS.iter().find(is_match).map(|&(field, ..)| field)
 }
 
-/// Whether a cell could be of this field. `Added` above a column of names is no time of creation.
+/// Whether a cell's text is plausible for the field. It exposes wrong guesses: `Added` above a
+/// column of names is not a time of creation.
 pub(super) fn fits(field: Field, text: &str) -> bool {
     match field {
-        Field::Clicks | Field::MaxVisits => values::count(text).is_some(),
+        Field::Clicks | Field::MaxVisits => values::parse_count(text).is_some(),
         Field::LastClickedAt | Field::CreatedAt | Field::StartsAt | Field::ExpiresAt => {
             [DateOrder::DayFirst, DateOrder::MonthFirst]
                 .into_iter()
                 .any(|order| times::parse(text, order, &TimeZone::UTC).is_some())
         }
-        Field::HasPassword => values::yes_or_no(text).is_some(),
+        Field::HasPassword => values::parse_bool(text).is_some(),
         Field::Code | Field::ShortUrl => {
-            !text.contains(' ') && values::yes_or_no(text).is_none_or(|_| text.len() == 1)
+            !text.contains(' ') && values::parse_bool(text).is_none_or(|_| text.len() == 1)
         }
         _ => true,
     }
 }
 
-/// In lower case. A capital letter after a small one begins a word too.
-fn words(heading: &str) -> Vec<String> {
+/// Splits a heading into lower-case words, at anything but letters and digits, and at `camelCase`
+/// boundaries.
+fn split_words(heading: &str) -> Vec<String> {
     let mut spaced = String::new();
     for character in heading.chars() {
         if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
@@ -109,7 +117,7 @@ mod tests {
             ("expiredUrl", None),
             ("Max History", None),
         ] {
-            assert_eq!(meaning(heading), field, "{heading}");
+            assert_eq!(guess_field(heading), field, "{heading}");
         }
     }
 }

@@ -1,37 +1,41 @@
-//! Which of this service's domains the links of each host in a file go to.
+//! Maps the hosts of the short links in a file to this service's domains.
 
 use std::collections::HashMap;
 
 use shortener_core::{Domain, HostName, Site};
 
+use super::needs_option;
 use super::short_links::ShortLink;
-use super::unsettled;
 use crate::Refusal;
 
-const MAX_NAMED: usize = 5;
+/// How many unknown hosts an error message lists.
+const MAX_REPORTED_HOSTS: usize = 5;
 
-/// The service's own domains, and what the user has said of other hosts.
+/// Decides which domain a host's links go to, from the service's own domains and the user's
+/// `map_host` option.
 #[derive(Debug, Clone)]
 pub(super) struct HostMap {
     pub site: Site,
-    named: HashMap<HostName, Domain>,
-    /// Where all other hosts go, if the user has said.
-    rest: Option<Domain>,
+    /// The hosts that the user has mapped by name.
+    mapped: HashMap<HostName, Domain>,
+    /// The domain for all other hosts, if the user has given one with `*=DOMAIN`.
+    fallback: Option<Domain>,
 }
 
 impl HostMap {
+    /// Parses values of the form `HOST=DOMAIN`.
     pub fn parse(texts: &[String], site: &Site) -> Result<Self, String> {
-        let mut map = Self { site: site.clone(), named: HashMap::new(), rest: None };
+        let mut map = Self { site: site.clone(), mapped: HashMap::new(), fallback: None };
         for text in texts {
             let (host, domain) =
                 text.split_once('=').ok_or("must be HOST=DOMAIN, such as old.example=default")?;
             let domain = match domain.trim() {
                 "default" => Domain::DEFAULT,
-                name => map.served(name).ok_or_else(|| format!("has '{name:.80}' after its =, which is neither default nor one of this service's domains"))?,
+                name => map.served_domain(name).ok_or_else(|| format!("has '{name:.80}' after its =, which is neither default nor one of this service's domains"))?,
             };
             match host.trim() {
-                "*" => map.rest = Some(domain),
-                host => drop(map.named.insert(
+                "*" => map.fallback = Some(domain),
+                host => drop(map.mapped.insert(
                     host.parse().map_err(|cause| format!("has '{host:.80}', which {cause}"))?,
                     domain,
                 )),
@@ -40,28 +44,33 @@ impl HostMap {
         Ok(map)
     }
 
-    /// `None` for a host that is neither served nor spoken for.
+    /// Returns the domain for a host's links, or `None` if the host is neither served nor mapped by
+    /// the user.
     pub fn domain_of(&self, host: &str) -> Option<Domain> {
-        let named = host.parse::<HostName>().ok().and_then(|host| self.named.get(&host).cloned());
-        named.or_else(|| self.served(host)).or_else(|| self.rest.clone())
+        let mapped = host.parse::<HostName>().ok().and_then(|host| self.mapped.get(&host).cloned());
+        mapped.or_else(|| self.served_domain(host)).or_else(|| self.fallback.clone())
     }
 
-    fn served(&self, host: &str) -> Option<Domain> {
+    fn served_domain(&self, host: &str) -> Option<Domain> {
         Some(self.site.domain(&host.parse().ok()?)).filter(|domain| self.site.serves(domain))
     }
 }
 
-/// The hosts that a file's links are on.
+/// Tracks the hosts of a file's links during the scan, to find out whether the user must map any of
+/// them.
 #[derive(Debug, Default)]
-pub(super) struct HostsSeen {
+pub(super) struct SeenHosts {
+    /// The host of the latest link, in lower case. It is empty for the default domain.
     last: Option<String>,
-    are_several: bool,
+    has_several: bool,
+    /// The first few hosts that have no domain to go to.
     unknown: Vec<String>,
 }
 
-impl HostsSeen {
+impl SeenHosts {
     pub fn add(&mut self, link: &ShortLink, map: &HostMap) {
-        // An empty cell in a column of domains stands for a host too.
+        // An empty cell in a domain column means the default domain, which counts as a host of its
+        // own.
         let blank = link.is_on_default_domain.then(String::new);
         let Some(host) = link.host.as_ref().map(|host| host.to_lowercase()).or(blank) else {
             return;
@@ -69,9 +78,9 @@ impl HostsSeen {
         if self.last.as_ref() == Some(&host) {
             return;
         }
-        self.are_several |= self.last.is_some();
+        self.has_several |= self.last.is_some();
         if !link.is_on_default_domain
-            && self.unknown.len() < MAX_NAMED
+            && self.unknown.len() < MAX_REPORTED_HOSTS
             && !self.unknown.contains(&host)
             && map.domain_of(&host).is_none()
         {
@@ -80,15 +89,17 @@ impl HostsSeen {
         self.last = Some(host);
     }
 
-    /// One unknown host can only mean the default domain. Among several, its links would mix with another's.
+    /// Refuses a file that has several hosts if any of them is unknown, because that host's links
+    /// would mix with another's. If the file's only host is unknown, it can only mean the default
+    /// domain.
     pub fn check(&self) -> Result<(), Refusal> {
-        let Some(first) = self.unknown.first().filter(|_| self.are_several) else { return Ok(()) };
+        let Some(first) = self.unknown.first().filter(|_| self.has_several) else { return Ok(()) };
         let names: Vec<_> = self.unknown.iter().map(|host| format!("{host:.253}")).collect();
         let detail = format!(
             "The file has links on several hosts, and this service does not have {}. Add each to the service's domains, or \
              say where its links go with `map_host`, such as \"{first:.253}=default\", or \"*=default\" for all.",
             names.join(", ")
         );
-        Err(unsettled("map_host", detail))
+        Err(needs_option("map_host", detail))
     }
 }

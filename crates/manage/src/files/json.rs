@@ -1,4 +1,9 @@
-//! Reads the links in JSON: a list of them, one on each line, or pages as an API gave them.
+//! Reads the rows of a JSON file: an array of links, one link on each line (JSON Lines), or pages
+//! of results saved from an API.
+//!
+//! A row is an object, or a string that holds a URL. A *wrapper* is an object that holds links
+//! under a key such as `data`, as an API's response does. The file is streamed, so it is never
+//! parsed into memory whole.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -8,72 +13,89 @@ use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqA
 use serde_json::Value;
 
 use super::cells::Cells;
-use super::headings::{Field, Layout, too_many_columns};
-use super::meter::{LONGEST_ROW, Meter};
+use super::field::Field;
+use super::layout::{Layout, too_many_columns};
+use super::line_counter::{LineCounter, MAX_ROW_BYTES};
 use super::text::{Text, not_utf8};
-use super::{Reading, Visit, malformed, unreadable};
+use super::{Reading, RowCallback, malformed, unreadable};
 use crate::Refusal;
 
-/// A title above a table may start with a bracket too.
-pub(super) fn starts(head: &str) -> bool {
-    let mut marks = head.chars().filter(|c| !c.is_whitespace());
+/// Whether a file that starts with `head` is JSON. An opening bracket alone is not enough, since
+/// the title above a table may start with one too.
+pub(super) fn looks_like_json(head: &str) -> bool {
+    let mut characters = head.chars().filter(|c| !c.is_whitespace());
     matches!(
-        (marks.next(), marks.next()),
+        (characters.next(), characters.next()),
         (Some('{'), _) | (Some('['), None | Some('{' | '"' | ']'))
     )
 }
 
+/// Calls `on_row` for each link in the file. The file is read as JSON Lines if its first line is a
+/// complete object.
 pub(super) fn read(
     text: Text<'_>,
     head: &str,
-    reading: &Reading,
-    visit: &mut Visit<'_>,
+    options: &Reading,
+    on_row: &mut RowCallback<'_>,
 ) -> Result<(), Refusal> {
-    let meter = Meter::default();
-    let mut walk = Walk { meter: &meter, reading, visit, layout: Layout::default(), stopped: None };
-    let first = head.trim_start().lines().next().unwrap_or_default();
-    if first.starts_with('{') && serde_json::from_str::<IgnoredAny>(first).is_ok() {
-        walk.lines(text)
+    let counter = LineCounter::default();
+    let mut visitor = RowVisitor {
+        counter: &counter,
+        options,
+        on_row,
+        layout: Layout::default(),
+        stop_reason: None,
+    };
+    let first_line = head.trim_start().lines().next().unwrap_or_default();
+    if first_line.starts_with('{') && serde_json::from_str::<IgnoredAny>(first_line).is_ok() {
+        visitor.read_lines(text)
     } else {
-        walk.documents(BufReader::new(text))
+        visitor.read_documents(BufReader::new(text))
     }
 }
 
-struct Walk<'a, 'v> {
-    meter: &'a Meter,
-    reading: &'a Reading,
-    visit: &'a mut Visit<'v>,
-    /// That of the last row, which the next one usually shares.
+/// A serde visitor that descends through arrays and wrappers, and passes each link that it finds to
+/// `on_row`.
+struct RowVisitor<'a, 'v> {
+    counter: &'a LineCounter,
+    options: &'a Reading,
+    on_row: &'a mut RowCallback<'v>,
+    /// The layout of the previous row, kept because the next row usually has the same keys.
     layout: Layout,
-    /// serde carries no error of ours.
-    stopped: Option<Refusal>,
+    /// The error that stopped the parser. It is kept here because serde's errors cannot carry a
+    /// `Refusal`.
+    stop_reason: Option<Refusal>,
 }
 
-impl Walk<'_, '_> {
-    /// A broken line fails alone.
-    fn lines(&mut self, text: Text<'_>) -> Result<(), Refusal> {
+impl RowVisitor<'_, '_> {
+    /// Reads JSON Lines. A line that is not valid JSON fails only its own row.
+    fn read_lines(&mut self, text: Text<'_>) -> Result<(), Refusal> {
         for (line, bytes) in (1..).zip(BufReader::new(text).split(b'\n')) {
             let text = String::from_utf8(bytes.map_err(unreadable)?).map_err(|_| not_utf8(line))?;
-            self.meter.start_line(line);
-            if text.len() > LONGEST_ROW {
-                // It may be a whole page of links.
-                self.documents(text.as_bytes())?;
-            } else if let Err(error) = self.all(&mut serde_json::Deserializer::from_str(&text)) {
-                self.stopped.take().map_or(Ok(()), Err)?;
+            self.counter.start_line(line);
+            if text.len() > MAX_ROW_BYTES {
+                // A line this long may be a whole page of links, so the size limit is applied to
+                // each row in it.
+                self.read_documents(text.as_bytes())?;
+            } else if let Err(error) =
+                self.read_values(&mut serde_json::Deserializer::from_str(&text))
+            {
+                self.stop_reason.take().map_or(Ok(()), Err)?;
                 let cause = error.to_string().replace(" line 1", "");
-                (self.visit)(line, Err(malformed(format!("The line is not JSON: {cause}."))))?;
+                (self.on_row)(line, Err(malformed(format!("The line is not JSON: {cause}."))))?;
             }
         }
         Ok(())
     }
 
-    fn documents(&mut self, text: impl Read) -> Result<(), Refusal> {
-        let counted = self.meter.on(text);
-        self.all(&mut serde_json::Deserializer::from_reader(counted)).map_err(|error| {
-            match self.stopped.take() {
+    /// Reads one or more JSON documents in a stream. A syntax error fails the whole file.
+    fn read_documents(&mut self, text: impl Read) -> Result<(), Refusal> {
+        let counted = self.counter.wrap(text);
+        self.read_values(&mut serde_json::Deserializer::from_reader(counted)).map_err(|error| {
+            match self.stop_reason.take() {
                 Some(refusal) => refusal,
                 None if error.to_string().starts_with("invalid unicode") => {
-                    not_utf8(self.meter.line())
+                    not_utf8(self.counter.line())
                 }
                 None if error.is_io() => unreadable(error.into()),
                 None => malformed(format!("The file is not JSON: {error}.")),
@@ -81,7 +103,8 @@ impl Walk<'_, '_> {
         })
     }
 
-    fn all<'de, R: serde_json::de::Read<'de>>(
+    /// Visits each top-level value until the input ends.
+    fn read_values<'de, R: serde_json::de::Read<'de>>(
         &mut self,
         source: &mut serde_json::Deserializer<R>,
     ) -> serde_json::Result<()> {
@@ -91,51 +114,56 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    /// Looks only at the headings that were added since it was last asked, so that asking often costs nothing.
-    fn has_destination(&self, fields: &mut Fields) -> bool {
-        if !fields.has_destination && fields.checked < fields.headings.len() {
-            let new = fields.headings[fields.checked..].to_vec();
-            fields.checked = fields.headings.len();
-            fields.has_destination = Layout::new(new, &self.reading.columns).has(Field::Url);
+    /// Whether any key read so far means the destination. Only the keys added since the previous
+    /// call are examined, so repeated calls are cheap.
+    fn has_destination(&self, flat: &mut FlatObject) -> bool {
+        if !flat.has_destination && flat.checked_count < flat.headings.len() {
+            let new = flat.headings[flat.checked_count..].to_vec();
+            flat.checked_count = flat.headings.len();
+            flat.has_destination = Layout::new(new, &self.options.column_map).has(Field::Url);
         }
-        fields.has_destination
+        flat.has_destination
     }
 
-    fn row<E: de::Error>(
+    /// Passes an object to `on_row`, after working out its layout if its keys differ from the
+    /// previous row's.
+    fn emit_row<E: de::Error>(
         &mut self,
         line: u64,
-        Fields { headings, values, .. }: Fields,
+        FlatObject { headings, values, .. }: FlatObject,
     ) -> Result<(), E> {
-        self.meter.start_row();
+        self.counter.start_row();
         let mut outcome = Ok(());
         if headings != self.layout.headings {
-            self.layout = Layout::new(headings, &self.reading.columns);
-            self.layout.check_guesses(&[&values]);
+            self.layout = Layout::new(headings, &self.options.column_map);
+            self.layout.drop_wrong_guesses(&[&values]);
             outcome = self.layout.check();
         }
         let cells = Cells { layout: &self.layout, values: &values };
-        outcome.and_then(|()| (self.visit)(line, Ok(cells))).map_err(|refusal| self.stop(refusal))
+        outcome.and_then(|()| (self.on_row)(line, Ok(cells))).map_err(|refusal| self.stop(refusal))
     }
 
+    /// Saves `refusal`, and returns a placeholder error that makes serde stop.
     fn stop<E: de::Error>(&mut self, refusal: Refusal) -> E {
-        self.stopped = Some(refusal);
+        self.stop_reason = Some(refusal);
         E::custom("stopped")
     }
 }
 
-/// The fields of one object as a row. Those of an object within it are named `outer.inner`.
+/// A JSON object flattened to a row. The keys of an object directly inside it become headings of
+/// the form `outer.inner`.
 #[derive(Default)]
-struct Fields {
+struct FlatObject {
     headings: Vec<String>,
     values: Vec<Cow<'static, str>>,
-    /// How many of the headings `has_destination` speaks for.
-    checked: usize,
+    /// How many of the headings have been examined to compute `has_destination`.
+    checked_count: usize,
     has_destination: bool,
 }
 
-impl Fields {
+impl FlatObject {
     fn add(&mut self, name: &str, value: Value) -> Result<(), Refusal> {
-        let name = format!("{name:.0$}", Layout::LONGEST_HEADING);
+        let name = format!("{name:.0$}", Layout::MAX_HEADING_CHARS);
         match value {
             Value::Object(inner) => inner
                 .into_iter()
@@ -145,24 +173,26 @@ impl Fields {
     }
 
     fn push(&mut self, heading: String, value: Value) -> Result<(), Refusal> {
-        if self.headings.len() == Layout::MOST_COLUMNS {
+        if self.headings.len() == Layout::MAX_COLUMNS {
             return Err(too_many_columns());
         }
         self.headings.push(heading);
-        self.values.push(cell(value));
+        self.values.push(cell_text(value));
         Ok(())
     }
 }
 
-/// Whether the links are under this name, in a reply of Shlink, Kutt, YOURLS, Bitly or our own.
-fn holds_links(name: &str) -> bool {
+/// Whether an API response of Shlink, Kutt, YOURLS, Bitly or this service keeps its links under
+/// this key.
+fn is_wrapper_key(name: &str) -> bool {
     let is_numbered =
         name.strip_prefix("link_").is_some_and(|number| number.parse::<u64>().is_ok());
     is_numbered
         || ["data", "shortUrls", "links"].iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
-pub(super) fn cell(value: Value) -> Cow<'static, str> {
+/// Converts a JSON value to the text of a cell. Null and an empty array become an empty cell.
+pub(super) fn cell_text(value: Value) -> Cow<'static, str> {
     match value {
         Value::Null => "".into(),
         Value::Array(items) if items.is_empty() => "".into(),
@@ -171,7 +201,7 @@ pub(super) fn cell(value: Value) -> Cow<'static, str> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Walk<'_, '_> {
+impl<'de> DeserializeSeed<'de> for &mut RowVisitor<'_, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -179,7 +209,7 @@ impl<'de> DeserializeSeed<'de> for &mut Walk<'_, '_> {
     }
 }
 
-impl<'de> Visitor<'de> for &mut Walk<'_, '_> {
+impl<'de> Visitor<'de> for &mut RowVisitor<'_, '_> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -188,7 +218,7 @@ impl<'de> Visitor<'de> for &mut Walk<'_, '_> {
 
     fn visit_str<E: de::Error>(self, url: &str) -> Result<(), E> {
         let (headings, values) = (vec![Field::Url.to_string()], vec![url.to_owned().into()]);
-        self.row(self.meter.line(), Fields { headings, values, ..Fields::default() })
+        self.emit_row(self.counter.line(), FlatObject { headings, values, ..FlatObject::default() })
     }
 
     fn visit_unit<E>(self) -> Result<(), E> {
@@ -201,20 +231,17 @@ impl<'de> Visitor<'de> for &mut Walk<'_, '_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
-        let (line, mut fields, mut is_wrapper) = (self.meter.line(), Fields::default(), false);
+        let (line, mut flat, mut is_wrapper) = (self.counter.line(), FlatObject::default(), false);
         while let Some(name) = object.next_key::<String>()? {
-            if holds_links(&name) && (is_wrapper || !self.has_destination(&mut fields)) {
+            if is_wrapper_key(&name) && (is_wrapper || !self.has_destination(&mut flat)) {
                 is_wrapper = true;
                 object.next_value_seed(&mut *self)?;
             } else {
-                fields.add(&name, object.next_value()?).map_err(|refusal| self.stop(refusal))?;
+                flat.add(&name, object.next_value()?).map_err(|refusal| self.stop(refusal))?;
             }
         }
-        let is_row = if is_wrapper {
-            self.has_destination(&mut fields)
-        } else {
-            !fields.headings.is_empty()
-        };
-        if is_row { self.row(line, fields) } else { Ok(()) }
+        let is_row =
+            if is_wrapper { self.has_destination(&mut flat) } else { !flat.headings.is_empty() };
+        if is_row { self.emit_row(line, flat) } else { Ok(()) }
     }
 }

@@ -1,3 +1,6 @@
+//! Tests of reading whole files, through both passes of an import, and the helpers that the
+//! submodules share.
+
 use std::io::Cursor;
 
 use proptest::prelude::*;
@@ -9,12 +12,15 @@ use super::*;
 mod headings;
 mod spreadsheets;
 
-pub(super) fn seeded() -> ProptestConfig {
+/// Configures property tests with a fixed seed, so that every run tries the same cases.
+pub(super) fn seeded_config() -> ProptestConfig {
     ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(62), ..ProptestConfig::default() }
 }
 
+/// Each row's number, with its entry or error.
 type Rows = Vec<(u64, Result<Entry, Refusal>)>;
 
+/// Scans and reads a file as an import does, and returns its rows with all notes for the user.
 fn read_with(
     bytes: impl AsRef<[u8]>,
     options: &FileOptions,
@@ -23,12 +29,12 @@ fn read_with(
     let (mut reading, mut rows) = (options.parse(&site)?, Vec::new());
     let mut file = as_text(Cursor::new(bytes.as_ref().to_vec()), &mut reading)?;
     let mut remarks = Survey::of(&mut file, &mut reading)?.remarks;
-    let interpreter = Interpreter { reading, notes: Notes::default() };
-    interpreter.read(&mut file, |row, entry| {
+    let reader = Interpreter { reading, notes: Notes::default() };
+    reader.read(&mut file, |row, entry| {
         rows.push((row, entry));
         Ok(())
     })?;
-    remarks.extend(interpreter.notes.sentences());
+    remarks.extend(reader.notes.sentences());
     Ok((rows, remarks))
 }
 
@@ -40,6 +46,7 @@ fn entries(bytes: impl AsRef<[u8]>) -> Vec<Entry> {
     rows(bytes).into_iter().map(|(_, entry)| entry.unwrap()).collect()
 }
 
+/// Returns the error with which the whole file is refused.
 fn refusal(bytes: impl AsRef<[u8]>) -> Refusal {
     read_with(bytes, &FileOptions::default()).unwrap_err()
 }
@@ -49,19 +56,19 @@ fn urls(bytes: impl AsRef<[u8]>) -> Vec<String> {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(seeded_config())]
 
     #[test]
     fn a_table_reads_the_same_however_it_was_saved(
         titles in prop::collection::vec("[a-zé=]([a-z ,;\"'é]{0,5}[a-z\"])?", 1..4),
         separator in prop::sample::select(&b",;\t"[..]),
         line_end in prop::sample::select(&["\n", "\r\n", "\r"][..]),
-        above in prop::sample::select(&["", "Links for the fair\n\n", "sep=;\n", "[Draft] Links, \"new\n,,\n"][..]),
-        (is_reversed, is_loud, is_spaced_out, has_last_line_end, mark) in any::<(bool, bool, bool, bool, Option<bool>)>(),
+        preamble in prop::sample::select(&["", "Links for the fair\n\n", "sep=;\n", "[Draft] Links, \"new\n,,\n"][..]),
+        (is_reversed, is_upper_case, has_blank_lines, has_last_line_end, bom_is_utf16) in any::<(bool, bool, bool, bool, Option<bool>)>(),
     ) {
-        let headings = ["Long URL", "alias", " Title"].map(|name| if is_loud { name.to_uppercase() } else { name.to_owned() });
-        let row = |(at, title): (usize, &String)| [format!("https://example.com/?a=1,{at}"), format!("00{at}"), title.clone()];
-        let mut text = above.to_owned();
+        let headings = ["Long URL", "alias", " Title"].map(|name| if is_upper_case { name.to_uppercase() } else { name.to_owned() });
+        let row = |(index, title): (usize, &String)| [format!("https://example.com/?a=1,{index}"), format!("00{index}"), title.clone()];
+        let mut text = preamble.to_owned();
         let mut lines = Vec::new();
         for mut cells in [headings].into_iter().chain(titles.iter().enumerate().map(row)) {
             if is_reversed { cells.reverse(); }
@@ -69,10 +76,10 @@ proptest! {
             writer.write_record(&cells).unwrap();
             lines.push(text.lines().count() as u64 + 1);
             text += str::from_utf8(&writer.into_inner().unwrap()).unwrap();
-            if is_spaced_out { text += "\n \n"; }
+            if has_blank_lines { text += "\n \n"; }
         }
         let text = if has_last_line_end { &text } else { text.trim_end_matches('\n') }.replace('\n', line_end);
-        let bytes = match mark {
+        let bytes = match bom_is_utf16 {
             None => text.into_bytes(),
             Some(false) => format!("\u{feff}{text}").into_bytes(),
             Some(true) => format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
@@ -95,24 +102,28 @@ proptest! {
     }
 
     #[test]
-    fn a_guarded_cell_is_no_formula_and_comes_back(text in "['=+@a＝-]{0,4}") {
-        let guarded = formulas::guard(&text);
-        prop_assert!(!guarded.starts_with(['=', '+', '-', '@', '＝']));
-        prop_assert_eq!(formulas::unguard(&guarded), &text);
+    fn an_escaped_cell_is_not_a_formula_and_round_trips(text in "['=+@a＝-]{0,4}") {
+        let escaped = formulas::escape(&text);
+        prop_assert!(!escaped.starts_with(['=', '+', '-', '@', '＝']));
+        prop_assert_eq!(formulas::unescape(&escaped), &text);
     }
 }
 
 #[test]
 fn a_plain_list_keeps_its_commas_with_or_without_a_title() {
     let expected = ["https://example.com/?at=1,2", "example.org/b"];
-    for above in ["", "URL\n", "Link\n", "Links for the fair, second draft\n\n"] {
-        assert_eq!(urls(format!("{above}{}\n\n{}", expected[0], expected[1])), expected, "{above}");
+    for preamble in ["", "URL\n", "Link\n", "Links for the fair, second draft\n\n"] {
+        assert_eq!(
+            urls(format!("{preamble}{}\n\n{}", expected[0], expected[1])),
+            expected,
+            "{preamble}"
+        );
     }
     assert_eq!(urls(r#"["https://example.com/?at=1,2", "example.org/b"]"#), expected);
 }
 
 #[test]
-fn a_doubt_about_the_whole_file_names_the_option_that_settles_it() {
+fn an_ambiguous_file_is_refused_with_the_option_that_resolves_it() {
     let with = |set: fn(&mut FileOptions)| {
         let mut options = FileOptions::default();
         set(&mut options);
@@ -160,7 +171,7 @@ fn a_doubt_about_the_whole_file_names_the_option_that_settles_it() {
 }
 
 #[test]
-fn one_clear_date_settles_the_others_and_two_that_disagree_do_not() {
+fn one_unambiguous_date_sets_the_order_and_conflicting_dates_are_refused() {
     let file = "url,created\na.example,03/04/2024\nb.example,04/25/2024\n";
     let (rows, remarks) = read_with(file, &FileOptions::default()).unwrap();
 
@@ -170,7 +181,7 @@ fn one_clear_date_settles_the_others_and_two_that_disagree_do_not() {
 }
 
 #[test]
-fn a_broken_file_is_refused_by_its_cause() {
+fn a_malformed_file_is_refused_with_the_cause() {
     for (file, cause) in [
         ("url,title\na.example,fine\n\nb.example,\"open\nc.example,lost\n", "Line 4 has a quote"),
         ("[\n{\"url\": \"a.example\"},\n{\"url\": ", "not JSON"),
@@ -181,7 +192,7 @@ fn a_broken_file_is_refused_by_its_cause() {
 }
 
 #[test]
-fn a_bad_row_fails_alone_by_the_number_that_a_spreadsheet_shows() {
+fn only_the_bad_row_fails_and_it_is_numbered_as_in_a_spreadsheet() {
     let failed = |file| {
         rows(file)
             .iter()
@@ -205,11 +216,11 @@ fn a_bad_row_fails_alone_by_the_number_that_a_spreadsheet_shows() {
 }
 
 #[test]
-fn what_is_left_behind_or_changed_is_said() {
+fn dropped_or_changed_data_is_reported_in_notes() {
     let file = "url,title,Colour,Empty,short link,password\na.example,\"two\nlines\",red,,old.example/a,x1\nb.example,,,,old.example/b,";
     let (rows, remarks) = read_with(file, &FileOptions::default()).unwrap();
 
-    let [first, second] = [0, 1].map(|at| &rows[at].1.as_ref().unwrap().request);
+    let [first, second] = [0, 1].map(|index| &rows[index].1.as_ref().unwrap().request);
     assert_eq!(
         (first.title.as_deref(), &first.domain, &second.domain),
         (Some("two lines"), &None, &None)
@@ -243,7 +254,7 @@ fn pages_of_an_api_are_read_one_after_the_other() {
 }
 
 #[test]
-fn no_link_is_lost_or_joined_to_other_text_in_silence() {
+fn no_link_is_silently_lost_or_merged_with_other_text() {
     let failed = |file: &str| {
         rows(file)
             .iter()
@@ -274,7 +285,7 @@ fn no_link_is_lost_or_joined_to_other_text_in_silence() {
 }
 
 #[test]
-fn a_heading_is_not_taken_for_more_than_it_says() {
+fn a_heading_with_a_qualifier_that_changes_its_meaning_is_not_read() {
     let file = "url,Clicks (last week),Clicks (total),Expires (PST),Enabled,Created (UTC)\na.example,3,900,2030-01-01,false,3.4.2024";
     let (rows, remarks) = read_with(file, &FileOptions::default()).unwrap();
 
@@ -287,8 +298,8 @@ fn a_heading_is_not_taken_for_more_than_it_says() {
 }
 
 #[test]
-fn a_row_past_its_bounds_is_refused_before_it_is_held() {
-    let long = "0,".repeat(meter::LONGEST_ROW);
+fn an_oversized_row_is_refused_before_it_is_loaded() {
+    let long = "0,".repeat(line_counter::MAX_ROW_BYTES);
     for file in [
         format!("url\n{long}"),
         format!(r#"{{"items": [{long}0]}}"#),

@@ -1,4 +1,5 @@
-//! A file as UTF-8 in which every line ends in a line feed, so that all readers count lines alike.
+//! Decodes a file to UTF-8 and normalizes its line endings, so that the readers of all formats
+//! count lines alike.
 
 use std::io::{self, Read, Seek};
 use std::mem;
@@ -6,29 +7,36 @@ use std::mem;
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Reading, unreadable, unsettled};
+use super::{Reading, needs_option, unreadable};
 use crate::Refusal;
 
+/// A reader that yields a file as UTF-8 without a byte-order mark, in which every line, including
+/// the last, ends in a line feed.
 pub(super) struct Text<'a> {
     decoded: Box<dyn Read + 'a>,
-    follows_return: bool,
-    /// Whether a reader has asked for more than there is.
+    /// Whether the previous byte was a carriage return, in which case a line feed after it is
+    /// dropped.
+    follows_carriage_return: bool,
+    /// Whether a caller has tried to read past the end of the text.
     pub is_exhausted: bool,
 }
 
 impl<'a> Text<'a> {
-    pub fn open(file: &'a mut (impl Read + Seek), reading: &Reading) -> Result<Self, Refusal> {
+    /// Starts reading the file from its beginning. A byte-order mark overrides the encoding in
+    /// `options`.
+    pub fn open(file: &'a mut (impl Read + Seek), options: &Reading) -> Result<Self, Refusal> {
         file.rewind().map_err(unreadable)?;
-        // UTF-8 is passed through, so that a wrong byte is refused later and not replaced here.
+        // UTF-8 is passed through undecoded, so that an invalid byte causes an error later instead
+        // of being silently replaced here.
         let decoded = DecodeReaderBytesBuilder::new()
-            .encoding(reading.encoding.filter(|&encoding| encoding != UTF_8))
+            .encoding(options.encoding.filter(|&encoding| encoding != UTF_8))
             .utf8_passthru(true)
             .bom_override(true)
             .strip_bom(true)
             .build(file);
         Ok(Self {
             decoded: Box::new(decoded.chain(&b"\n"[..])),
-            follows_return: false,
+            follows_carriage_return: false,
             is_exhausted: false,
         })
     }
@@ -40,9 +48,11 @@ impl Read for Text<'_> {
         while kept == 0 && !self.is_exhausted && !buffer.is_empty() {
             let count = self.decoded.read(buffer)?;
             self.is_exhausted = count == 0;
-            for at in 0..count {
-                let byte = buffer[at];
-                if !(mem::replace(&mut self.follows_return, byte == b'\r') && byte == b'\n') {
+            for index in 0..count {
+                let byte = buffer[index];
+                if !(mem::replace(&mut self.follows_carriage_return, byte == b'\r')
+                    && byte == b'\n')
+                {
                     buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
                     kept += 1;
                 }
@@ -57,5 +67,5 @@ pub(super) fn not_utf8(line: u64) -> Refusal {
         "Line {line} is not UTF-8. Save the file as UTF-8, or set `encoding` to the one that it has, \
          such as windows-1252."
     );
-    unsettled("encoding", detail)
+    needs_option("encoding", detail)
 }

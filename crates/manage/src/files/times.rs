@@ -1,4 +1,4 @@
-//! Dates and times as programs and people spell them.
+//! Parses dates and times in the many formats that programs, spreadsheets and people write.
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use shortener_core::named_enum;
 
 named_enum! {
-    /// How a date such as 03/04/2024 is read.
+    /// Whether the day or the month comes first in a date such as 03/04/2024.
     pub enum DateOrder {
         DayFirst = "dmy",
         MonthFirst = "mdy",
@@ -30,47 +30,51 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
-/// To the microsecond, and from 1970 on. `zone` is that of a time with no offset.
+/// Parses a time in any supported format, truncated to the microsecond. A time with no offset is
+/// taken to be in `zone`. Returns `None` for unrecognized text and for times before 1970.
 pub(super) fn parse(text: &str, order: DateOrder, zone: &TimeZone) -> Option<Timestamp> {
-    let time = since_1970(text)
-        .or_else(|| zone.to_timestamp(date_serial(text)?).ok())
-        .or_else(|| iso(text, zone))
-        .or_else(|| iso(&as_iso(text, order)?, zone))?;
+    let time = parse_unix_time(text)
+        .or_else(|| zone.to_timestamp(parse_serial_date(text)?).ok())
+        .or_else(|| parse_iso(text, zone))
+        .or_else(|| parse_iso(&rewrite_as_iso(text, order)?, zone))?;
     Timestamp::from_microsecond(time.as_microsecond())
         .ok()
         .filter(|&time| time >= Timestamp::UNIX_EPOCH)
 }
 
-/// Reads the end of a period. A date alone is its last day, which lasts until the next begins.
+/// Parses the end of a period. A date with no time names the period's last day, so the result is
+/// the start of the next day.
 pub(super) fn parse_end(text: &str, order: DateOrder, zone: &TimeZone) -> Option<Timestamp> {
     let time = parse(text, order, zone)?;
     let start_of = |day: Date| zone.to_timestamp(day.into()).ok();
     let day = zone.to_datetime(time).date();
     let is_a_date_alone =
-        !text.contains(':') && since_1970(text).is_none() && start_of(day) == Some(time);
-    // 31 December 9999 is a common way to say never, and has no next day.
+        !text.contains(':') && parse_unix_time(text).is_none() && start_of(day) == Some(time);
+    // 31 December 9999 is a common way to say "never". It has no next day, so it is kept as it is.
     if is_a_date_alone { day.tomorrow().ok().and_then(start_of).or(Some(time)) } else { Some(time) }
 }
 
-/// A spreadsheet's count of days since 30 December 1899, with the time of day as a fraction. Five
-/// digits reach from 1927 to 2173.
-fn date_serial(text: &str) -> Option<DateTime> {
+/// Parses a spreadsheet's serial date: the number of days since 30 December 1899, with the time of
+/// day as a fraction. Only five-digit numbers are accepted, which cover 1927 to 2173.
+fn parse_serial_date(text: &str) -> Option<DateTime> {
     let number = text.replace(',', ".");
     let has_five_digits = number.split('.').next()?.len() == 5
         && number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     let days: f64 = number.parse().ok().filter(|_| has_five_digits)?;
-    let since_the_start = SignedDuration::try_from_secs_f64((days * 86_400.0).round()).ok()?;
-    DateTime::from(Date::new(1899, 12, 30).ok()?).checked_add(since_the_start).ok()
+    let elapsed = SignedDuration::try_from_secs_f64((days * 86_400.0).round()).ok()?;
+    DateTime::from(Date::new(1899, 12, 30).ok()?).checked_add(elapsed).ok()
 }
 
-/// Whether the order of day and month can make a difference.
+/// Whether the order of day and month could change how the text is parsed. It is a cheap filter
+/// that rules out text that starts with a four-digit year or a longer number.
 pub(super) fn may_depend_on_order(text: &str) -> bool {
     text.starts_with('0') || text.bytes().take(4).any(|byte| !byte.is_ascii_digit())
 }
 
-/// Seconds or milliseconds. A smaller number could be a spreadsheet's count of days, and one of 12 digits
-/// a date and time run together.
-fn since_1970(text: &str) -> Option<Timestamp> {
+/// Parses seconds or milliseconds since 1970. Numbers under 9 digits are rejected because they
+/// could be a spreadsheet's serial date, and those of 12 digits because they could be a date and a
+/// time run together.
+fn parse_unix_time(text: &str) -> Option<Timestamp> {
     match text.strip_suffix(".0").unwrap_or(text).parse().ok()? {
         seconds @ 100_000_000..100_000_000_000 => Timestamp::from_second(seconds).ok(),
         millis @ 1_000_000_000_000..100_000_000_000_000 => Timestamp::from_millisecond(millis).ok(),
@@ -78,14 +82,16 @@ fn since_1970(text: &str) -> Option<Timestamp> {
     }
 }
 
-fn iso(text: &str, zone: &TimeZone) -> Option<Timestamp> {
+/// Parses ISO 8601, taking a time with no offset to be in `zone`.
+fn parse_iso(text: &str, zone: &TimeZone) -> Option<Timestamp> {
     text.parse().ok().or_else(|| zone.to_timestamp(text.parse::<DateTime>().ok()?).ok())
 }
 
-fn as_iso(text: &str, order: DateOrder) -> Option<String> {
-    // JavaScript ends a time with the name of its zone, in brackets.
+/// Rewrites a date or time such as `4/1/23 9:05 PM` in ISO 8601.
+fn rewrite_as_iso(text: &str, order: DateOrder) -> Option<String> {
+    // JavaScript appends the name of the time zone in parentheses, which is dropped here.
     let text = text.split('(').next()?.to_lowercase();
-    let Some(colon) = text.find(':') else { return Some(date(&text, order)?.to_string()) };
+    let Some(colon) = text.find(':') else { return Some(parse_date(&text, order)?.to_string()) };
     let (day, rest) =
         text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
     let (clock, suffix) = rest.split_at(
@@ -103,24 +109,26 @@ fn as_iso(text: &str, order: DateOrder) -> Option<String> {
         (_, hours) if hours.len() == 2 => format!("{}0{}", hours.get(..1)?, hours.get(1..)?),
         (_, number) => number,
     };
-    Some(format!("{}T{hour:02}:{minutes}{offset}", date(day, order)?))
+    Some(format!("{}T{hour:02}:{minutes}{offset}", parse_date(day, order)?))
 }
 
-fn date(text: &str, order: DateOrder) -> Option<Date> {
-    let among = |names: &[&str], word: &str| {
+/// Parses a lower-case date whose month is a number or an English name. Weekdays are ignored, and a
+/// two-digit year is in the 2000s.
+fn parse_date(text: &str, order: DateOrder) -> Option<Date> {
+    let position_in = |names: &[&str], word: &str| {
         names.iter().position(|name| word.len() >= 3 && name.starts_with(word))
     };
     let (mut numbers, mut named_month) = (Vec::new(), None);
     for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
         let digits = ["st", "nd", "rd", "th", "t"]
             .iter()
-            .find_map(|end| word.strip_suffix(end))
+            .find_map(|suffix| word.strip_suffix(suffix))
             .unwrap_or(word);
         if let Ok(number) = digits.parse::<i16>() {
             numbers.push(number);
-        } else if let Some(month) = among(&MONTHS, word).filter(|_| named_month.is_none()) {
+        } else if let Some(month) = position_in(&MONTHS, word).filter(|_| named_month.is_none()) {
             named_month = i16::try_from(month + 1).ok();
-        } else if among(&WEEKDAYS, word).is_none() && !matches!(word, "at" | "of") {
+        } else if position_in(&WEEKDAYS, word).is_none() && !matches!(word, "at" | "of") {
             return None;
         }
     }
@@ -140,7 +148,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::files::tests::seeded;
+    use crate::files::tests::seeded_config;
 
     fn read(text: &str) -> Option<String> {
         parse(text, DateOrder::MonthFirst, &TimeZone::get("Europe/Madrid").unwrap())
@@ -148,7 +156,7 @@ mod tests {
     }
 
     #[test]
-    fn the_usual_spellings_give_one_time() {
+    fn common_formats_parse_to_the_same_time() {
         for text in [
             "2023-04-01T19:05:00Z",
             "2023-04-01T19:05:00.000Z",
@@ -173,7 +181,7 @@ mod tests {
     }
 
     #[test]
-    fn what_could_mean_several_times_or_none_is_not_read() {
+    fn ambiguous_or_invalid_times_are_not_parsed() {
         for text in [
             "450170",
             "202403091011",
@@ -190,10 +198,10 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded())]
+        #![proptest_config(seeded_config())]
 
         #[test]
-        fn any_time_comes_back_from_each_spelling(minutes in 16_000_000_i64..60_000_000) {
+        fn any_time_round_trips_through_each_format(minutes in 16_000_000_i64..60_000_000) {
             let time = Timestamp::from_second(minutes * 60).unwrap();
             for (format, order) in [
                 ("%d/%m/%Y %H:%M", DateOrder::DayFirst), ("%-m/%-d/%y %-I:%M %p", DateOrder::MonthFirst),
@@ -205,7 +213,7 @@ mod tests {
         }
 
         #[test]
-        fn the_order_matters_only_where_the_survey_looks(text in "([0-9]{1,4}|[-/.: +]|am|apr|é|İ){0,10}") {
+        fn the_date_order_matters_only_for_text_that_the_scan_checks(text in "([0-9]{1,4}|[-/.: +]|am|apr|é|İ){0,10}") {
             let [one, other] = [DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| parse(&text, order, &TimeZone::UTC));
             prop_assert!(one == other || may_depend_on_order(&text));
         }

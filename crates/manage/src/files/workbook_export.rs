@@ -1,5 +1,5 @@
-//! An export as an `.xlsx` workbook. Its cells have types, so a spreadsheet shows the code `007` as it is
-//! and runs no formula. Times are text, which keeps their microseconds.
+//! Writes an export as an `.xlsx` workbook. Its cells have types, so a spreadsheet shows the code
+//! `007` unchanged and runs no formula. Times are written as text, which keeps their microseconds.
 
 use std::fs::File;
 use std::io::Seek;
@@ -10,16 +10,18 @@ use serde_json::Value;
 use shortener_core::Site;
 use store::StoreError;
 
-use super::export::{Exported, cell, headings};
+use super::export::{Exported, cell_text, headings};
 use crate::{Error, Reason, Result};
 
-/// Rows go to a temporary file as they are added, so they take no memory.
+/// An `.xlsx` export that is being built. Rows go to a temporary file as they are added, so they do
+/// not accumulate in memory.
 pub(crate) struct WorkbookExport {
     workbook: Workbook,
     last_row: u32,
 }
 
 impl WorkbookExport {
+    /// Starts a workbook with one sheet that holds only the headings.
     pub fn new() -> Result<Self> {
         let mut workbook = Workbook::new();
         workbook.set_tempdir(env::temp_dir()).map_err(failure)?;
@@ -31,15 +33,16 @@ impl WorkbookExport {
         Ok(Self { workbook, last_row: 0 })
     }
 
+    /// Appends a row for each link. Fails if a value is longer than a cell can hold.
     pub fn add(&mut self, links: &[Exported], site: &Site) -> Result<()> {
         let sheet = self.workbook.worksheet_from_index(0).map_err(failure)?;
         for exported in links {
             self.last_row += 1;
             for (column, (field, value)) in (0..).zip(exported.fields(site)) {
                 let written = match value {
-                    Value::Bool(is_so) => sheet.write_boolean(self.last_row, column, is_so),
+                    Value::Bool(flag) => sheet.write_boolean(self.last_row, column, flag),
                     Value::Number(number) => sheet.write(self.last_row, column, number.as_f64()),
-                    text => sheet.write_string(self.last_row, column, cell(field, text)),
+                    text => sheet.write_string(self.last_row, column, cell_text(field, text)),
                 };
                 written.map_err(|error| match error {
                     XlsxError::MaxStringLengthExceeded => {
@@ -54,7 +57,7 @@ impl WorkbookExport {
         Ok(())
     }
 
-    /// Gives a temporary file, ready to be read.
+    /// Saves the workbook to a temporary file, and returns that file positioned at its start.
     pub fn finish(mut self) -> Result<File> {
         let mut file = tempfile::tempfile().map_err(failure)?;
         self.workbook.save_to_writer(&mut file).map_err(failure)?;
@@ -63,6 +66,8 @@ impl WorkbookExport {
     }
 }
 
+/// Builds the internal error for a workbook that could not be written or read back. It names the
+/// temporary directory, where the workbook is built.
 pub(crate) fn failure(cause: impl fmt::Display) -> Error {
     StoreError::Internal(format!(
         "cannot make a workbook in {}: {cause}",

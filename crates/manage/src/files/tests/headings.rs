@@ -1,10 +1,10 @@
-//! Tables as other programs name and spell their columns.
+//! Tests of files from other programs: their headings, their hosts and their quirks.
 
 use super::*;
 
 const URL: &str = "https://example.com/a";
 
-fn only(file: &str) -> Entry {
+fn only_entry(file: &str) -> Entry {
     let [entry] = entries(file).try_into().unwrap_or_else(|all| panic!("{file}: {all:?}"));
     entry
 }
@@ -25,7 +25,7 @@ fn the_destination_and_the_code_are_found_under_other_programs_headings() {
         (format!("URLs;;\n;;\nCode;URL;Title\nteam;{URL};Sale"), Some("team")),
         (format!("URLs;;\n{URL};;"), None),
     ] {
-        let request = only(&file).request;
+        let request = only_entry(&file).request;
         assert_eq!((&*request.url, request.alias.as_deref()), (URL, code), "{file}");
     }
 }
@@ -35,12 +35,12 @@ fn a_heading_is_known_by_its_words() {
     for heading in
         ["Engagements Max History (dates)", "Total clicks", "clickCount", "No. of visits"]
     {
-        assert_eq!(only(&format!("url,{heading}\n{URL},12")).clicks, 12, "{heading}");
+        assert_eq!(only_entry(&format!("url,{heading}\n{URL},12")).clicks, 12, "{heading}");
     }
 }
 
 #[test]
-fn a_heading_in_a_note_can_be_passed_to_column() {
+fn a_heading_quoted_in_a_note_works_in_the_column_option() {
     let heading = "Wie oft der Verweis seit dem Beginn der Kampagne, samt Vorlauf, geöffnet wurde";
     let file = format!("url;{heading}\n{URL};12");
     let (_, remarks) = read_with(&file, &FileOptions::default()).unwrap();
@@ -68,11 +68,11 @@ fn links_of_several_hosts_are_not_mixed_unless_the_user_says_so() {
         )
     };
 
-    let doubt = domains(&[]).unwrap_err();
+    let error = domains(&[]).unwrap_err();
 
     assert!(
-        doubt.contains("old.example, older.example") && doubt.contains("`map_host`"),
-        "{doubt}"
+        error.contains("old.example, older.example") && error.contains("`map_host`"),
+        "{error}"
     );
     assert!(domains(&["old.example=default"]).unwrap_err().contains("have older.example"));
     assert_eq!(domains(&["*=default"]).unwrap(), ["", "", "go.example"]);
@@ -84,7 +84,7 @@ fn links_of_several_hosts_are_not_mixed_unless_the_user_says_so() {
 }
 
 #[test]
-fn a_dub_link_that_was_closed_arrives_disabled() {
+fn a_protected_or_disabled_dub_link_is_imported_disabled() {
     for (file, status) in [
         (r#"[{"key": "a", "url": "a.example", "password": null, "disabledAt": null}]"#, "active"),
         (r#"[{"key": "a", "url": "a.example", "password": "x", "disabledAt": null}]"#, "disabled"),
@@ -94,14 +94,17 @@ fn a_dub_link_that_was_closed_arrives_disabled() {
         ),
         ("Short link,Destination URL,Disabled at\ndub.sh/a,a.example,2025-10-01", "disabled"),
     ] {
-        assert_eq!(only(file).status.as_str(), status, "{file}");
+        assert_eq!(only_entry(file).status.as_str(), status, "{file}");
     }
 }
 
 #[test]
-fn the_titles_of_yourls_lose_their_entities_and_no_others_do() {
+fn html_entities_are_decoded_only_in_yourls_titles() {
     let title = |headings| {
-        only(&format!("{headings}\na,{URL},&quot;Salt&quot; &amp; pepper")).request.title.unwrap()
+        only_entry(&format!("{headings}\na,{URL},&quot;Salt&quot; &amp; pepper"))
+            .request
+            .title
+            .unwrap()
     };
 
     assert_eq!(title("keyword,url,title"), "\"Salt\" & pepper");
@@ -109,7 +112,7 @@ fn the_titles_of_yourls_lose_their_entities_and_no_others_do() {
 }
 
 #[test]
-fn the_output_of_mysql_keeps_its_quotes_and_null_is_no_title() {
+fn mysql_output_keeps_its_quotes_and_null_means_no_title() {
     let row = |code, title| format!("{code}\t{URL}\t{title}\t2020-01-02 03:04:05\t::1\t3\n");
     let rows = [row("a", "\"Salt\" and pepper"), row("b", "NULL"), row("c", "\"Open\\tC:\\\\x")];
     let file = format!("keyword\turl\ttitle\ttimestamp\tip\tclicks\n{}", rows.concat());
@@ -121,20 +124,20 @@ fn the_output_of_mysql_keeps_its_quotes_and_null_is_no_title() {
 }
 
 #[test]
-fn other_tables_with_tabs_are_not_taken_for_mysqls() {
+fn other_tsv_files_are_not_mistaken_for_mysql_output() {
     for (headings, cell, title) in [
         ("Keyword\tURL\tTitle", "\"Salt, pepper\"", "Salt, pepper"),
         ("keyword\turl\ttitle", "\"two\nlines\"", "two lines"),
         ("Keyword\tURL\tTitle", r"C:\new\table", r"C:\new\table"),
         ("code\turl\ttitle", r#""Salt" in C:\new"#, r#""Salt" in C:\new"#),
     ] {
-        let entry = only(&format!("{headings}\na\t{URL}\t{cell}\n"));
+        let entry = only_entry(&format!("{headings}\na\t{URL}\t{cell}\n"));
         assert_eq!(entry.request.title.unwrap(), title);
     }
 }
 
 #[test]
-fn a_guess_from_a_headings_words_gives_way_to_its_cells() {
+fn a_guessed_field_is_dropped_if_the_cells_do_not_fit_it() {
     for (heading, cell) in
         [("Added", "Ann"), ("Click date", "45355"), ("Short name", "Spring sale"), ("Short", "yes")]
     {
@@ -142,7 +145,7 @@ fn a_guess_from_a_headings_words_gives_way_to_its_cells() {
             format!("url,{heading}\n{URL},{cell}"),
             format!(r#"{{"url": "{URL}", "{heading}": "{cell}"}}"#),
         ] {
-            let entry = only(&file);
+            let entry = only_entry(&file);
             assert_eq!(
                 (entry.request.alias, entry.clicks, entry.created_at),
                 (None, 0, None),
@@ -161,7 +164,7 @@ fn a_row_is_not_taken_for_the_headings_nor_a_short_link_for_the_destination() {
         assert!(refusal(&file).detail.contains("`column`"), "{file}");
     }
     let broken_title = format!("Code,Title,Owner,URL\nteam,\"Spring\nsale, now, on\",,{URL}");
-    assert_eq!(only(&broken_title).request.alias.as_deref(), Some("team"));
+    assert_eq!(only_entry(&broken_title).request.alias.as_deref(), Some("team"));
     let remarks = read_with(format!("abc,TBD\ndef,{URL}"), &FileOptions::default()).unwrap().1;
     assert!(remarks[0].contains("\"TBD\" is taken for the headings"), "{remarks:?}");
 }

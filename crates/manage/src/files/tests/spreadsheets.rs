@@ -1,4 +1,4 @@
-//! Workbooks, and what a spreadsheet makes of numbers and dates.
+//! Tests of workbooks, and of numbers and dates as spreadsheets write them.
 
 use std::io::Write;
 
@@ -9,20 +9,21 @@ use zip::write::SimpleFileOptions;
 use super::*;
 use crate::Change;
 
-/// The row, the code, the clicks and the time of creation.
-fn facts(file: &[u8]) -> Vec<(u64, String, u64, String)> {
-    let fact = |(row, entry): (u64, Result<Entry, Refusal>)| {
+/// Returns each link's row number, code, clicks and time of creation.
+fn summaries(file: &[u8]) -> Vec<(u64, String, u64, String)> {
+    let summary = |(row, entry): (u64, Result<Entry, Refusal>)| {
         let entry = entry.unwrap();
         (row, entry.request.alias.unwrap(), entry.clicks, entry.created_at.unwrap().to_string())
     };
-    rows(file).into_iter().map(fact).collect()
+    rows(file).into_iter().map(summary).collect()
 }
 
 fn expected() -> [(u64, String, u64, String); 1] {
     [(3, "007".to_owned(), 1_200, "2024-03-04T12:00:00Z".to_owned())]
 }
 
-/// Each of these sheets has one link, under a title.
+/// Builds an `.xlsx` file with a sheet of notes, followed by the named sheets. Each of those has a
+/// title, headings and one link.
 fn excel(sheets: &[&str]) -> Vec<u8> {
     let mut book = Workbook::new();
     book.add_worksheet().write(0, 0, "Notes on the campaign").unwrap();
@@ -37,6 +38,7 @@ fn excel(sheets: &[&str]) -> Vec<u8> {
     book.save_to_buffer().unwrap()
 }
 
+/// Builds an `.ods` file with one sheet, whose rows are given as XML.
 fn open_document(rows: &str) -> Vec<u8> {
     let content = format!(
         r#"<office:document-content><office:body><office:spreadsheet><table:table table:name="Links">{rows}</table:table></office:spreadsheet></office:body></office:document-content>"#
@@ -60,7 +62,7 @@ fn cell(text: &str) -> String {
 }
 
 #[test]
-fn a_workbook_gives_what_its_csv_gives() {
+fn a_workbook_reads_the_same_as_its_csv() {
     let headings = ["URL", "Code", "Clicks", "Created"].map(cell).concat();
     let rows = format!(
         r#"<table:table-row>{}</table:table-row><table:table-row>{headings}</table:table-row>
@@ -72,9 +74,9 @@ fn a_workbook_gives_what_its_csv_gives() {
     );
     let csv = "Spring;;;\nURL;Code;Clicks;Created\nhttps://example.com/;007;1,2E+03;45355,5";
 
-    assert_eq!(facts(&excel(&["Links"])), expected());
-    assert_eq!(facts(&open_document(&rows)), expected());
-    assert_eq!(facts(csv.as_bytes()), expected());
+    assert_eq!(summaries(&excel(&["Links"])), expected());
+    assert_eq!(summaries(&open_document(&rows)), expected());
+    assert_eq!(summaries(csv.as_bytes()), expected());
 }
 
 #[test]
@@ -94,7 +96,7 @@ fn of_several_sheets_with_urls_one_must_be_named() {
 }
 
 #[test]
-fn a_small_workbook_that_stands_for_a_huge_one_is_refused() {
+fn a_small_workbook_that_expands_to_a_huge_one_is_refused() {
     let wide =
         cell("x").replace("cell office", r#"cell table:number-columns-repeated="9000" office"#);
     for rows in [
@@ -108,14 +110,14 @@ fn a_small_workbook_that_stands_for_a_huge_one_is_refused() {
 }
 
 #[test]
-fn a_last_day_lasts_to_its_end_in_the_given_zone() {
+fn an_expiry_date_means_the_end_of_that_day_in_the_given_zone() {
     let options = FileOptions { zone: Some("America/New_York".into()), ..Default::default() };
     let file =
         "URL;Valid from;Valid until\na.example;31.12.2026;31.12.2026\na.example;;31.12.2026 18:00";
 
     let rows = read_with(file, &options).unwrap().0;
 
-    let [day, hour] = [0, 1].map(|at| &rows[at].1.as_ref().unwrap().request.options);
+    let [day, hour] = [0, 1].map(|index| &rows[index].1.as_ref().unwrap().request.options);
     let time = |text: &str| Change::Set(text.parse().unwrap());
     assert_eq!(day.starts_at, time("2026-12-31T05:00:00Z"));
     assert_eq!(day.expires_at, time("2027-01-01T05:00:00Z"));
