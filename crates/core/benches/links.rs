@@ -1,4 +1,4 @@
-//! What the pure parts of a create and of a visit cost.
+//! Microbenchmarks of the parts of a create and of a visit that do no I/O.
 
 use std::hint::black_box;
 use std::time::Duration;
@@ -31,9 +31,10 @@ fn visiting(criterion: &mut Criterion) {
     });
 }
 
-struct Anyone;
+/// A visitor whose facts are all fixed.
+struct FixedVisitor;
 
-impl Visitor for Anyone {
+impl Visitor for FixedVisitor {
     fn now(&self) -> Timestamp {
         Timestamp::UNIX_EPOCH
     }
@@ -70,7 +71,8 @@ fn deciding(criterion: &mut Criterion) {
         ("decide a visit by a rule, with a query", TargetState::WithOptions(url, options)),
     ] {
         criterion.bench_function(name, |bencher| {
-            bencher.iter(|| black_box(&link).decide(black_box(Intent::Follow), &Anyone, policy));
+            bencher
+                .iter(|| black_box(&link).decide(black_box(Intent::Follow), &FixedVisitor, policy));
         });
     }
 }

@@ -1,4 +1,4 @@
-//! Which codes a person may choose.
+//! Validates aliases. An alias is a short code that a person chose, as opposed to a generated one.
 
 use compact_str::CompactString;
 use icu_properties::CodePointSetData;
@@ -10,6 +10,7 @@ use crate::text::is_invisible;
 
 const MAX_CHARACTERS: usize = 255;
 
+/// Why text cannot be an alias. Each message is written to follow the name of the field.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidAlias {
     #[error("is empty; leave it out to get a random code")]
@@ -31,7 +32,7 @@ pub enum InvalidAlias {
 }
 
 impl Code {
-    /// Parses a code that a person chose.
+    /// Normalises and validates a code that a person chose.
     pub fn alias(text: &str) -> Result<Self, InvalidAlias> {
         let alias = normalise(text);
         check(&alias)?;
@@ -39,8 +40,8 @@ impl Code {
     }
 }
 
-/// Gives one spelling to text that looks the same: keyboards differ in whether they compose
-/// accents, and in whether they mark an emoji as one.
+/// Trims text and gives one encoding to all text that looks the same. Keyboards differ in whether
+/// they compose accents, and in whether they add a variation selector to an emoji.
 pub(crate) fn normalise(text: &str) -> CompactString {
     const EMOJI_SELECTOR: char = '\u{fe0f}';
     if text.is_ascii() {
@@ -50,10 +51,12 @@ pub(crate) fn normalise(text: &str) -> CompactString {
     trim(&composed).into()
 }
 
+/// Removes slashes and whitespace from both ends.
 pub(crate) fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c == '/' || c.is_whitespace())
 }
 
+/// Checks that already normalised text is allowed as an alias.
 pub(crate) fn check(alias: &str) -> Result<(), InvalidAlias> {
     if alias.is_empty() {
         return Err(InvalidAlias::Empty);
@@ -86,11 +89,11 @@ pub(crate) fn check(alias: &str) -> Result<(), InvalidAlias> {
 
 /// Whether the character at this offset is a zero-width joiner inside an emoji such as 👩‍🚀.
 fn joins_emoji(text: &str, at: usize) -> bool {
-    let is_picture = |c| CodePointSetData::new::<ExtendedPictographic>().contains(c);
+    let is_pictograph = |c| CodePointSetData::new::<ExtendedPictographic>().contains(c);
     let is_skin_tone = |c| CodePointSetData::new::<EmojiModifier>().contains(c);
     let (before, rest) = text.split_at(at);
-    rest.strip_prefix('\u{200d}').is_some_and(|after| after.starts_with(is_picture))
-        && before.ends_with(|c| is_picture(c) || is_skin_tone(c))
+    rest.strip_prefix('\u{200d}').is_some_and(|after| after.starts_with(is_pictograph))
+        && before.ends_with(|c| is_pictograph(c) || is_skin_tone(c))
 }
 
 #[cfg(test)]

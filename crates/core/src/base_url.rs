@@ -1,14 +1,15 @@
-//! What short URLs on the default domain start with.
+//! The base URL: what short URLs on the default domain start with.
 
 use std::fmt;
 use std::str::FromStr;
 
 use url::Url;
 
-/// A scheme, a host, and perhaps a port and a path.
+/// The public address of the service: a scheme, a host, and optionally a port and a path.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BaseUrl(pub(crate) Url);
 
+/// Why text cannot be a [`BaseUrl`].
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidBaseUrl {
     #[error("must be http:// or https://, a host and perhaps a path: https://sho.example")]
@@ -26,7 +27,8 @@ impl FromStr for BaseUrl {
         if !is_bare || !matches!(url.scheme(), "http" | "https") {
             return Err(InvalidBaseUrl::Shape);
         }
-        // Every client and proxy spells these alike, so a request's path can be compared as it is.
+        // No client or proxy escapes these characters, so a request's path can be compared without
+        // decoding it.
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._~/".contains(c);
         let has_plain_path = url.path().chars().all(is_plain) && !url.path().contains("//");
         has_plain_path.then_some(Self(url)).ok_or(InvalidBaseUrl::Path)
@@ -43,7 +45,7 @@ impl BaseUrl {
     }
 }
 
-/// Without a final slash.
+/// Writes the URL without a trailing slash.
 impl fmt::Display for BaseUrl {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.0.as_str().trim_end_matches('/'))

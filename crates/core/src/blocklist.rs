@@ -1,4 +1,7 @@
 //! The operator's list of hosts that no link may lead to.
+//!
+//! It is parsed from text: hosts separated by whitespace, commas or semicolons, or lines in the
+//! format of `/etc/hosts`. A `#` starts a comment.
 
 use std::collections::HashSet;
 use std::net::IpAddr;
@@ -6,9 +9,11 @@ use std::str::FromStr;
 
 use crate::{HostName, InvalidHost};
 
+/// A set of blocked hosts. Each entry blocks its subdomains too.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Blocklist(HashSet<HostName>);
 
+/// The first word of a blocklist that is not a valid host, and its line number.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: '{word:.80}' {cause}")]
 pub struct InvalidBlocklist {
@@ -18,6 +23,7 @@ pub struct InvalidBlocklist {
 }
 
 impl Blocklist {
+    /// Whether the list has this host, or a domain that it is a subdomain of.
     pub fn covers(&self, host: &HostName) -> bool {
         host.and_parents().any(|host| self.0.contains(host))
     }
@@ -41,18 +47,21 @@ impl FromStr for Blocklist {
     }
 }
 
+/// The words on one line that should be hosts.
 fn hosts(line: &str) -> impl Iterator<Item = &str> {
     let is_separator = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | '"');
     let line = line.split('#').next().unwrap_or_default();
     let words: Vec<_> = line.split(is_separator).filter(|word| !word.is_empty()).collect();
-    // There, the address is where the names resolve to, and a name with no dot is the machine's own.
+    // In an `/etc/hosts` line, skip the address, which is only what the names resolve to, and any
+    // name without a dot, which is the machine's own.
     let is_hosts_format =
-        matches!(words[..], [one, two, ..] if is_address(one) && !is_address(two));
+        matches!(words[..], [one, two, ..] if is_ip_address(one) && !is_ip_address(two));
     let words = words.into_iter().skip(is_hosts_format.into());
     words.filter(move |word| !is_hosts_format || word.contains('.'))
 }
 
-fn is_address(word: &str) -> bool {
+/// Whether a word is an IP address, with or without an IPv6 zone such as `%lo0`.
+fn is_ip_address(word: &str) -> bool {
     word.split('%').next().is_some_and(|address| address.parse::<IpAddr>().is_ok())
 }
 
@@ -78,10 +87,10 @@ mod tests {
     }
 
     #[test]
-    fn a_line_that_could_mean_more_than_was_meant_is_named() {
-        let complaint = |text: &str| text.parse::<Blocklist>().unwrap_err().to_string();
-        assert!(complaint("Host\nbad.example").starts_with("line 1: 'Host' has no dot"));
-        assert!(complaint("a.example\n\nhttps://b.example/c").starts_with("line 3: 'https://b"));
+    fn an_entry_that_could_block_too_much_is_refused_with_its_line_number() {
+        let error = |text: &str| text.parse::<Blocklist>().unwrap_err().to_string();
+        assert!(error("Host\nbad.example").starts_with("line 1: 'Host' has no dot"));
+        assert!(error("a.example\n\nhttps://b.example/c").starts_with("line 3: 'https://b"));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Short codes, how new ones are drawn, and the first segments that no code may have.
+//! Short codes, how random ones are generated, and the reserved routes that no code may start with.
 
 use std::fmt;
 use std::str::FromStr;
@@ -23,21 +23,24 @@ static OBSCENITIES: LazyLock<AhoCorasick> = LazyLock::new(|| {
 pub struct Code(pub(crate) CompactString);
 
 impl Code {
+    /// Wraps a code that was validated before it was stored.
     pub fn from_stored(code: String) -> Self {
         Self(code.into())
     }
 
-    /// Draws evenly from all Base62 codes of this length that are not reserved and hold no obscene word.
+    /// Generates a code, uniformly from all Base62 codes of this length that are not reserved and
+    /// contain no obscene word.
     pub fn random(length: CodeLength, rng: &mut impl CryptoRng) -> Self {
         loop {
             let number = rng.random_range(0..62_u128.pow(length.0.into()));
-            if let Some(code) = Self::numbered(number, length) {
+            if let Some(code) = Self::from_number(number, length) {
                 return code;
             }
         }
     }
 
-    fn numbered(number: u128, length: CodeLength) -> Option<Self> {
+    /// Encodes a number as a zero-padded code. Returns `None` if that is reserved or obscene.
+    fn from_number(number: u128, length: CodeLength) -> Option<Self> {
         let code = format!("{:0>width$}", base62::encode(number), width = length.0.into());
         (Route::reserving(&code).is_none() && !OBSCENITIES.is_match(&code))
             .then(|| Self(code.into()))
@@ -47,19 +50,21 @@ impl Code {
         &self.0
     }
 
-    /// The code as the path of a short URL, where its slashes stay slashes.
+    /// The code, percent-encoded as the path of a short URL. Its slashes are not escaped.
     pub fn as_path(&self) -> impl fmt::Display {
         const PATH: &AsciiSet = &SEGMENT.remove(b'/');
         utf8_percent_encode(&self.0, PATH)
     }
 
-    /// The code as one segment of a path, such as the one after `/urls/`.
+    /// The code, percent-encoded as one segment of a path, such as the one after `/urls/`. Its
+    /// slashes are escaped.
     pub fn as_segment(&self) -> impl fmt::Display {
         utf8_percent_encode(&self.0, SEGMENT)
     }
 }
 
-/// All but RFC 3986's unreserved characters, so that no shell or Markdown parser cuts a URL short.
+/// The characters to escape in a path segment: all but RFC 3986's unreserved ones, so that no shell
+/// or Markdown parser cuts a URL short.
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 impl fmt::Display for Code {
@@ -93,7 +98,7 @@ impl FromStr for CodeLength {
     }
 }
 
-/// Which servers answer a route.
+/// Which servers answer a route: the redirect tier (`Read`), the write tier, or both.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tier {
     Read,
@@ -101,7 +106,7 @@ pub enum Tier {
     Both,
 }
 
-/// A first segment of a path that belongs to the service, in any letter case.
+/// A first path segment that is reserved for the service, in any letter case.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Route {
     pub segment: &'static str,
@@ -109,8 +114,8 @@ pub struct Route {
 }
 
 impl Route {
-    /// This list never grows, since that would break someone's link: new routes go under `/api/`
-    /// or `/_/`.
+    /// All reserved routes. The list never grows, since a new entry could break someone's link: new
+    /// routes go under `/api/` or `/_/`.
     pub const RESERVED: [Self; 11] = [
         Self { segment: "shorten", tier: Tier::Write },
         Self { segment: "urls", tier: Tier::Write },
@@ -125,7 +130,7 @@ impl Route {
         Self { segment: ".well-known", tier: Tier::Read },
     ];
 
-    /// The route that a path, given without its leading slash, falls under.
+    /// The reserved route that a path falls under, if any. The path has no leading slash.
     pub fn reserving(path: &str) -> Option<Self> {
         let first = path.split_once('/').map_or(path, |(first, _)| first);
         Self::RESERVED.into_iter().find(|route| route.segment.eq_ignore_ascii_case(first))
@@ -143,22 +148,25 @@ mod tests {
 
     #[test]
     fn small_numbers_are_padded_to_length() {
-        assert_eq!(Code::numbered(0, CodeLength::SHORTEST).unwrap().as_str(), "0000000");
-        assert_eq!(Code::numbered(61, CodeLength::SHORTEST).unwrap().as_str(), "000000z");
+        assert_eq!(Code::from_number(0, CodeLength::SHORTEST).unwrap().as_str(), "0000000");
+        assert_eq!(Code::from_number(61, CodeLength::SHORTEST).unwrap().as_str(), "000000z");
     }
 
     #[test]
-    fn reserved_words_are_never_drawn() {
+    fn reserved_words_are_never_generated() {
         for word in ["shorten", "healthz", "ShOrTeN"] {
             let number = base62::decode(word).unwrap();
-            assert_eq!(Code::numbered(number, CodeLength::SHORTEST), None, "{word}");
+            assert_eq!(Code::from_number(number, CodeLength::SHORTEST), None, "{word}");
         }
     }
 
     #[test]
-    fn obscene_words_are_never_drawn_in_any_case_or_place() {
+    fn obscene_words_are_never_generated_in_any_case_or_position() {
         for code in ["FuCk123", "x9sHiTq", "7QwcUnt", "absh1tz", "kMeRdE2"] {
-            assert_eq!(Code::numbered(base62::decode(code).unwrap(), CodeLength::SHORTEST), None);
+            assert_eq!(
+                Code::from_number(base62::decode(code).unwrap(), CodeLength::SHORTEST),
+                None
+            );
         }
     }
 
@@ -166,7 +174,8 @@ mod tests {
     fn few_codes_are_lost_to_the_word_list() {
         let mut rng = StdRng::seed_from_u64(1);
         let numbers = (0..20_000).map(|_| rng.random_range(0..62_u128.pow(7)));
-        let lost = numbers.filter(|&n| Code::numbered(n, CodeLength::SHORTEST).is_none()).count();
+        let lost =
+            numbers.filter(|&n| Code::from_number(n, CodeLength::SHORTEST).is_none()).count();
         assert!((1..200).contains(&lost), "{lost} of 20,000");
     }
 

@@ -1,4 +1,4 @@
-//! Where a link may lead, and the exact form in which that is kept.
+//! Destinations: the URLs that links lead to, how they are normalised, and which are allowed.
 
 use std::fmt;
 use std::str::FromStr;
@@ -9,29 +9,34 @@ use url::{Host, Url};
 use crate::Site;
 use crate::text::{Digest, is_invisible};
 
-/// A URL as a browser would request it: the WHATWG serialisation, which is printable ASCII.
+/// The URL that a link leads to, as a browser would request it: the WHATWG serialisation, which is
+/// printable ASCII.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Destination(String);
 
 impl Destination {
+    /// Wraps a URL that was validated before it was stored.
     pub fn from_stored(url: String) -> Self {
         Self(url)
     }
 
-    /// Brings text to the stored form without asking whether a new link may lead there.
+    /// Normalises a URL without checking that a new link may lead there.
+    /// [`DestinationRules::parse`] does both.
     pub fn parse(text: &str) -> Result<Self, InvalidDestination> {
-        read_url(text).map(|url| Self(url.into()))
+        parse_url(text).map(|url| Self(url.into()))
     }
 
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
+    /// Whether this URL is itself a short link of the given site.
     pub fn is_a_link_of(&self, site: &Site) -> bool {
         Url::parse(&self.0).is_ok_and(|url| site.is_short_link(&url))
     }
 
-    /// What stores index in place of the URL. Stored rows hold it, so it can never change.
+    /// The 4-byte hash that the databases index in place of the URL. Stored rows contain it, so the
+    /// algorithm can never change.
     pub fn short_hash(&self) -> i32 {
         let Digest([a, b, c, d, ..]) = Digest::of(&self.0);
         i32::from_be_bytes([a, b, c, d])
@@ -44,6 +49,7 @@ impl fmt::Display for Destination {
     }
 }
 
+/// Why text cannot be a destination. Each message is written to follow the name of the field.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidDestination {
     #[error("is empty; give the address to shorten")]
@@ -64,17 +70,20 @@ pub enum InvalidDestination {
     TooLong { length: usize, limit: usize },
 }
 
-/// What the operator allows new links to lead to.
+/// The operator's limits on where new links may lead.
 #[derive(Debug, Clone)]
 pub struct DestinationRules {
+    /// The longest URL allowed, in bytes after percent-encoding.
     pub max_length: usize,
     pub extra_schemes: Vec<ExtraScheme>,
+    /// The service's own addresses. A link may not lead to one of its short links.
     pub site: Site,
 }
 
 impl DestinationRules {
+    /// Normalises a URL and checks that a new link may lead there.
     pub fn parse(&self, text: &str) -> Result<Destination, InvalidDestination> {
-        let url = read_url(text)?;
+        let url = parse_url(text)?;
         let scheme = url.scheme();
         let is_extra = self.extra_schemes.iter().any(|extra| extra.0 == scheme);
         if !matches!(scheme, "http" | "https") && !is_extra {
@@ -95,12 +104,13 @@ impl DestinationRules {
     }
 }
 
-fn read_url(text: &str) -> Result<Url, InvalidDestination> {
+/// Parses a URL as a person may have pasted it: trims it, and adds `https://` to a bare host.
+fn parse_url(text: &str) -> Result<Url, InvalidDestination> {
     let text = text.trim_matches(|c: char| c.is_whitespace() || c.is_control() || is_invisible(c));
     if text.is_empty() {
         return Err(InvalidDestination::Empty);
     }
-    // A browser would drop these in silence, and so glue two pasted lines into one address.
+    // A URL parser silently drops line breaks, which would join two pasted lines into one address.
     if text.contains(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')) {
         return Err(InvalidDestination::Control);
     }
@@ -115,6 +125,8 @@ fn read_url(text: &str) -> Result<Url, InvalidDestination> {
     })
 }
 
+/// Whether text without a scheme starts with a plausible host: a name with a dot inside it, or an
+/// IPv4 address written in full.
 fn starts_with_dotted_host(text: &str) -> bool {
     let authority = text.split(['/', '?', '#']).next().unwrap_or_default();
     let host = match authority.split_once(':') {
@@ -202,8 +214,8 @@ mod tests {
 
     #[test]
     fn the_limit_applies_to_the_encoded_form() {
-        let refusal = rules().parse(&format!("https://example.com/{}", "é".repeat(14)));
-        assert_eq!(refusal, Err(InvalidDestination::TooLong { length: 104, limit: 100 }));
+        let outcome = rules().parse(&format!("https://example.com/{}", "é".repeat(14)));
+        assert_eq!(outcome, Err(InvalidDestination::TooLong { length: 104, limit: 100 }));
     }
 
     #[test]

@@ -1,30 +1,35 @@
-//! Adds a visitor's query to a destination.
+//! Query forwarding: adds the query string of a visit to the link's destination.
 
 use std::collections::HashSet;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
-/// With the longest destination of the default settings, this still fits a proxy's 16 KB of headers.
-const LONGEST_QUERY: usize = 4_096;
+/// The longest query that is forwarded. Added to the longest destination that the default settings
+/// allow, it still fits a proxy's 16 KB of headers.
+const MAX_QUERY_BYTES: usize = 4_096;
 
-const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'#');
+/// The characters of a visitor's query that are percent-encoded, besides all non-ASCII ones.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'#');
 
-/// The pairs go in as they came, before the fragment. A name that the destination has keeps the
-/// owner's value. `None` if the query is over the limit.
+/// Appends the parameters of `query` to `destination`, in order and before its fragment. A
+/// parameter that the destination already has keeps the owner's value. Returns `None` if the query
+/// is too long.
 pub(crate) fn forward(destination: &str, query: &str) -> Option<String> {
-    let query = utf8_percent_encode(query, UNSAFE).to_string();
-    if query.len() > LONGEST_QUERY {
+    let query = utf8_percent_encode(query, ESCAPED).to_string();
+    if query.len() > MAX_QUERY_BYTES {
         return None;
     }
     let (start, fragment) =
         destination.split_at(destination.find('#').unwrap_or(destination.len()));
-    let own = start.split_once('?').map(|(_, own)| own);
-    let taken: HashSet<_> = pairs(own.unwrap_or_default()).map(name).collect();
-    let added: Vec<_> = pairs(&query).filter(|pair| !taken.contains(&name(pair))).collect();
-    let separator = match own {
+    let existing = start.split_once('?').map(|(_, existing)| existing);
+    let existing_names: HashSet<_> =
+        pairs(existing.unwrap_or_default()).map(decoded_name).collect();
+    let added: Vec<_> =
+        pairs(&query).filter(|pair| !existing_names.contains(&decoded_name(pair))).collect();
+    let separator = match existing {
         _ if added.is_empty() => "",
         None => "?",
-        Some(own) if own.is_empty() || own.ends_with('&') => "",
+        Some(existing) if existing.is_empty() || existing.ends_with('&') => "",
         Some(_) => "&",
     };
     Some(format!("{start}{separator}{}{fragment}", added.join("&")))
@@ -34,8 +39,8 @@ fn pairs(query: &str) -> impl Iterator<Item = &str> {
     query.split('&').filter(|pair| !pair.is_empty())
 }
 
-/// As the destination's server will read it.
-fn name(pair: &str) -> Vec<u8> {
+/// The name in a `name=value` pair, decoded as the destination's server will decode it.
+fn decoded_name(pair: &str) -> Vec<u8> {
     percent_decode_str(&pair.split('=').next().unwrap_or_default().replace('+', " ")).collect()
 }
 

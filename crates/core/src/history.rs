@@ -1,9 +1,11 @@
-//! The identity of one database over one unbroken stretch of its life.
+//! Database incarnations. An incarnation is a period in which a database's contents have only moved
+//! forward in time. Versions of a link can be compared only within one incarnation.
 
 use std::fmt;
 
-/// Names one history of one database. It changes whenever the database may have gone back in time,
-/// as after a restore or a failover, so that what was cached before can be told from what is true now.
+/// Identifies one incarnation of one database. It changes whenever the database may have gone back
+/// in time, as after a restore or a failover, so that cache entries from before can be recognised
+/// and ignored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct HistoryId(pub i64);
 

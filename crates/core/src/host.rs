@@ -1,4 +1,4 @@
-//! Hosts, each in the one spelling by which they are compared.
+//! Host names, normalised so that they can be compared as strings.
 
 use std::borrow::Borrow;
 use std::str::FromStr;
@@ -8,16 +8,17 @@ use url::{Host, Url};
 
 use crate::Destination;
 
-/// An address, or a name in lower-case ASCII with no final dot.
+/// An IP address, or a domain name in lower-case ASCII with no trailing dot.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct HostName(String);
 
+/// Why text cannot be a [`HostName`].
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidHost {
     #[error("must be a bare host such as example.com, with no scheme, port or path")]
     NotBare,
     #[error("has no dot; to mean a whole top-level domain, write it as *.zip")]
-    OneWord,
+    NoDot,
 }
 
 impl FromStr for HostName {
@@ -26,7 +27,7 @@ impl FromStr for HostName {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let host = Host::parse(text.trim()).map_err(|_| InvalidHost::NotBare)?.to_string();
         let host = host.trim_end_matches('.');
-        // A URL's host may have more marks than these, but no such name resolves.
+        // The URL standard allows more punctuation in a host, but no such name resolves.
         let is_label = |label: &str| {
             !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || "-_[]:".contains(c))
         };
@@ -36,26 +37,30 @@ impl FromStr for HostName {
 }
 
 impl HostName {
+    /// Wraps a host that was normalised before it was stored.
     pub fn from_stored(host: String) -> Self {
         Self(host)
     }
 
-    /// Parses a host that stands for its subdomains too, which some write with a star or a dot.
+    /// Parses a host that also stands for its subdomains. A leading `*.` or `.` is accepted and
+    /// dropped.
     pub fn with_subdomains(text: &str) -> Result<Self, InvalidHost> {
         let starred = text.trim().trim_start_matches('*').strip_prefix('.');
         let host: Self = starred.unwrap_or(text).parse()?;
-        // A stray word, such as the heading of a list, is often a top-level domain.
-        let is_meant = starred.is_some() || host.0.contains(['.', ':']) || host.0 == "localhost";
-        is_meant.then_some(host).ok_or(InvalidHost::OneWord)
+        // A single word needs the `*.`, because a stray one, such as the heading of a list, is
+        // often a top-level domain too.
+        let is_deliberate =
+            starred.is_some() || host.0.contains(['.', ':']) || host.0 == "localhost";
+        is_deliberate.then_some(host).ok_or(InvalidHost::NoDot)
     }
 
-    /// None for a URL such as `mailto:`, which names no host.
+    /// The host of a destination, or `None` for a URL without one, such as `mailto:`.
     pub fn of(destination: &Destination) -> Option<Self> {
         let url = Url::parse(destination.as_str()).ok()?;
         Some(Self(url.host_str()?.trim_end_matches('.').to_ascii_lowercase()))
     }
 
-    /// This host, and then each that it is a subdomain of.
+    /// This host and then each parent domain: `a.example.com`, `example.com`, `com`.
     pub fn and_parents(&self) -> impl Iterator<Item = &str> {
         iter::successors(Some(self.as_str()), |host| Some(host.split_once('.')?.1))
     }
@@ -89,14 +94,14 @@ mod tests {
         for text in ["", "https://a.example", "a.example/b", "a.example:80", "a..b", "a,b", "*"] {
             assert_eq!(HostName::with_subdomains(text), Err(InvalidHost::NotBare), "{text}");
         }
-        assert_eq!(HostName::with_subdomains("host"), Err(InvalidHost::OneWord));
+        assert_eq!(HostName::with_subdomains("host"), Err(InvalidHost::NoDot));
     }
 
     proptest! {
         #![proptest_config(seeded())]
 
         #[test]
-        fn a_host_is_spelt_as_a_destination_on_it_is(text in awkward_text()) {
+        fn a_host_is_normalised_like_the_host_of_a_destination(text in awkward_text()) {
             if let Ok(host) = text.parse::<HostName>() {
                 let url = Destination::parse(&format!("https://{}/", text.trim())).unwrap();
                 prop_assert_eq!(HostName::of(&url), Some(host));

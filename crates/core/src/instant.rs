@@ -1,10 +1,11 @@
-//! The times that owners give, such as an expiry.
+//! Parses the times that users enter, such as a link's expiry.
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 
 const EXAMPLE: &str = "2031-03-01T12:00:00Z or 2031-03-01T12:00:00+03:00";
 
+/// Why text is not a time that [`parse_instant`] accepts.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidInstant {
     #[error("has no offset, so its time zone is unknown; write it as {EXAMPLE}")]
@@ -13,15 +14,16 @@ pub enum InvalidInstant {
     Other,
 }
 
-/// Parses a time to the microsecond, which is what the stores keep.
+/// Parses an RFC 3339 time with an offset. It is truncated to microseconds, which is the precision
+/// that the databases store.
 pub fn parse_instant(text: &str) -> Result<Timestamp, InvalidInstant> {
-    const YEAR_9999: i64 = 253_370_764_800_000_000;
+    const YEAR_9999_MICROS: i64 = 253_370_764_800_000_000;
     let text = text.trim();
     // A + that was not escaped in a form arrives as a space.
     let with_plus =
         || text.rsplit_once(' ').and_then(|(time, offset)| format!("{time}+{offset}").parse().ok());
     match text.parse::<Timestamp>().ok().or_else(with_plus).map(Timestamp::as_microsecond) {
-        Some(micros @ 0..YEAR_9999) => {
+        Some(micros @ 0..YEAR_9999_MICROS) => {
             Timestamp::from_microsecond(micros).map_err(|_| InvalidInstant::Other)
         }
         None if !text.contains(['+', 'Z', 'z']) && text.parse::<DateTime>().is_ok() => {

@@ -1,27 +1,30 @@
-//! Languages, as rules name them and as browsers ask for them.
+//! Language tags, as a link's rules name them and as browsers send them in `Accept-Language`.
 
 use serde::{Deserialize, Serialize};
 
-/// A tag such as `es` or `pt-BR`, as its owner spelt it.
+/// A language tag such as `es` or `pt-BR`, in the letter case in which it was written.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Language(String);
 
 impl Language {
+    /// Parses a tag, accepting `_` in place of `-`. Only its shape is checked.
     pub fn parse(text: &str) -> Option<Self> {
         let tag = text.trim().replace('_', "-");
         let mut parts = tag.split('-');
-        let is_first = |part: &str| {
+        let is_primary_subtag = |part: &str| {
             matches!(part.len(), 2 | 3) && part.bytes().all(|b| b.is_ascii_alphabetic())
         };
-        let is_later = |part: &str| {
+        let is_other_subtag = |part: &str| {
             matches!(part.len(), 1..=8) && part.bytes().all(|b| b.is_ascii_alphanumeric())
         };
-        let is_tag = tag.len() <= 35 && parts.next().is_some_and(is_first) && parts.all(is_later);
+        let is_tag = tag.len() <= 35
+            && parts.next().is_some_and(is_primary_subtag)
+            && parts.all(is_other_subtag);
         is_tag.then_some(Self(tag))
     }
 
-    /// The one that an `Accept-Language` header ranks first. The others are only what its sender
-    /// would put up with, and nearly every browser has English among them.
+    /// The language that an `Accept-Language` header ranks first. The others are ignored: they are
+    /// only fallbacks, and nearly every browser lists English among them.
     pub fn preferred(header: &str) -> Option<Self> {
         let ranked = header.rsplit(',').filter_map(|choice| {
             let (tag, weight) = choice.split_once(';').unwrap_or((choice, "q=1"));
@@ -29,7 +32,8 @@ impl Language {
                 weight.trim().strip_prefix(['q', 'Q'])?.strip_prefix('=')?.parse().ok()?;
             (weight > 0.0).then_some((weight, Self::parse(tag)?))
         });
-        // Of equals this gives the last, which here is the header's first.
+        // `max_by` returns the last of equal weights. The header was split from the right, so that
+        // is the one listed first.
         ranked.max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, language)| language)
     }
 
@@ -46,11 +50,11 @@ impl Language {
             .zip(given.next())
             .is_some_and(|(one, other)| one.eq_ignore_ascii_case(other));
         // A subtag of one character begins an extension, which must not be skipped.
-        let is_further_on = |wanted: &str| {
+        let appears_later = |wanted: &str| {
             let is_wanted = |subtag: &str| subtag.eq_ignore_ascii_case(wanted);
             given.find(|subtag| is_wanted(subtag) || subtag.len() == 1).is_some_and(is_wanted)
         };
-        has_same_language && wanted.all(is_further_on)
+        has_same_language && wanted.all(appears_later)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Passwords, and the hashes that are kept of them.
+//! Passwords and their Argon2 hashes.
 
 use std::fmt;
 use std::str::FromStr;
@@ -10,11 +10,12 @@ use unicode_normalization::UnicodeNormalization;
 
 const MAX_CHARACTERS: usize = 255;
 
-/// A password as it was typed. It cannot be printed or serialised.
+/// A password in plain text. It cannot be printed or serialised.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "String")]
 pub struct Password(String);
 
+/// Why a password cannot be set.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidPassword {
     #[error("must not be longer than {MAX_CHARACTERS} characters")]
@@ -24,7 +25,7 @@ pub enum InvalidPassword {
 }
 
 impl From<String> for Password {
-    /// Keyboards differ in whether they compose accents.
+    /// Normalises the text to NFC, because keyboards differ in whether they compose accents.
     fn from(text: String) -> Self {
         Self(text.nfc().collect())
     }
@@ -35,11 +36,13 @@ impl Password {
         self.0.is_empty()
     }
 
+    /// The length in characters, not bytes.
     pub fn characters(&self) -> usize {
         self.0.chars().count()
     }
 
-    /// Argon2id with 19 MiB and two passes. Like `admits`, it keeps a core busy for some 20 ms.
+    /// Validates the password and hashes it with Argon2id, using 19 MiB and two passes. This keeps
+    /// a core busy for about 20 ms.
     pub fn hash(&self, salt: [u8; 16]) -> Result<PasswordHash, InvalidPassword> {
         if self.characters() > MAX_CHARACTERS {
             return Err(InvalidPassword::TooLong);
@@ -52,30 +55,35 @@ impl Password {
     }
 }
 
-/// A PHC string, which names its own algorithm and costs.
+/// The hash of a password, as a PHC string, which includes its algorithm, costs and salt.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PasswordHash(String);
 
 impl PasswordHash {
+    /// Wraps a hash that was read from the database.
     pub fn from_stored(hash: String) -> Self {
         Self(hash)
     }
 
+    /// The PHC string, which `Debug` hides.
     pub fn expose(&self) -> &str {
         &self.0
     }
 
+    /// Whether `guess` is the password that was hashed. This keeps a core busy for about 20 ms.
     pub fn admits(&self, guess: &Password) -> bool {
         Argon2::default().verify_password(guess.0.as_bytes(), self.0.as_str()).is_ok()
     }
 
-    /// A quick hash of this and a guess, by which to remember that it was admitted.
+    /// A fast digest of this hash and a guess together, under which a caller can cache that the
+    /// guess was right.
     pub fn paired_with(&self, guess: &Password) -> crate::Digest {
         crate::Digest::of(format!("{}\n{}", self.0, guess.0))
     }
 }
 
-/// For a hash from an export. One with higher costs would make each visit as dear as its maker likes.
+/// Parses a hash from an exported file. Only this service's own parameters are accepted: with
+/// higher costs, whoever wrote the file could make each visit as expensive as they liked.
 impl FromStr for PasswordHash {
     type Err = &'static str;
 
@@ -113,7 +121,7 @@ mod tests {
     }
 
     #[test]
-    fn a_hash_admits_its_password_from_any_keyboard_and_no_other() {
+    fn a_hash_matches_only_its_password_however_accents_are_composed() {
         let hash = password("café ").hash([7; 16]).unwrap();
 
         assert!(hash.0.starts_with("$argon2id$v=19$m=19456,t=2,p=1$"), "{}", hash.0);
@@ -122,7 +130,7 @@ mod tests {
     }
 
     #[test]
-    fn what_no_form_could_send_is_refused() {
+    fn control_characters_and_overlong_passwords_are_refused() {
         assert_eq!(password("a\n").hash([7; 16]), Err(InvalidPassword::Control));
         assert_eq!(password(&"é".repeat(256)).hash([7; 16]), Err(InvalidPassword::TooLong));
     }

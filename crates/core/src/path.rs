@@ -1,4 +1,7 @@
-//! Which codes a visited path may mean. Links get retyped from posters and cut out of sentences.
+//! Turns a visited path into the codes that it may mean, called candidates.
+//!
+//! Links get retyped from posters and cut out of sentences. So after the exact code come
+//! corrections: the code without trailing punctuation, and in lower case.
 
 use percent_encoding::percent_decode_str;
 
@@ -10,18 +13,20 @@ use crate::{Target, alias};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Candidate {
     pub code: Code,
-    /// Generated codes differ by case alone, so a guess at the case may only find an alias.
+    /// Whether only an alias may match. It is set when the letter case was changed, because two
+    /// generated codes can differ by case alone.
     pub aliases_only: bool,
 }
 
 impl Candidate {
+    /// Whether the link that was found under this code counts as a match.
     pub fn finds(&self, target: &Target) -> bool {
         target.is_alias || !self.aliases_only
     }
 }
 
-/// The codes to try for a percent-encoded path, best first. All but the first are worked out only
-/// when asked for, so that a hit pays for none of them.
+/// The codes to try for a percent-encoded path, best first. The corrections are computed lazily, so
+/// an exact match does not pay for them.
 pub fn candidates(path: &str) -> impl Iterator<Item = Candidate> {
     let typed = percent_decode_str(path).decode_utf8().map(|text| alias::normalise(&text));
     let typed = typed.unwrap_or_default();
@@ -30,23 +35,24 @@ pub fn candidates(path: &str) -> impl Iterator<Item = Candidate> {
 }
 
 impl Code {
-    /// The codes that a visit to this one falls back on while it does not exist.
+    /// The corrections that a visit to this code tries if no link has the code itself.
     pub fn fallbacks(&self) -> Vec<Candidate> {
         corrections(&self.0)
     }
 
-    /// This code in lower case and without final punctuation. Aliases that share it are mistyped
-    /// into each other.
+    /// This code in lower case and without trailing punctuation. If two aliases have the same
+    /// result, a typo in one can lead to the other.
     pub fn loosest_spelling(&self) -> Self {
         let loosest = without_final_punctuation(&self.0).to_lowercase();
         candidate(&loosest, true).map_or_else(|| self.clone(), |candidate| candidate.code)
     }
 }
 
+/// Up to four other spellings of a code, best first and without repeats.
 fn corrections(typed: &str) -> Vec<Candidate> {
     let shorter = alias::trim(typed.strip_suffix(is_punctuation).unwrap_or(typed));
     let bare = without_final_punctuation(typed);
-    // The last is for an alias such as `faq(old)`, whose punctuation is its own.
+    // The last spelling is for an alias such as `faq(old)`, whose punctuation is part of it.
     let spellings = [typed, shorter, bare, &bare.to_lowercase(), &typed.to_lowercase()];
     let is_new = |&at: &usize| !spellings[..at].contains(&spellings[at]);
     (1..spellings.len()).filter(is_new).filter_map(|at| candidate(spellings[at], at > 2)).collect()
@@ -56,7 +62,8 @@ fn without_final_punctuation(text: &str) -> &str {
     text.trim_end_matches(|c: char| is_punctuation(c) || c.is_whitespace())
 }
 
-/// Text that could never have been stored as a code is not worth a lookup.
+/// Makes a candidate, unless the text could never have been stored as a code and so is not worth a
+/// lookup.
 fn candidate(text: &str, aliases_only: bool) -> Option<Candidate> {
     alias::check(text).ok().map(|()| Candidate { code: Code(text.into()), aliases_only })
 }
@@ -70,8 +77,8 @@ mod tests {
     use crate::{Gone, LinkId, TargetState, Version};
 
     fn tried(path: &str) -> Vec<String> {
-        let mark = |candidate: &Candidate| if candidate.aliases_only { " (alias)" } else { "" };
-        candidates(path).map(|c| format!("{}{}", c.code, mark(&c))).collect()
+        let suffix = |candidate: &Candidate| if candidate.aliases_only { " (alias)" } else { "" };
+        candidates(path).map(|c| format!("{}{}", c.code, suffix(&c))).collect()
     }
 
     #[test]

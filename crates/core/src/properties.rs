@@ -1,14 +1,14 @@
-//! What the property tests share.
+//! The configuration and input strategies that the property tests share.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-/// The same cases on every run, so that a failure can be repeated.
+/// A configuration that generates the same cases on every run, so that a failure can be repeated.
 pub fn seeded() -> ProptestConfig {
     ProptestConfig { cases: 1_000, rng_seed: RngSeed::Fixed(62), ..ProptestConfig::default() }
 }
 
-/// Short text, dense in the characters that the parsers treat specially.
+/// Generates short text that is dense in the characters which the parsers treat specially.
 pub fn awkward_text() -> impl Strategy<Value = String> {
     let piece = prop_oneof![
         6 => "[a-cA-C0-2]{1,3}",

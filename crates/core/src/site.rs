@@ -1,19 +1,23 @@
-//! The public addresses of the service: its base URL, and the other domains that it answers on.
+//! The public addresses of the service. The host of the base URL is the default domain, and
+//! `--domains` names any others that it answers on.
 
 use url::Url;
 
 use crate::{BaseUrl, Destination, Domain, HostName, LinkKey, Route, candidates};
 
-/// Every domain has the base URL's scheme, port and path.
+/// The base URL and all domains of the service. It builds short URLs and recognises them. Every
+/// domain uses the base URL's scheme, port and path.
 #[derive(Debug, Clone)]
 pub struct Site {
     base: BaseUrl,
+    /// The base URL's path, without a trailing slash.
     path: String,
-    /// Sorted, and without the default one.
+    /// The domains besides the default one, sorted.
     others: Vec<Domain>,
 }
 
-/// Why a server must not start, if this domain has links.
+/// The error that stops a server from starting when links are stored under the name of the host
+/// that is now the default domain. No visit could reach those links.
 #[derive(Debug, thiserror::Error)]
 #[error(
     "{host} has links of its own, from when it was one of --domains, and as the host of --base-url it would hide them. \
@@ -37,14 +41,16 @@ impl Site {
         &self.base
     }
 
-    /// What all routes are under: nothing, or something like `/s`.
+    /// The path prefix of all routes: empty, or something like `/s`.
     pub fn path(&self) -> &str {
         &self.path
     }
 
-    /// A request's path less the base URL's, if it lies under that.
+    /// Strips the base URL's path from a request's path. Returns `None` if the request is not under
+    /// it.
     pub fn route<'a>(&self, path: &'a str) -> Option<&'a str> {
-        // An empty `String` points at no memory, and comparing with it costs some processors 150 ns.
+        // Skip the comparison for an empty prefix: an empty `String` has a dangling pointer, and
+        // comparing with it costs some processors 150 ns.
         let rest = if self.path.is_empty() { path } else { path.strip_prefix(&self.path)? };
         match rest {
             "" => Some("/"),
@@ -52,7 +58,7 @@ impl Site {
         }
     }
 
-    /// The default one first.
+    /// All domains that the service answers on, the default one first.
     pub fn domains(&self) -> impl Iterator<Item = Domain> {
         [Domain::DEFAULT].into_iter().chain(self.others.iter().cloned())
     }
@@ -61,32 +67,35 @@ impl Site {
         *domain == Domain::DEFAULT || self.others.contains(domain)
     }
 
-    /// The domain that a caller means by a host, whether or not it is served.
+    /// The domain that a host stands for, whether or not it is served.
     pub fn domain(&self, host: &HostName) -> Domain {
         let is_default = host.as_str() == self.host(&Domain::DEFAULT);
         if is_default { Domain::DEFAULT } else { Domain::from_stored(host.to_string()) }
     }
 
-    /// The name under which the default domain's host has links if it once was one of the other domains.
-    /// No visit could reach those.
+    /// The default domain's host as a named domain. Links are stored under that name if the host
+    /// was once one of `--domains`. The caller checks for such links, and fails with this value if
+    /// there are any.
     pub fn hidden_domain(&self) -> HiddenDomain {
         HiddenDomain(Domain::from_stored(self.host(&Domain::DEFAULT).to_owned()))
     }
 
-    /// The domain that a visit is to, by its `Host`. One that is unknown means the domain that differs
-    /// from it by `www.`, or else the default one.
+    /// The domain that a visit is to, given its `Host` header. An unknown host means the domain
+    /// that differs from it only by `www.`, or else the default one. `authority` is called only if
+    /// there are several domains.
     pub fn visited<'a>(&self, authority: impl FnOnce() -> Option<&'a str>) -> Domain {
         let named = || {
             let host = authority()?.split(':').next()?.trim_end_matches('.');
             let is_exact = |domain: &Domain| self.host(domain).eq_ignore_ascii_case(host);
-            let is_near = |domain: &Domain| {
+            let differs_by_www = |domain: &Domain| {
                 without_www(self.host(domain)).eq_ignore_ascii_case(without_www(host))
             };
-            self.domains().find(is_exact).or_else(|| self.domains().find(is_near))
+            self.domains().find(is_exact).or_else(|| self.domains().find(differs_by_www))
         };
         (!self.others.is_empty()).then(named).flatten().unwrap_or(Domain::DEFAULT)
     }
 
+    /// The host name of a domain. For the default domain it is the base URL's.
     pub fn host<'a>(&'a self, domain: &'a Domain) -> &'a str {
         domain.name().or(self.base.0.host_str()).unwrap_or_default().trim_end_matches('.')
     }
@@ -102,7 +111,7 @@ impl Site {
         format!("{}/{}", self.url(&key.domain), key.code.as_path())
     }
 
-    /// The link that a short URL names, with or without its scheme.
+    /// The key of the link that a short URL names. The URL's scheme may be left out.
     pub fn key_of(&self, short_url: &str) -> Option<LinkKey> {
         let url = Url::parse(Destination::parse(short_url).ok()?.as_str())
             .ok()

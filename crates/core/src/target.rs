@@ -1,9 +1,11 @@
-//! A link as the redirect tier sees it. This is what the caches hold.
+//! Targets: links as the redirect tier sees them.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Destination, LinkId, Options, Status, UserId, Version};
 
+/// The part of a link that is needed to answer a visit and count its click. This is what the caches
+/// hold.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Target {
     pub version: Version,
@@ -13,15 +15,18 @@ pub struct Target {
     pub state: TargetState,
 }
 
+/// Where a link leads, or why it leads nowhere.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum TargetState {
+    /// An active link without options.
     Active(Destination),
-    /// Boxed, so that a plain link takes no room for them.
+    /// An active link with options. They are boxed so that they do not make a plain link larger.
     WithOptions(Destination, Box<Options>),
     Gone(Gone),
 }
 
-/// Why a link leads nowhere any more. The last two are judged at each visit, and never cached.
+/// Why a link no longer leads anywhere. `Expired` and `UsedUp` are decided at each visit, and never
+/// cached.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Gone {
@@ -29,6 +34,7 @@ pub enum Gone {
     Blocked,
     Deleted,
     Expired,
+    /// The link has had its `max_visits`.
     UsedUp,
 }
 
@@ -42,7 +48,7 @@ impl TargetState {
         }
     }
 
-    /// About how many bytes it holds besides its own.
+    /// Roughly how many bytes this holds on the heap.
     pub fn size(&self) -> usize {
         match self {
             Self::Active(url) => url.as_str().len(),

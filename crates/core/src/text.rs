@@ -1,11 +1,12 @@
-//! What Unicode says about a character, and the one way that text is folded or hashed.
+//! Text primitives: Unicode character classes, case folding and SHA-256 digests.
 
 use icu_properties::props::{DefaultIgnorableCodePoint, GeneralCategory, GeneralCategoryGroup};
 use icu_properties::{CodePointMapData, CodePointSetData};
 use sha2::{Digest as _, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
-/// Whether a character takes no ink: format marks, fillers, selectors and the like.
+/// Whether a character has no visible glyph: format characters, fillers, variation selectors and
+/// the like.
 pub(crate) fn is_invisible(character: char) -> bool {
     const BLANK_BRAILLE: char = '\u{2800}';
     category(character) == GeneralCategory::Format
@@ -13,9 +14,10 @@ pub(crate) fn is_invisible(character: char) -> bool {
         || character == BLANK_BRAILLE
 }
 
-/// Whether prose may leave this character stuck to the end of a link.
+/// Whether a character is punctuation that the surrounding sentence may leave stuck to the end of a
+/// link.
 pub(crate) fn is_punctuation(character: char) -> bool {
-    // Unicode calls these two symbols, but mail and Markdown close a link with them.
+    // Unicode classes these two as symbols, but mail and Markdown close a link with them.
     matches!(character, '>' | '`')
         || GeneralCategoryGroup::Punctuation.contains(category(character))
 }
@@ -24,8 +26,9 @@ fn category(character: char) -> GeneralCategory {
     CodePointMapData::<GeneralCategory>::new().get(character)
 }
 
-/// Folds case for searching. Going by way of upper case makes `ß` meet `SS`, and going character
-/// by character keeps a final sigma from depending on where the search term ends.
+/// Folds case for searching. Converting through upper case makes `ß` match `SS`. Converting one
+/// character at a time keeps the form of a Greek sigma from depending on where the search term
+/// ends.
 pub(crate) fn fold_case(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
@@ -33,7 +36,7 @@ pub(crate) fn fold_case(text: &str) -> String {
     let lower = text.chars().flat_map(char::to_lowercase);
     let folded: String =
         lower.flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect();
-    // The lower case of the Turkish `İ` keeps its dot as a mark of its own, which nobody types.
+    // The lower case of the Turkish `İ` is `i` and a combining dot, which nobody types.
     folded.replace("i\u{307}", "i")
 }
 

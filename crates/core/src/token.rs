@@ -1,4 +1,4 @@
-//! The secret of a sign-in or an invitation.
+//! Random tokens for sign-ins and invitations.
 
 use rand::CryptoRng;
 use rand::distr::{Alphanumeric, SampleString};
@@ -6,7 +6,8 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::Digest;
 
-/// Like a key's secret, it is past guessing, and only its digest is stored.
+/// The secret of a sign-in or an invitation. It is too long to guess, and only its digest is
+/// stored.
 #[derive(Debug)]
 pub struct Token(SecretString);
 
@@ -15,6 +16,7 @@ impl Token {
         Self(Alphanumeric.sample_string(rng, 40).into())
     }
 
+    /// The secret itself, which `Debug` hides.
     pub fn expose(&self) -> &str {
         self.0.expose_secret()
     }

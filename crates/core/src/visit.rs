@@ -1,4 +1,7 @@
-//! The decision of what a visit gets.
+//! Decides how a visit to a link is answered.
+//!
+//! [`TargetState::decide`] is a pure function. It hands back to its caller the two steps that are
+//! slow or need I/O: verifying a password, and enforcing a visit limit.
 
 use std::borrow::Cow;
 use std::num::NonZeroU32;
@@ -10,103 +13,129 @@ use crate::clicks::Country;
 use crate::forwarding::forward;
 use crate::{Destination, Gone, Language, Options, Os, PasswordHash, RedirectStatus, TargetState};
 
+/// What the visitor is asking for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Intent {
+    /// To go to the destination.
     Follow,
-    /// To see where the link leads.
+    /// To see where the link leads without going there.
     Preview,
-    /// To follow it from one of our forms.
+    /// To go to the destination by submitting one of the service's forms, such as the password
+    /// form.
     Submit,
-    /// The same, with a password that has proved right.
+    /// To go to the destination by submitting a password that the caller has already verified.
     Unlock,
 }
 
-/// The facts of a visit. Each is asked for only if the link has an option that needs it.
+/// The facts about a visit that a decision may need. Each method is called only if the link has an
+/// option that depends on it.
 pub trait Visitor {
     fn now(&self) -> Timestamp;
+    /// The request's query string, without the `?`.
     fn query(&self) -> &str;
     fn os(&self) -> Option<Os>;
     fn country(&self) -> Option<Country>;
     fn language(&self) -> Option<Language>;
 
-    /// Whether this may be a program that looks ahead at the link before anyone has clicked it.
+    /// Whether the request may come from a link preview, a scanner or a prefetch, and not from a
+    /// person's click.
     fn is_only_looking(&self) -> bool;
 }
 
-/// How the operator has redirects answered.
+/// The operator's settings for redirects.
 #[derive(Debug, Clone, Copy)]
 pub struct Policy {
+    /// The status for links that do not choose their own.
     pub status: RedirectStatus,
+    /// How long a browser may cache a permanent redirect.
     pub max_age: Duration,
 }
 
+/// How to answer a visit, and what the caller must check first.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Decision<'a> {
     pub outcome: Outcome<'a>,
-    /// If this cannot be met, the link is used up instead.
+    /// Set if the link has `max_visits`. If no visit is left, the caller ignores `outcome` and
+    /// answers that the link is used up.
     pub toll: Option<Toll>,
 }
 
-/// What a visit needs of a link that has this limit.
+/// What the caller must do about a link's `max_visits` before it answers. Each variant holds that
+/// limit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Toll {
-    /// That a visit is left.
+    /// Check that a visit is left, without consuming it.
     Check(NonZeroU32),
-    /// That it gets one.
+    /// Consume one of the visits that are left.
     Spend(NonZeroU32),
 }
 
+/// The answer that a visit gets.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Outcome<'a> {
     Redirect(Redirect<'a>),
-    /// The link must pass for one that does not exist.
+    /// The link's start time has not come. The answer must look like that for a link that does not
+    /// exist.
     NotYet,
     Gone(Gone),
+    /// The visitor must give the password that has this hash.
     NeedsPassword(&'a PasswordHash),
-    /// Only a visit that counts is told where a limited link leads.
+    /// The link has a visit limit, and this request would not consume a visit, so it is not told
+    /// the destination.
     Withheld,
+    /// A page that shows the destination.
     Preview {
         url: Cow<'a, str>,
+        /// Whether the link has rules, which may send other visitors elsewhere.
         varies: bool,
     },
+    /// The link forwards the visitor's query, and that is over the size limit.
     QueryTooLong,
 }
 
+/// An HTTP redirect to the destination.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Redirect<'a> {
     pub url: Cow<'a, str>,
     pub status: RedirectStatus,
-    /// How long a browser may keep it, if at all.
+    /// How long a browser may cache the redirect. `None` means that it must not.
     pub max_age: Option<Duration>,
 }
 
 impl TargetState {
+    /// Decides how to answer one visit to this link.
     pub fn decide(&self, intent: Intent, visitor: &impl Visitor, policy: Policy) -> Decision<'_> {
         let (url, options) = match self {
-            Self::Active(url) => return free(tell(url.as_str().into(), intent, policy)),
+            Self::Active(url) => {
+                return unlimited(redirect_or_preview(url.as_str().into(), intent, policy));
+            }
             Self::WithOptions(url, options) => (url, options),
-            Self::Gone(why) => return free(Outcome::Gone(*why)),
+            Self::Gone(why) => return unlimited(Outcome::Gone(*why)),
         };
         let now = visitor.now();
         if options.has_expired(now) {
-            return free(Outcome::Gone(Gone::Expired));
+            return unlimited(Outcome::Gone(Gone::Expired));
         }
         if options.is_early(now) {
-            return free(Outcome::NotYet);
+            return unlimited(Outcome::NotYet);
         }
-        let outcome = guard(options, intent, visitor)
-            .unwrap_or_else(|| lead(url, options, intent, visitor, policy));
-        let toll = if matches!(outcome, Outcome::Redirect(_)) { Toll::Spend } else { Toll::Check };
-        Decision { outcome, toll: options.max_visits.map(toll) }
+        let outcome = restriction(options, intent, visitor)
+            .unwrap_or_else(|| apply_options(url, options, intent, visitor, policy));
+        let limit = if matches!(outcome, Outcome::Redirect(_)) { Toll::Spend } else { Toll::Check };
+        Decision { outcome, toll: options.max_visits.map(limit) }
     }
 }
 
-fn free(outcome: Outcome<'_>) -> Decision<'_> {
+fn unlimited(outcome: Outcome<'_>) -> Decision<'_> {
     Decision { outcome, toll: None }
 }
 
-/// What stands between this visitor and the destination, if anything does.
-fn guard<'a>(options: &'a Options, intent: Intent, visitor: &impl Visitor) -> Option<Outcome<'a>> {
+/// The outcome that keeps this visitor from the destination, if a password or a visit limit does.
+fn restriction<'a>(
+    options: &'a Options,
+    intent: Intent,
+    visitor: &impl Visitor,
+) -> Option<Outcome<'a>> {
     match (intent, &options.password, options.max_visits) {
         (Intent::Unlock, ..) => None,
         (_, Some(hash), _) => Some(Outcome::NeedsPassword(hash)),
@@ -116,27 +145,29 @@ fn guard<'a>(options: &'a Options, intent: Intent, visitor: &impl Visitor) -> Op
     }
 }
 
-fn lead<'a>(
-    usual: &'a Destination,
+/// Applies the link's rules, query forwarding and redirect status, for a visitor who may see the
+/// destination.
+fn apply_options<'a>(
+    default_url: &'a Destination,
     options: &'a Options,
     intent: Intent,
     visitor: &impl Visitor,
     policy: Policy,
 ) -> Outcome<'a> {
     let rule = options.rules.iter().find(|rule| rule.holds_for(visitor));
-    let mut url = Cow::from(rule.map_or(usual, |rule| &rule.url).as_str());
+    let mut url = Cow::from(rule.map_or(default_url, |rule| &rule.url).as_str());
     if options.forward_query {
         let Some(with_query) = forward(&url, visitor.query()) else { return Outcome::QueryTooLong };
         url = with_query.into();
     }
     let varies = !options.rules.is_empty();
     let status = options.redirect_status.unwrap_or(policy.status);
-    let left = |expiry: Timestamp| {
+    let time_left = |expiry: Timestamp| {
         Duration::try_from(expiry.duration_since(visitor.now())).unwrap_or_default()
     };
-    let max_age = policy.max_age.min(options.expires_at.map_or(Duration::MAX, left));
+    let max_age = policy.max_age.min(options.expires_at.map_or(Duration::MAX, time_left));
 
-    match tell(url, intent, Policy { status, max_age }) {
+    match redirect_or_preview(url, intent, Policy { status, max_age }) {
         Outcome::Preview { url, .. } => Outcome::Preview { url, varies },
         Outcome::Redirect(redirect) if varies || options.max_visits.is_some() => {
             Outcome::Redirect(Redirect { max_age: None, ..redirect })
@@ -145,7 +176,8 @@ fn lead<'a>(
     }
 }
 
-fn tell(url: Cow<'_, str>, intent: Intent, policy: Policy) -> Outcome<'_> {
+/// Gives the visitor the final URL in the form that they asked for.
+fn redirect_or_preview(url: Cow<'_, str>, intent: Intent, policy: Policy) -> Outcome<'_> {
     let status = match intent {
         Intent::Preview => return Outcome::Preview { url, varies: false },
         Intent::Follow => policy.status,

@@ -1,9 +1,11 @@
-//! A person's browser, system and kind of device. Each comes from a fixed list.
+//! A person's browser, operating system and kind of device, as their `User-Agent` gives them. Each
+//! comes from a fixed list.
 
 use woothee::parser::Parser;
 
 use crate::named_enum;
 
+/// What a person visits with. A field is `None` if its value was not recognised.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Software {
     pub browser: Option<Browser>,
@@ -12,6 +14,7 @@ pub struct Software {
 }
 
 named_enum! {
+    /// A browser, or an app with a browser inside it, as the statistics name it.
     pub enum Browser {
         Chrome = "Chrome",
         Safari = "Safari",
@@ -34,12 +37,13 @@ named_enum! {
         X = "X",
         WeChat = "WeChat",
         Line = "LINE",
-        /// Inside any other app.
+        /// A browser embedded in an app that has no variant of its own.
         WebView = "WebView",
     }
 }
 
 named_enum! {
+    /// An operating system, as the statistics and a link's rules name it.
     pub enum Os {
         Ios = "ios",
         Android = "android",
@@ -51,6 +55,7 @@ named_enum! {
 }
 
 named_enum! {
+    /// A kind of device, as the statistics name it.
     pub enum Device {
         Desktop = "desktop",
         Mobile = "mobile",
@@ -60,8 +65,9 @@ named_enum! {
     }
 }
 
-/// Apps and browsers that the library takes for the browser which they are built on, by their marks.
-const BUILT_ON_ANOTHER: [(&str, Browser); 14] = [
+/// Apps and browsers that `woothee` reports as the browser they are built on, each with the
+/// substring that identifies it. The first match wins.
+const BROWSER_OVERRIDES: [(&str, Browser); 14] = [
     ("Instagram", Browser::Instagram),
     ("[FB", Browser::Facebook),
     ("musical_ly", Browser::TikTok),
@@ -94,18 +100,19 @@ impl Software {
             "appliance" => Some(Device::Tv),
             _ => None,
         };
-        let app = BUILT_ON_ANOTHER.iter().find(|(mark, _)| user_agent.contains(mark));
+        let app = BROWSER_OVERRIDES.iter().find(|(substring, _)| user_agent.contains(substring));
         Self { browser: app.map(|(_, app)| *app).or_else(|| browser(parsed.name)), os, device }
     }
 }
 
 impl Os {
-    /// The system that a User-Agent names, whether it is a person's or a program's.
+    /// The operating system that a `User-Agent` names, whether the client is a person or a bot.
     pub fn of(user_agent: &[u8]) -> Option<Self> {
         Software::read(&String::from_utf8_lossy(super::Agent::readable(user_agent))).os
     }
 }
 
+/// Converts `woothee`'s name for a browser.
 fn browser(name: &str) -> Option<Browser> {
     Some(match name {
         "Chrome" => Browser::Chrome,
@@ -123,6 +130,7 @@ fn browser(name: &str) -> Option<Browser> {
     })
 }
 
+/// Converts `woothee`'s name for an operating system.
 fn os(name: &str) -> Option<Os> {
     Some(match name {
         "iPhone" | "iPad" | "iPod" | "iOS" => Os::Ios,

@@ -1,3 +1,5 @@
+//! Tests of how `User-Agent` headers are classified.
+
 use proptest::prelude::*;
 
 use super::*;
@@ -15,7 +17,8 @@ fn android(model: &str, rest: &str) -> String {
     )
 }
 
-fn described(user_agent: &str) -> String {
+/// Classifies a `User-Agent`, and returns "bot" or "BROWSER OS DEVICE".
+fn classify(user_agent: &str) -> String {
     let Agent::Person(Software { browser, os, device }) = Agent::read(user_agent.as_bytes()) else {
         return "bot".to_owned();
     };
@@ -38,7 +41,7 @@ fn a_person_has_a_browser_a_system_and_a_device() {
         (android("K", "Safari/537.36"), "Chrome android tablet"),
         (android("CUBOT KingKong", "Mobile Safari/537.36"), "Chrome android mobile"),
     ] {
-        assert_eq!(described(&user_agent), expected, "{user_agent}");
+        assert_eq!(classify(&user_agent), expected, "{user_agent}");
     }
 }
 
@@ -51,7 +54,7 @@ fn the_browser_inside_an_app_is_a_person_whatever_the_app_is_called() {
         (inside("[FB_IAB/FB4A;FBAV/530.0;]"), "Facebook android mobile"),
         (inside("ReceiptScanner/2.0"), "WebView android mobile"),
     ] {
-        assert_eq!(described(&user_agent), expected, "{user_agent}");
+        assert_eq!(classify(&user_agent), expected, "{user_agent}");
     }
 }
 
@@ -71,7 +74,7 @@ fn a_program_is_a_bot_even_if_no_list_has_its_name() {
         &format!("{WINDOWS} UnheardOfLinkPreview/3"),
         &WINDOWS.replace("Chrome", "HeadlessChrome"),
     ] {
-        assert_eq!(described(user_agent), "bot", "{user_agent}");
+        assert_eq!(classify(user_agent), "bot", "{user_agent}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! Clicks by the value of one trait, such as the country.
+//! Click counts by the value of one dimension, such as the country.
 
 use std::cmp::Reverse;
 
@@ -6,14 +6,16 @@ use compact_str::CompactString;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-/// Clicks that had no value are not in it: they are what its sum lacks.
+/// The number of clicks for each value of one dimension. Clicks whose value is unknown are not
+/// stored: their number is the total of all clicks minus this map's sum.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Breakdown(HashMap<CompactString, u64>);
 
 impl Breakdown {
-    /// How many values are kept by name. Visitors choose some, so there can be any number.
-    pub const CAP: usize = 100;
-    /// The value that stands for the rest.
+    /// How many distinct values are kept. A limit is needed because visitors control some values,
+    /// such as the referrer.
+    pub const MAX_VALUES: usize = 100;
+    /// The value under which the clicks of all dropped values are counted.
     pub const OTHER: &str = "other";
 
     pub(super) fn add(&mut self, value: &str, clicks: u64) {
@@ -27,45 +29,49 @@ impl Breakdown {
         self.0.iter().map(|(value, clicks)| (value.as_str(), *clicks))
     }
 
-    /// Keeps the `cap` commonest values, and counts the rest as [`Self::OTHER`]. Returns the clicks of
-    /// the commonest that it left out.
-    pub(super) fn cap(&mut self, cap: usize) -> u64 {
-        if self.0.len() - usize::from(self.0.contains_key(Self::OTHER)) <= cap {
+    /// Keeps the `max_values` most common values, and counts the rest as [`Self::OTHER`]. Returns
+    /// the highest count among the values that were dropped, or zero if none was.
+    pub(super) fn cap(&mut self, max_values: usize) -> u64 {
+        if self.0.len() - usize::from(self.0.contains_key(Self::OTHER)) <= max_values {
             return 0;
         }
         let other = self.0.remove(Self::OTHER).unwrap_or_default();
         let mut values: Vec<_> = self.0.drain().map(|(value, n)| (Reverse(n), value)).collect();
-        let (_, &mut (Reverse(left_out), _), _) = values.select_nth_unstable(cap);
-        let rest: u64 = values.drain(cap..).map(|(Reverse(clicks), _)| clicks).sum();
+        let (_, &mut (Reverse(largest_dropped), _), _) = values.select_nth_unstable(max_values);
+        let rest: u64 = values.drain(max_values..).map(|(Reverse(clicks), _)| clicks).sum();
         self.0 = values.into_iter().map(|(Reverse(clicks), value)| (value, clicks)).collect();
         self.add(Self::OTHER, other + rest);
-        left_out
+        largest_dropped
     }
 
-    /// Caps a breakdown that will be added to again. By capping alone, a value that comes late and
-    /// a few at a time would never get in. So the rarer half lose as much as those that are turned
-    /// away, as in the Misra-Gries algorithm, and no value loses more than a fiftieth of the sum.
-    pub(super) fn thin(&mut self) {
-        let toll = self.cap(Self::CAP);
-        if toll == 0 {
+    /// Caps a breakdown that will be added to again.
+    ///
+    /// With [`Self::cap`] alone, a value that first appears when the breakdown is full, a few
+    /// clicks at a time, would never get in. So, as in the Misra-Gries algorithm, each value in the
+    /// rarer half also gives up to [`Self::OTHER`] as many clicks as the largest dropped value had.
+    /// No value loses more than a fiftieth of the sum.
+    pub(super) fn cap_with_decay(&mut self) {
+        let decay = self.cap(Self::MAX_VALUES);
+        if decay == 0 {
             return;
         }
         let named = self.0.iter_mut().filter(|(value, _)| *value != Self::OTHER);
         let mut named: Vec<_> = named.collect();
         named.sort_unstable_by_key(|(value, clicks)| (Reverse(**clicks), *value));
-        let rarer = named.split_off(Self::CAP / 2);
-        let paid = toll * rarer.len() as u64;
+        let rarer = named.split_off(Self::MAX_VALUES / 2);
+        let decayed_clicks = decay * rarer.len() as u64;
         for (_, clicks) in rarer {
-            *clicks -= toll;
+            *clicks -= decay;
         }
         self.0.retain(|_, clicks| *clicks > 0);
-        self.add(Self::OTHER, paid);
+        self.add(Self::OTHER, decayed_clicks);
     }
 
-    /// The commonest first. `None` stands for those of `all` the clicks that had no value.
-    pub fn ranking(&self, all: u64) -> Vec<(Option<&str>, u64)> {
+    /// The values with their clicks, most common first. `total` is the number of all clicks, and
+    /// those that had no value are listed under `None`.
+    pub fn ranking(&self, total: u64) -> Vec<(Option<&str>, u64)> {
         let mut ranking: Vec<_> = self.values().map(|(value, n)| (Some(value), n)).collect();
-        let unknown = all.saturating_sub(self.0.values().sum());
+        let unknown = total.saturating_sub(self.0.values().sum());
         ranking.extend((unknown > 0).then_some((None, unknown)));
         ranking.sort_unstable_by_key(|&(value, clicks)| (Reverse(clicks), value.is_none(), value));
         ranking
@@ -93,13 +99,13 @@ mod tests {
     fn a_value_that_comes_late_and_one_at_a_time_gets_into_a_full_breakdown() {
         let mut breakdown = Breakdown::default();
         breakdown.add("early", 700);
-        (1..Breakdown::CAP).for_each(|number| breakdown.add(&number.to_string(), 3));
+        (1..Breakdown::MAX_VALUES).for_each(|number| breakdown.add(&number.to_string(), 3));
 
         for number in 0..500 {
             breakdown.add("late", 1);
             breakdown.add(&format!("once-{number}"), 1);
-            breakdown.thin();
-            assert!(breakdown.0.len() <= Breakdown::CAP + 1);
+            breakdown.cap_with_decay();
+            assert!(breakdown.0.len() <= Breakdown::MAX_VALUES + 1);
         }
 
         assert_eq!(breakdown.0.values().sum::<u64>(), 700 + 99 * 3 + 1_000);

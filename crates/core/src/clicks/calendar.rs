@@ -1,4 +1,5 @@
-//! A range of time, cut into the hours, days or months of a time zone.
+//! Divides a range of time into buckets: the hours, days or months of a time zone. Each bucket is
+//! one point of a time series.
 
 use std::ops::Range;
 
@@ -7,15 +8,18 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan, ZonedDateTime};
 
 use super::Day;
-use super::time::QUARTER;
+use super::time::QUARTER_HOUR_SECONDS;
 use crate::named_enum;
 
+/// The length of a range whose start is not given.
 const DEFAULT_DAYS: i64 = 30;
-const MOST_BUCKETS: usize = 10_000;
-/// Far enough from the ends of time that no step in any zone can fail.
-const YEARS: Range<i16> = 1970..9000;
+const MAX_BUCKETS: usize = 10_000;
+/// The years that are accepted. They are far enough from the limits of `jiff`'s types that date
+/// arithmetic cannot overflow in any zone.
+const VALID_YEARS: Range<i16> = 1970..9000;
 
 named_enum! {
+    /// The length of each bucket of a time series.
     #[derive(Default)]
     pub enum Interval {
         Hour = "hour",
@@ -25,11 +29,13 @@ named_enum! {
     }
 }
 
+/// The error for text that [`parse_time`] does not accept.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("must be a date such as 2026-12-25, or a time such as 2026-12-25T09:30:00Z, from 1970 on")]
 pub struct InvalidTime;
 
-/// All the time that the text names: a whole day of `zone` for a date, or else one instant.
+/// Parses a date or a time into the range that it covers. A date gives that whole day in `zone`,
+/// and a time gives an empty range at that instant. A time without an offset is read in `zone`.
 pub fn parse_time(text: &str, zone: &TimeZone) -> Result<Range<Timestamp>, InvalidTime> {
     // A + that was not escaped in the query arrives as a space.
     let text = if text.contains(['T', 't']) { text.replace(' ', "+") } else { text.to_owned() };
@@ -40,36 +46,42 @@ pub fn parse_time(text: &str, zone: &TimeZone) -> Result<Range<Timestamp>, Inval
             .and_then(|time| time.to_zoned_datetime(zone.clone()))
             .map_err(|_| InvalidTime)?,
     };
-    if !YEARS.contains(&time.year()) {
+    if !VALID_YEARS.contains(&time.year()) {
         return Err(InvalidTime);
     }
     let is_a_date = !text.contains(['T', 't', ' ']);
     Ok(time.timestamp()..if is_a_date { Interval::Day.next(&time) } else { time }.timestamp())
 }
 
+/// Looks a time zone up by its IANA name.
 pub fn parse_zone(name: &str) -> Result<TimeZone, &'static str> {
     // A + that was not escaped in the query arrives as a space.
     let zone = TimeZone::get(&name.replace(' ', "+")).ok().filter(|zone| !zone.is_unknown());
     zone.ok_or("must be the IANA name of a time zone, such as Europe/Madrid")
 }
 
+/// Why a range of time cannot be divided into buckets.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidCalendar {
     #[error("must be before `to`")]
     Backwards,
-    #[error("would give more than {MOST_BUCKETS} buckets; choose a longer one or a shorter range")]
+    #[error("would give more than {MAX_BUCKETS} buckets; choose a longer one or a shorter range")]
     TooManyBuckets,
 }
 
+/// A range of time, divided into the buckets of a time series.
 #[derive(Debug)]
 pub struct Calendar {
-    /// Widened to whole quarters of an hour.
+    /// The range in Unix seconds, widened to whole quarters of an hour, which is the resolution at
+    /// which clicks are stored.
     seconds: Range<i64>,
+    /// The start of each bucket, in order.
     starts: Vec<ZonedDateTime>,
 }
 
 impl Calendar {
-    /// Without `from`, it has the 30 days of the zone that end with `to`.
+    /// Divides `from..to` into buckets. Without `from`, the range is the 30 days in `zone` that end
+    /// with `to`.
     pub fn new(
         from: Option<Timestamp>,
         to: Timestamp,
@@ -83,16 +95,18 @@ impl Calendar {
         if from >= to {
             return Err(InvalidCalendar::Backwards);
         }
-        let quarter = |time: Timestamp| time.as_second().div_euclid(QUARTER) * QUARTER;
+        let quarter = |time: Timestamp| {
+            time.as_second().div_euclid(QUARTER_HOUR_SECONDS) * QUARTER_HOUR_SECONDS
+        };
         let first = interval.start(&from.to_zoned_datetime(zone.clone()));
         let starts: Vec<_> = std::iter::successors(Some(first), |start| Some(interval.next(start)))
             .take_while(|start| start.timestamp() < to)
-            .take(MOST_BUCKETS + 1)
+            .take(MAX_BUCKETS + 1)
             .collect();
-        if starts.len() > MOST_BUCKETS {
+        if starts.len() > MAX_BUCKETS {
             return Err(InvalidCalendar::TooManyBuckets);
         }
-        Ok(Self { seconds: quarter(from)..quarter(last) + QUARTER, starts })
+        Ok(Self { seconds: quarter(from)..quarter(last) + QUARTER_HOUR_SECONDS, starts })
     }
 
     /// The days, in UTC, that the range touches.
@@ -105,14 +119,16 @@ impl Calendar {
         &self.starts
     }
 
+    /// The index of the bucket that contains a Unix second, or `None` if that is outside the range.
     pub(super) fn bucket_of(&self, second: i64) -> Option<usize> {
         let begun = self.starts.partition_point(|start| start.timestamp().as_second() <= second);
         begun.checked_sub(1).filter(|_| self.seconds.contains(&second))
     }
 }
 
-/// A change of the clocks also ends an hour, since some do not come on the hour.
 impl Interval {
+    /// The start of the bucket that contains `time`. A change of the zone's offset also starts a
+    /// new hour, since some changes do not come on the hour.
     fn start(self, time: &ZonedDateTime) -> ZonedDateTime {
         let zone = time.time_zone();
         match self {
@@ -126,6 +142,8 @@ impl Interval {
         }
     }
 
+    /// The start of the bucket after the one that begins at `start`. A change of the zone's offset
+    /// also ends an hour.
     fn next(self, start: &ZonedDateTime) -> ZonedDateTime {
         let zone = start.time_zone();
         match self {
@@ -140,12 +158,13 @@ impl Interval {
     }
 }
 
+/// Rounds down to a whole hour of local time.
 fn on_the_hour(time: &ZonedDateTime) -> Timestamp {
     let past = i64::from(time.minute()) * 60 + i64::from(time.second());
     time.timestamp() - SignedDuration::new(past, time.subsec_nanosecond())
 }
 
-/// Where the clocks skip midnight, the first moment after it.
+/// The start of a day. Where a clock change skips midnight, it is the first moment after the gap.
 fn midnight(date: Date, zone: &TimeZone) -> ZonedDateTime {
     date.to_zoned_datetime(zone.clone()).expect("the year is in range")
 }

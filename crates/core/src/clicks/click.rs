@@ -1,4 +1,4 @@
-//! All that is kept of one visit. None of it can name the visitor.
+//! What is recorded of one visit. None of it can identify the visitor.
 
 use compact_str::CompactString;
 use jiff::Timestamp;
@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Agent;
 
+/// One visit to a link, reduced to what the statistics need.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Click {
     pub at: Timestamp,
@@ -19,10 +20,10 @@ pub struct Click {
 pub struct Referrer(CompactString);
 
 impl Referrer {
-    const LONGEST_HOST: usize = 253;
+    const MAX_HOST_BYTES: usize = 253;
 
-    /// A browser sends a URL in its plainest form, and parsing it in full would cost as much as all
-    /// the rest of counting a click.
+    /// Extracts the host from a `Referer` header. This is done by hand: browsers send URLs already
+    /// normalised, and a full URL parser would cost as much as all the rest of counting a click.
     pub fn of(header: &[u8]) -> Option<Self> {
         let scheme = header.iter().position(|&byte| byte == b':')?;
         let authority =
@@ -30,9 +31,9 @@ impl Referrer {
         let host =
             authority.rsplit(|&byte| byte == b'@').next()?.split(|&byte| byte == b':').next()?;
         let host = host.strip_suffix(b".").unwrap_or(host);
-        let is_a_name = (1..=Self::LONGEST_HOST).contains(&host.len())
+        let is_valid = (1..=Self::MAX_HOST_BYTES).contains(&host.len())
             && host.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(byte));
-        let mut host = CompactString::from_utf8(is_a_name.then_some(host)?).ok()?;
+        let mut host = CompactString::from_utf8(is_valid.then_some(host)?).ok()?;
         host.make_ascii_lowercase();
         Some(Self(host))
     }
@@ -42,7 +43,7 @@ impl Referrer {
     }
 }
 
-/// Two capital letters, as in ISO 3166.
+/// A country code of two capital letters, as in ISO 3166.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Country([u8; 2]);
@@ -62,9 +63,11 @@ impl From<Country> for String {
 }
 
 impl Country {
+    /// Parses two letters in either case. Returns `None` for anything else, and for the codes that
+    /// mean "unknown".
     pub fn of(code: &[u8]) -> Option<Self> {
         let code = <[u8; 2]>::try_from(code).ok()?.map(|byte| byte.to_ascii_uppercase());
-        // CDNs and databases say "unknown" with these.
+        // CDNs and geolocation databases use XX and ZZ for "unknown".
         (code.iter().all(u8::is_ascii_uppercase) && !matches!(&code, b"XX" | b"ZZ"))
             .then_some(Self(code))
     }

@@ -1,19 +1,28 @@
-//! Clicks: what is kept of one, how they add up, and the statistics made of the sums.
+//! Click analytics: what is recorded of a click, how clicks are added up, and the statistics that
+//! are computed from the sums.
+//!
+//! A redirect node adds its [`Click`]s up into one [`LinkTally`] for each link, and stores a list
+//! of those as a *batch*. A write node adds many batches together in a [`Fold`], which updates each
+//! link's total and its hourly counts. [`Statistics`] sums the stored hours over a [`Calendar`].
+//! Batches and hours are stored *packed*, which means serialised by [`pack`].
+//!
+//! Throughout, `people` is a number of clicks by people as opposed to bots. It is not a number of
+//! distinct visitors.
 
+mod aggregation;
 mod breakdown;
 mod calendar;
 mod click;
-mod fold;
+mod counts;
 mod packed;
 mod statistics;
-mod tally;
 mod time;
 
+pub use aggregation::{Fold, Subject, Total};
 pub use breakdown::Breakdown;
 pub use calendar::{Calendar, Interval, InvalidCalendar, InvalidTime, parse_time, parse_zone};
 pub use click::{Click, Country, Referrer};
-pub use fold::{Fold, Subject, Total};
+pub use counts::{Breakdowns, Clicked, HourTally, LinkTally};
 pub use packed::{FORMAT, Unpackable, pack, unpack};
 pub use statistics::Statistics;
-pub use tally::{Breakdowns, Clicked, HourTally, LinkTally};
 pub use time::{Day, Hour};

@@ -1,12 +1,16 @@
-//! Tallies as they are stored: a byte that names the format, then postcard.
+//! The stored ("packed") form of click counts: one byte for the format version, then the value
+//! serialised with `postcard`.
 //!
-//! Postcard has no field names, so any change to a tally's fields needs a new format number, and
-//! [`unpack`] must go on reading the old ones. Let one release read it before the next writes it.
+//! Postcard stores no field names, so any change to the fields of the counts needs a new format
+//! version, and [`unpack`] must go on reading the old ones. Ship a release that reads the new
+//! format before one that writes it.
 
 use serde::{Deserialize, Serialize};
 
+/// The format version that this release writes, as the first byte of every packed value.
 pub const FORMAT: u8 = 1;
 
+/// Why stored click counts cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum Unpackable {
     #[error("clicks in a format that this release does not know")]
@@ -15,10 +19,12 @@ pub enum Unpackable {
     Damaged(#[from] postcard::Error),
 }
 
-pub fn pack(tally: &(impl Serialize + ?Sized)) -> Vec<u8> {
-    postcard::to_extend(tally, vec![FORMAT]).expect("a tally is plain data")
+/// Serialises a batch, or one hour's counts, for storage.
+pub fn pack(counts: &(impl Serialize + ?Sized)) -> Vec<u8> {
+    postcard::to_extend(counts, vec![FORMAT]).expect("click counts are plain data")
 }
 
+/// Deserialises what [`pack`] wrote.
 pub fn unpack<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Unpackable> {
     match bytes {
         [FORMAT, rest @ ..] => Ok(postcard::from_bytes(rest)?),

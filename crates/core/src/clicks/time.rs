@@ -5,21 +5,21 @@ use std::ops::Range;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// Every time zone's offset is a multiple of this many seconds.
-pub(super) const QUARTER: i64 = 15 * 60;
-const HOUR: i64 = 4 * QUARTER;
+/// The resolution at which clicks are stored. Every time zone's offset is a multiple of it.
+pub(super) const QUARTER_HOUR_SECONDS: i64 = 15 * 60;
+const HOUR_SECONDS: i64 = 4 * QUARTER_HOUR_SECONDS;
 
-/// Counted from 1970.
+/// An hour in UTC, as the number of hours since the Unix epoch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Hour(pub i32);
 
-/// Counted from 1970.
+/// A day in UTC, as the number of days since the Unix epoch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Day(pub i32);
 
 impl Hour {
     pub fn of(time: Timestamp) -> Self {
-        let hours = time.as_second().div_euclid(HOUR);
+        let hours = time.as_second().div_euclid(HOUR_SECONDS);
         Self(hours.try_into().expect("10,000 years have fewer than 2^31 hours"))
     }
 
@@ -27,9 +27,10 @@ impl Hour {
         Day(self.0.div_euclid(24))
     }
 
-    /// The second at which each of its quarters starts.
+    /// The Unix second at which each quarter of this hour starts.
     pub(super) fn quarters(self) -> [i64; 4] {
-        [0, 1, 2, 3].map(|quarter| i64::from(self.0) * HOUR + quarter * QUARTER)
+        [0, 1, 2, 3]
+            .map(|quarter| i64::from(self.0) * HOUR_SECONDS + quarter * QUARTER_HOUR_SECONDS)
     }
 }
 
@@ -42,6 +43,7 @@ impl Day {
         Self(self.0 + 1)
     }
 
+    /// Iterates over the days of a range.
     pub fn each(days: &Range<Self>) -> impl Iterator<Item = Self> + use<> {
         (days.start.0..days.end.0).map(Self)
     }
@@ -49,5 +51,6 @@ impl Day {
 
 /// Which quarter of its hour a time lies in.
 pub(super) fn quarter_of(time: Timestamp) -> usize {
-    usize::try_from(time.as_second().rem_euclid(HOUR) / QUARTER).expect("it is from 0 to 3")
+    usize::try_from(time.as_second().rem_euclid(HOUR_SECONDS) / QUARTER_HOUR_SECONDS)
+        .expect("it is from 0 to 3")
 }

@@ -1,3 +1,5 @@
+//! Tests of how a visit is answered for each option of a link.
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -6,7 +8,7 @@ const URL: &str = "https://example.com/";
 const INTENTS: [Intent; 4] = [Intent::Follow, Intent::Preview, Intent::Submit, Intent::Unlock];
 
 #[derive(Default, Clone, Copy)]
-struct Someone {
+struct TestVisitor {
     millis: i64,
     query: &'static str,
     os: Option<Os>,
@@ -15,7 +17,7 @@ struct Someone {
     is_only_looking: bool,
 }
 
-impl Visitor for Someone {
+impl Visitor for TestVisitor {
     fn now(&self) -> Timestamp {
         Timestamp::from_millisecond(self.millis).unwrap()
     }
@@ -46,13 +48,18 @@ fn link(options: Value) -> TargetState {
     TargetState::WithOptions(Destination::parse(URL).unwrap(), options)
 }
 
-fn decide<'a>(link: &'a TargetState, intent: Intent, visitor: &Someone) -> Decision<'a> {
+fn decide<'a>(link: &'a TargetState, intent: Intent, visitor: &TestVisitor) -> Decision<'a> {
     let policy = Policy { status: "301".parse().unwrap(), max_age: Duration::from_secs(90) };
     link.decide(intent, visitor, policy)
 }
 
-/// The status, the seconds that it may be kept, and the URL.
-fn redirect(link: &TargetState, intent: Intent, visitor: &Someone) -> (u16, Option<u64>, String) {
+/// The redirect that the visit gets: its status, the seconds for which it may be cached, and its
+/// URL.
+fn redirect(
+    link: &TargetState,
+    intent: Intent,
+    visitor: &TestVisitor,
+) -> (u16, Option<u64>, String) {
     match decide(link, intent, visitor).outcome {
         Outcome::Redirect(Redirect { url, status, max_age }) => {
             (status.number(), max_age.map(|age| age.as_secs()), url.into_owned())
@@ -62,10 +69,10 @@ fn redirect(link: &TargetState, intent: Intent, visitor: &Someone) -> (u16, Opti
 }
 
 #[test]
-fn a_link_works_from_its_start_until_its_expiry_and_is_not_kept_past_that() {
+fn a_link_works_from_its_start_until_its_expiry_and_is_not_cached_past_that() {
     let link =
         link(json!({ "starts_at": "1970-01-01T00:00:10Z", "expires_at": "1970-01-01T00:02:00Z" }));
-    let at = |millis| Someone { millis, ..Someone::default() };
+    let at = |millis| TestVisitor { millis, ..TestVisitor::default() };
 
     for intent in INTENTS {
         assert_eq!(decide(&link, intent, &at(9_999)).outcome, Outcome::NotYet);
@@ -76,7 +83,7 @@ fn a_link_works_from_its_start_until_its_expiry_and_is_not_kept_past_that() {
 }
 
 #[test]
-fn only_a_permanent_redirect_that_is_the_same_for_every_visit_may_be_kept() {
+fn only_a_permanent_redirect_that_is_the_same_for_every_visit_may_be_cached() {
     for (options, intent, expected) in [
         (json!({ "redirect_status": 308 }), Intent::Follow, (308, Some(90))),
         (json!({ "forward_query": true }), Intent::Follow, (301, Some(90))),
@@ -86,7 +93,8 @@ fn only_a_permanent_redirect_that_is_the_same_for_every_visit_may_be_kept() {
         (json!({ "redirect_status": 308, "password": "" }), Intent::Unlock, (303, None)),
         (json!({ "redirect_status": 307 }), Intent::Submit, (303, None)),
     ] {
-        let (status, max_age, _) = redirect(&link(options.clone()), intent, &Someone::default());
+        let (status, max_age, _) =
+            redirect(&link(options.clone()), intent, &TestVisitor::default());
         assert_eq!((status, max_age), expected, "{options}");
     }
 }
@@ -104,31 +112,31 @@ fn the_first_rule_whose_conditions_all_hold_wins_and_gets_the_query() {
         (Some(Os::Linux), "AR", "es", "https://example.com/?a"),
         (None, "", "", "https://example.com/?a"),
     ] {
-        let visitor = Someone { os, country, language, query: "a", ..Someone::default() };
+        let visitor = TestVisitor { os, country, language, query: "a", ..TestVisitor::default() };
         assert_eq!(redirect(&link, Intent::Follow, &visitor).2, expected);
     }
 }
 
 #[test]
-fn a_guarded_destination_is_told_only_for_the_password_and_a_visit() {
-    let guards = [(None, Some(1)), (Some(""), None), (Some(""), Some(1))];
+fn a_restricted_destination_is_revealed_only_with_the_password_and_by_consuming_a_visit() {
+    let restrictions = [(None, Some(1)), (Some(""), None), (Some(""), Some(1))];
     let visits = INTENTS.into_iter().flat_map(|intent| [(intent, false), (intent, true)]);
     for (intent, is_only_looking) in visits {
-        for (password, limit) in guards {
+        for (password, limit) in restrictions {
             let link = link(json!({ "password": password, "max_visits": limit }));
             let decision =
-                decide(&link, intent, &Someone { is_only_looking, ..Someone::default() });
+                decide(&link, intent, &TestVisitor { is_only_looking, ..TestVisitor::default() });
 
-            let is_told = format!("{decision:?}").contains(URL);
-            let may_be_told = match intent {
+            let is_revealed = format!("{decision:?}").contains(URL);
+            let may_be_revealed = match intent {
                 Intent::Unlock => true,
                 Intent::Submit => password.is_none(),
                 Intent::Follow => password.is_none() && !is_only_looking,
                 Intent::Preview => false,
             };
-            let toll = if is_told { Toll::Spend } else { Toll::Check };
-            assert_eq!(is_told, may_be_told, "{intent:?} {decision:?}");
-            assert_eq!(decision.toll, limit.and_then(NonZeroU32::new).map(toll));
+            let action = if is_revealed { Toll::Spend } else { Toll::Check };
+            assert_eq!(is_revealed, may_be_revealed, "{intent:?} {decision:?}");
+            assert_eq!(decision.toll, limit.and_then(NonZeroU32::new).map(action));
         }
     }
 }
@@ -136,7 +144,7 @@ fn a_guarded_destination_is_told_only_for_the_password_and_a_visit() {
 #[test]
 fn a_query_over_the_limit_uses_no_visit() {
     let link = link(json!({ "forward_query": true, "max_visits": 1 }));
-    let with = |bytes| Someone { query: "a".repeat(bytes).leak(), ..Someone::default() };
+    let with = |bytes| TestVisitor { query: "a".repeat(bytes).leak(), ..TestVisitor::default() };
     let refused =
         Decision { outcome: Outcome::QueryTooLong, toll: Some(Toll::Check(NonZeroU32::MIN)) };
 

@@ -1,3 +1,5 @@
+//! Tests of buckets across time zones and clock changes.
+
 use std::collections::HashSet;
 
 use proptest::prelude::*;
@@ -18,7 +20,7 @@ fn starts(name: &str, interval: Interval, from: &str, to: &str) -> Vec<String> {
     calendar.starts.iter().map(|start| start.strftime("%d %R%:z").to_string()).collect()
 }
 
-/// What a wall clock in the zone would call the bucket.
+/// Identifies the bucket that a time belongs in, from its local date and time alone.
 fn label(time: &ZonedDateTime, interval: Interval) -> (Date, i8, i32) {
     match interval {
         Interval::Hour => (time.date(), time.hour(), time.offset().seconds()),
@@ -121,7 +123,7 @@ proptest! {
             && let from = from.ok().map(|from| from.start)
             && let Ok(calendar) = Calendar::new(from, to.end, &zone, interval.parse().unwrap())
         {
-            prop_assert!((1..=MOST_BUCKETS).contains(&calendar.starts.len()));
+            prop_assert!((1..=MAX_BUCKETS).contains(&calendar.starts.len()));
             prop_assert!(calendar.starts.is_sorted_by(|one, next| one < next));
             prop_assert!(!calendar.days().is_empty());
         }

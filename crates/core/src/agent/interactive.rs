@@ -1,4 +1,5 @@
-//! Which clients ask for a link because a person wants to go there.
+//! Recognises interactive clients: those that request a link because a person wants to go there,
+//! unlike link previews and mail scanners.
 
 use std::sync::LazyLock;
 
@@ -10,8 +11,8 @@ static BROWSERS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^mozilla/5\.0 ?\(.+(applewebkit|gecko)|^(opera|lynx|w3m|e?links)\b")
 });
 
-/// Programs that someone runs by hand to follow a link. A library is not among them, since mail
-/// scanners are built on those.
+/// Matches command-line tools that someone runs by hand to follow a link. HTTP libraries are left
+/// out, because mail scanners are built on them.
 static TOOLS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(curl|wget2?|httpie|xh|aria2)/|powershell/"));
 
@@ -20,8 +21,8 @@ fn pattern(text: &str) -> Regex {
 }
 
 impl Agent {
-    /// Whether a User-Agent is a browser's or a command-line tool's. Those are listed rather than the
-    /// previews and scanners, because no list of the latter is ever complete.
+    /// Whether a `User-Agent` belongs to a browser or a command-line tool. This is an allowlist,
+    /// because no list of link previews and scanners is ever complete.
     pub fn is_browser_or_tool(user_agent: &[u8]) -> bool {
         let text = Self::readable(user_agent);
         TOOLS.is_match(text) || (BROWSERS.is_match(text) && Self::read(text) != Self::Bot)
@@ -33,7 +34,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn previews_scanners_and_libraries_are_neither() {
+    fn previews_scanners_and_libraries_are_not_browsers_or_tools() {
         for agent in [
             "",
             "Barracuda Sentinel (EE)",
@@ -58,7 +59,7 @@ mod tests {
     }
 
     #[test]
-    fn browsers_inside_apps_and_tools_count() {
+    fn browsers_in_app_browsers_and_command_line_tools_are_recognised() {
         for agent in [
             "curl/8.5.0",
             "Wget/1.21.3",

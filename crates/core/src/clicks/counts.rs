@@ -1,4 +1,8 @@
-//! The sums of clicks. They are stored as they are declared here: see `packed`.
+//! Click counts by link and by hour.
+//!
+//! These types are stored field by field in the order of their declaration, so changing one changes
+//! the stored format: see the `packed` module. Their parameter `B` is the type of a breakdown,
+//! either owned or borrowed from the packed bytes.
 
 use std::array;
 
@@ -9,38 +13,43 @@ use super::time::quarter_of;
 use super::{Breakdown, Click, Country, Hour, Referrer};
 use crate::{Agent, Browser, Device, LinkId, LinkKey, Os, UserId};
 
-/// A link, and who owned it at the time of a click.
+/// The link that was clicked, and who owned it at the time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Clicked {
     pub id: LinkId,
     pub owner: Option<UserId>,
 }
 
-/// What one node has counted for one link since its last batch.
+/// The clicks that one node has counted for one link since its last batch.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LinkTally<B = Breakdown> {
     pub link: Clicked,
     pub key: LinkKey,
+    /// The number of clicks by people.
     pub people: u64,
-    /// The last click by a person.
+    /// The time of the last click by a person.
     #[serde(with = "jiff::fmt::serde::timestamp::microsecond::required")]
     pub last_click: Timestamp,
-    /// Empty where only totals are kept.
+    /// The counts for each hour. It is empty if only the total is kept.
     pub hours: Vec<(Hour, HourTally<B>)>,
 }
 
-/// A map is packed as a list of pairs is. Reading it as one, in place, is several times as fast.
-pub(super) type InPlace<'a> = Vec<(&'a str, u64)>;
+/// A [`Breakdown`] that borrows its strings from the packed bytes. A map is packed exactly like a
+/// list of pairs, and reading it as such a list is several times as fast.
+pub(super) type BorrowedBreakdown<'a> = Vec<(&'a str, u64)>;
 
+/// The clicks of one UTC hour.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HourTally<B = Breakdown> {
-    /// By quarters, for zones such as India's and Nepal's.
+    /// Clicks by people in each quarter of the hour. Quarters are needed for time zones such as
+    /// India's and Nepal's, whose offsets are not whole hours.
     pub people: [u64; 4],
+    /// Clicks by bots in each quarter of the hour.
     pub bots: [u64; 4],
     pub breakdowns: Breakdowns<B>,
 }
 
-/// Of people's clicks only.
+/// One breakdown for each dimension that the statistics show. Clicks by bots are not included.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Breakdowns<B = Breakdown> {
     pub referrers: B,
@@ -51,6 +60,7 @@ pub struct Breakdowns<B = Breakdown> {
 }
 
 impl LinkTally {
+    /// Counts the given clicks on one link.
     pub fn of(link: Clicked, key: LinkKey, clicks: impl IntoIterator<Item = Click>) -> Self {
         let (mut people, mut last_click) = (0, Timestamp::UNIX_EPOCH);
         let mut hours: Vec<(Hour, HourTally)> = Vec::with_capacity(1);
@@ -60,22 +70,24 @@ impl LinkTally {
                 last_click = last_click.max(click.at);
             }
             let hour = Hour::of(click.at);
-            let place = hours.iter().position(|(held, _)| *held == hour).unwrap_or_else(|| {
-                hours.push((hour, HourTally::default()));
-                hours.len() - 1
-            });
-            hours[place].1.add(&click);
+            let index =
+                hours.iter().position(|(existing, _)| *existing == hour).unwrap_or_else(|| {
+                    hours.push((hour, HourTally::default()));
+                    hours.len() - 1
+                });
+            hours[index].1.add(&click);
         }
-        for (_, tally) in &mut hours {
-            tally.breakdowns.cap(Breakdown::CAP);
+        for (_, counts) in &mut hours {
+            counts.breakdowns.cap(Breakdown::MAX_VALUES);
         }
         Self { link, key, people, last_click, hours }
     }
 
-    /// Leaves only the total, and returns how many clicks the hours had.
+    /// Discards the hourly counts and keeps only the total. Returns how many clicks the discarded
+    /// hours had, including those by bots.
     pub fn drop_detail(&mut self) -> u64 {
         let hours = std::mem::take(&mut self.hours);
-        hours.iter().flat_map(|(_, tally)| tally.people.iter().chain(&tally.bots)).sum()
+        hours.iter().flat_map(|(_, counts)| counts.people.iter().chain(&counts.bots)).sum()
     }
 }
 
@@ -100,7 +112,7 @@ impl HourTally {
         }
     }
 
-    pub(super) fn merge(&mut self, other: &HourTally<InPlace<'_>>) {
+    pub(super) fn merge(&mut self, other: &HourTally<BorrowedBreakdown<'_>>) {
         self.people = array::from_fn(|quarter| self.people[quarter] + other.people[quarter]);
         self.bots = array::from_fn(|quarter| self.bots[quarter] + other.bots[quarter]);
         self.breakdowns.merge(&other.breakdowns);
@@ -124,7 +136,7 @@ impl Breakdowns {
         ]
     }
 
-    pub(super) fn merge(&mut self, others: &Breakdowns<InPlace<'_>>) {
+    pub(super) fn merge(&mut self, others: &Breakdowns<BorrowedBreakdown<'_>>) {
         for (breakdown, values) in self.each_mut().into_iter().zip(others.each()) {
             for &(value, clicks) in values {
                 breakdown.add(value, clicks);
@@ -132,9 +144,9 @@ impl Breakdowns {
         }
     }
 
-    pub(super) fn cap(&mut self, cap: usize) {
+    pub(super) fn cap(&mut self, max_values: usize) {
         for breakdown in self.each_mut() {
-            breakdown.cap(cap);
+            breakdown.cap(max_values);
         }
     }
 }
