@@ -1,4 +1,4 @@
-//! The links that were edited or deleted in some period.
+//! The feed of edited and deleted links, from which Redis is reconciled with the database.
 
 use std::fmt::Debug;
 
@@ -8,13 +8,14 @@ use shortener_core::{LinkKey, Target};
 
 use crate::{Cursor, Page, Result};
 
+/// Lists the links that were edited or deleted in a period.
 #[async_trait]
 pub trait ChangeFeed: Debug + Send + Sync {
-    /// The clock that stamps changes.
+    /// The current time on the database's clock, which is the one that stamps changes.
     async fn clock(&self) -> Result<Timestamp>;
 
     /// The links whose last change lies in the period, as they are now, newest first. It fails
-    /// sooner than show a change that a failover could undo.
+    /// rather than return a change that a failover could undo.
     async fn changed(
         &self,
         period: Period,
@@ -22,6 +23,7 @@ pub trait ChangeFeed: Debug + Send + Sync {
     ) -> Result<Page<(LinkKey, Target)>>;
 }
 
+/// A range of time that excludes `after` and includes `until`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Period {
     pub after: Timestamp,

@@ -1,4 +1,4 @@
-//! Why a store gave no answer. None of these means that a link does not exist.
+//! The errors of the stores, and conversions into them.
 
 use std::error::Error;
 use std::iter;
@@ -6,17 +6,22 @@ use std::iter;
 use shortener_core::clicks::Unpackable;
 use tokio_postgres::error::{DbError, SqlState};
 
+/// A result whose error is a [`StoreError`] by default.
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
+/// Why a store gave no answer. None of these means that a link does not exist.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum StoreError {
-    /// The outcome of a write is unknown.
+    /// The database could not be reached, or did not answer. A write may or may not have been
+    /// committed.
     #[error("the database is unavailable: {0}")]
     Unavailable(String),
-    /// Trying again cannot help: the password, the database's name or the certificate is wrong.
+    /// The setup is wrong, such as the password, the database's name or the certificate. Trying
+    /// again cannot help.
     #[error("cannot use the database: {0}")]
     Misconfigured(String),
-    /// This may pass: the redirect tier's role gets its rights just after a migration.
+    /// The database role lacks a privilege. This may be temporary: the redirect tier's role is
+    /// granted its privileges just after a migration.
     #[error("the database role lacks a right: {0}")]
     Forbidden(String),
     #[error("the database has more work waiting than it can take")]
@@ -47,7 +52,8 @@ impl StoreError {
     }
 }
 
-/// The drivers' errors say little more than "db error" until their sources are read.
+/// Formats an error with all of its sources. The drivers' own messages say little more than "db
+/// error".
 pub(crate) fn with_causes(error: &dyn Error) -> String {
     let causes = causes(error).map(ToString::to_string);
     iter::once(error.to_string()).chain(causes).collect::<Vec<_>>().join(": ")
@@ -81,7 +87,8 @@ impl From<grouping::Abandoned> for StoreError {
     }
 }
 
-/// A task ends without its result only if it panics, or if the process is ending.
+/// Treats a task that gave no result as a bug: that happens only if it panics, or if the process is
+/// ending.
 impl From<tokio::task::JoinError> for StoreError {
     fn from(error: tokio::task::JoinError) -> Self {
         Self::Internal(error.to_string())

@@ -5,11 +5,13 @@ use prometheus::core::{Collector, Desc};
 use prometheus::proto::MetricFamily;
 use prometheus::{IntGaugeVec, Opts, Registry};
 
+/// Asks a pool for its status whenever the metrics are scraped.
 struct PoolCollector<F> {
     connections: IntGaugeVec,
     status: F,
 }
 
+/// Registers the gauges of one pool, whose `name` must be unique in the registry.
 pub(crate) fn watch_pool(
     registry: &Registry,
     name: &str,

@@ -1,31 +1,36 @@
-//! Lists page by key, never by offset: a page costs the same however deep it lies, and rows that
-//! are added meanwhile shift nothing.
+//! Keyset pagination. A page starts after a cursor, never at an offset, so it costs the same
+//! however deep it lies, and rows that are added meanwhile do not shift it.
 
 use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
 
+/// Which page of a list to read.
 #[derive(Debug, Clone, Copy)]
 pub struct PageRequest {
+    /// The most items to return.
     pub limit: u16,
+    /// The previous page's cursor, or `None` for the first page.
     pub after: Option<Cursor>,
 }
 
+/// One page of a list.
 #[derive(Debug)]
 pub struct Page<T> {
     pub items: Vec<T>,
-    /// None on the last page.
+    /// The cursor from which to read the next page, or `None` on the last page.
     pub next: Option<Cursor>,
 }
 
 impl<T> Page<T> {
-    /// The items, each converted, and the cursor as text.
+    /// Returns the converted items, and the next cursor as text.
     pub fn into_parts<U>(self, convert: impl FnMut(T) -> U) -> (Vec<U>, Option<String>) {
         (self.items.into_iter().map(convert).collect(), self.next.map(|next| next.to_string()))
     }
 
-    /// Cuts a page from up to one row more than its limit. That row shows that there is a next.
+    /// Builds a page from the rows of a query that asked for `limit + 1`. The extra row only shows
+    /// that there is a next page.
     pub(crate) fn cut(mut rows: Vec<(Cursor, T)>, limit: u16) -> Self {
         let has_more = rows.len() > limit.into();
         rows.truncate(limit.into());
@@ -34,12 +39,13 @@ impl<T> Page<T> {
     }
 }
 
-/// The place of a row in a list.
+/// The position of a row in a sorted list: the values of its sort keys. Clients see it as opaque
+/// text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Cursor {
     pub(crate) time: Timestamp,
     pub(crate) id: i64,
-    /// Zero unless the list is in the order of clicks.
+    /// The row's number of clicks if the list is sorted by clicks, and otherwise zero.
     pub(crate) clicks: i64,
 }
 
@@ -61,7 +67,7 @@ impl FromStr for Cursor {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // PostgreSQL's calendar starts later than jiff's.
+        // jiff accepts earlier times than PostgreSQL does, so refuse those here.
         const YEAR_ONE: Timestamp = Timestamp::constant(-62_135_596_800, 0);
         let number = |part| Some(u64::try_from(base62::decode(part).ok()?).ok()?.cast_signed());
         let cursor = || {
@@ -85,13 +91,13 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(62), ..Default::default() })]
 
         #[test]
-        fn a_cursor_survives_being_text(micros in -(1_i64 << 55)..1 << 55, id: i64, clicks: i64) {
+        fn a_cursor_round_trips_through_text(micros in -(1_i64 << 55)..1 << 55, id: i64, clicks: i64) {
             let cursor = Cursor { time: Timestamp::from_microsecond(micros).unwrap(), id, clicks };
             prop_assert_eq!(cursor.to_string().parse(), Ok(cursor));
         }
 
         #[test]
-        fn text_past_any_time_is_refused(text in "[A-K][a-z]{10}-[a-z]{1,9}-0") {
+        fn a_cursor_with_a_time_out_of_range_is_refused(text in "[A-K][a-z]{10}-[a-z]{1,9}-0") {
             prop_assert!(text.parse::<Cursor>().is_err());
         }
     }

@@ -1,10 +1,11 @@
-//! Which database to use.
+//! The settings that choose the database and limit the lag of its replicas.
 
 use std::str::FromStr;
 use std::time::Duration;
 
 use crate::{PostgresUrl, SqliteFile};
 
+/// The `--database-url` setting.
 #[derive(Debug, Clone, clap::Args)]
 pub struct DatabaseSettings {
     /// The database: `sqlite:FILE` or `postgres://USER:PASSWORD@HOST/NAME`
@@ -19,7 +20,8 @@ pub struct DatabaseSettings {
 }
 
 impl DatabaseSettings {
-    /// Changes the flag for a tier that runs alone, which cannot share a file with other nodes.
+    /// Makes `--database-url` required, and restricts it to PostgreSQL. This is for a binary that
+    /// runs only one tier, which cannot share a SQLite file with other nodes.
     pub fn require_postgres(command: clap::Command) -> clap::Command {
         command.mut_arg("database_url", |arg| {
             arg.default_value(None)
@@ -30,6 +32,7 @@ impl DatabaseSettings {
     }
 }
 
+/// The `--max-replica-lag` setting.
 #[derive(Debug, Clone, clap::Args)]
 pub struct LagSettings {
     /// How far behind the primary a replica may be and still be believed. Give both tiers the same
@@ -49,6 +52,7 @@ fn parse_lag(text: &str) -> Result<Duration, String> {
     allowed.contains(&lag).then_some(lag).ok_or("must be from 1s to 10m".to_owned())
 }
 
+/// A parsed `--database-url`: which kind of database to use, and where it is.
 #[derive(Debug, Clone)]
 pub enum DatabaseUrl {
     Postgres(PostgresUrl),

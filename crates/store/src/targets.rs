@@ -1,4 +1,4 @@
-//! Links, as the redirect tier reads them.
+//! Link lookups for the redirect tier.
 
 use std::fmt::Debug;
 
@@ -7,14 +7,16 @@ use shortener_core::{Domain, LinkKey, Target, Version};
 
 use crate::Result;
 
+/// Reads links as [`Target`]s: the part of a link that a redirect needs.
 #[async_trait]
 pub trait TargetStore: Debug + Send + Sync {
-    /// A replica's copy is passed over if it is older than `at_least`. `None` is certain: only the
-    /// primary says that there is no such link.
-    async fn target(&self, key: &LinkKey, at_least: Version) -> Result<Option<Found>>;
+    /// Looks a link up, ignoring any replica's row that is older than `min_version`. `None` is
+    /// definite, because only the primary may say that there is no such link.
+    async fn target(&self, key: &LinkKey, min_version: Version) -> Result<Option<Found>>;
 
-    /// A number that changes with every edit and deletion. `None` where keeping one would make all
-    /// editors wait for each other.
+    /// A number that changes with every edit and deletion, so a cache can tell that nothing has
+    /// changed. It is `None` on PostgreSQL, where such a counter would make all edits wait for each
+    /// other.
     async fn edit_count(&self) -> Result<Option<i64>>;
 
     /// Whether any link is stored under this named domain.
@@ -24,20 +26,23 @@ pub trait TargetStore: Debug + Send + Sync {
     async fn check(&self) -> Result<()>;
 }
 
+/// A link that a lookup found, and the kind of server that it came from.
 #[derive(Debug)]
 pub struct Found {
     pub target: Target,
     pub source: Source,
 }
 
+/// Which kind of server answered a lookup, and so how far the answer can be trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Source {
+    /// The primary, or the SQLite file.
     Primary,
-    /// The primary, with a write that no replica has shown. If its commit never reached a standby,
-    /// a failover undoes it.
+    /// The primary, with an alias or an edit that no replica has shown. If that commit never
+    /// reached a standby, a failover undoes it.
     PrimaryAlone,
-    /// One that is within the allowed lag.
+    /// A replica that is within the allowed lag.
     Replica,
-    /// One that may be any way behind. It is used only when the primary does not answer.
+    /// A replica that may be any distance behind. It is used only when the primary does not answer.
     LaggingReplica,
 }

@@ -1,4 +1,4 @@
-//! The visits to links that have a limit.
+//! Visit counts for links that have `max_visits`.
 
 use std::fmt::Debug;
 use std::num::NonZeroU32;
@@ -8,11 +8,13 @@ use shortener_core::LinkId;
 
 use crate::Result;
 
-/// Only the primary is asked, and a count never goes down.
+/// Counts the visits to links that have a limit. It always asks the primary, and a count never goes
+/// down.
 #[async_trait]
 pub trait VisitCounter: Debug + Send + Sync {
+    /// How many visits the link has used.
     async fn visits(&self, link: LinkId) -> Result<u32>;
 
-    /// Counts one more unless the limit is reached, and says whether it did.
+    /// Counts one more visit unless the limit has been reached, and returns whether it did.
     async fn add_visit(&self, link: LinkId, limit: NonZeroU32) -> Result<bool>;
 }

@@ -1,7 +1,8 @@
 //! Copies a whole SQLite database into an empty PostgreSQL one, in one transaction.
 //!
-//! The two have the same tables and columns, so this names next to none of them, and a table that is added
-//! later is copied too.
+//! The two have the same tables and columns, so this reads them from the schema, and a table that
+//! is added later is copied too. Each table is read back and compared with its source by a
+//! checksum.
 
 mod rows;
 
@@ -18,19 +19,22 @@ use crate::postgres::connect;
 use crate::{DatabaseUrl, PostgresUrl, StoreError};
 use rows::{Checksum, from_postgres, from_sqlite};
 
-/// In the order of their making, which puts each after those that it refers to.
-const TABLES: &str =
+/// SQL that lists the tables to copy. They come in the order of their creation, which puts each
+/// after those that it refers to.
+const LIST_TABLES: &str =
     "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'
                       AND name NOT IN ('refinery_schema_history', 'link_edits') ORDER BY rowid";
 
-/// Triggers fill it, so it is only compared.
-const DERIVED: &str = "link_tags";
+/// A table that triggers fill in the target, so it is compared but not copied.
+const DERIVED_TABLE: &str = "link_tags";
 
-/// A migration or a first start fills these, so their rows do not show that the target is in use.
-const REPLACED: [&str; 2] = ["retention_clock", "server_settings"];
+/// Tables that a migration or a first start fills. Rows in them do not mean that the target is in
+/// use, and are replaced by the source's.
+const SEEDED_TABLES: [&str; 2] = ["retention_clock", "server_settings"];
 
 const ROWS_BETWEEN_REPORTS: u64 = 10_000;
 
+/// Why a database could not be copied.
 #[derive(Debug, thiserror::Error)]
 pub enum CopyError {
     #[error("the target is not empty: it has rows in {0}; make a new database for the copy")]
@@ -49,15 +53,17 @@ impl From<tokio_postgres::Error> for CopyError {
     }
 }
 
+/// The summary of a finished copy.
 #[derive(Debug)]
 pub struct Copied {
-    /// With the number of rows in each.
+    /// The name of each table, with its number of rows.
     pub tables: Vec<(String, u64)>,
-    /// Whether the source was written to after the moment that the copy shows.
+    /// Whether the source was written to during the copy. The target lacks those writes.
     pub is_behind: bool,
 }
 
-/// `progress` is told the table, and how many of its rows have been sent.
+/// Migrates `target` and copies all of `source` into it. `progress` is called now and then with a
+/// table's name and the number of its rows sent so far.
 pub async fn copy(
     source: &Path,
     target: &PostgresUrl,
@@ -66,41 +72,45 @@ pub async fn copy(
     let source = Connection::open_with_flags(source, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let version = || source.pragma_query_value(None, "data_version", |row| row.get::<_, i64>(0));
     let (snapshot, first_version) = (source.unchecked_transaction()?, version()?);
-    let names: Vec<String> =
-        snapshot.prepare(TABLES)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let names: Vec<String> = snapshot
+        .prepare(LIST_TABLES)?
+        .query_map([], |row| row.get(0))?
+        .collect::<Result<_, _>>()?;
 
     let (mut client, _task) = connect(&target.writable()).await?;
     client
         .batch_execute("SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0")
         .await?;
-    // Also before migrating, which must not be done to a database that is then refused.
+    // Check before migrating as well as under the lock, so that a database which is refused is left
+    // untouched.
     check_empty(&client, &names).await?;
     crate::migrate(&DatabaseUrl::Postgres(target.clone())).await?;
-    let open = client.transaction().await?;
-    open.batch_execute(&format!("LOCK {} IN EXCLUSIVE MODE", names.join(", "))).await?;
-    check_empty(&open, &names).await?;
-    for table in ["users"].iter().chain(&REPLACED) {
-        open.batch_execute(&format!("DELETE FROM {table}")).await?;
+    let transaction = client.transaction().await?;
+    transaction.batch_execute(&format!("LOCK {} IN EXCLUSIVE MODE", names.join(", "))).await?;
+    check_empty(&transaction, &names).await?;
+    for table in ["users"].iter().chain(&SEEDED_TABLES) {
+        transaction.batch_execute(&format!("DELETE FROM {table}")).await?;
     }
 
     let mut tables = Vec::new();
     for name in names {
-        let table = Table::of(&open, &name).await?;
-        let sent = table.send(&snapshot, &open, &progress).await?;
-        if table.checksum(&open).await? != sent {
+        let table = Table::of(&transaction, &name).await?;
+        let sent = table.send(&snapshot, &transaction, &progress).await?;
+        if table.checksum(&transaction).await? != sent {
             return Err(CopyError::Differs(name));
         }
-        table.finish(&open).await?;
+        table.finish(&transaction).await?;
         tables.push((name, sent.rows));
     }
-    open.commit().await?;
+    transaction.commit().await?;
     drop(snapshot);
     Ok(Copied { tables, is_behind: version()? != first_version })
 }
 
-/// A migration makes the user `admin`, and a first start gives them only an invitation.
+/// Fails if the target holds any data. The user `admin` does not count while it has no password: a
+/// migration creates it, and a first start only gives it an invitation.
 async fn check_empty(target: &impl GenericClient, tables: &[String]) -> Result<(), CopyError> {
-    for table in tables.iter().filter(|table| !REPLACED.contains(&table.as_str())) {
+    for table in tables.iter().filter(|table| !SEEDED_TABLES.contains(&table.as_str())) {
         let exists = target.query_one("SELECT to_regclass($1) IS NOT NULL", &[table]).await?.get(0);
         let condition = if table == "users" { "id <> 1 OR password IS NOT NULL" } else { "true" };
         if exists
@@ -115,6 +125,7 @@ async fn check_empty(target: &impl GenericClient, tables: &[String]) -> Result<(
     Ok(())
 }
 
+/// A table's columns and their types, as the target has them.
 struct Table<'a> {
     name: &'a str,
     columns: Vec<String>,
@@ -132,6 +143,7 @@ impl<'a> Table<'a> {
         Ok(Self { name, columns, types })
     }
 
+    /// Copies the table's rows to the target, and returns their checksum.
     async fn send(
         &self,
         source: &Connection,
@@ -139,11 +151,11 @@ impl<'a> Table<'a> {
         progress: impl Fn(&str, u64),
     ) -> Result<Checksum, CopyError> {
         let Self { name, columns, types } = self;
-        // The source may be from a later release, and have more.
+        // The source may be from a later release, and have more columns.
         if source.prepare(&format!("SELECT * FROM {name}"))?.column_count() != columns.len() {
             return Err(CopyError::Differs((*name).to_owned()));
         }
-        let mut writer = if *name == DERIVED {
+        let mut writer = if *name == DERIVED_TABLE {
             None
         } else {
             let sink = target.copy_in(&format!("COPY {name} FROM STDIN BINARY")).await?;
@@ -174,6 +186,7 @@ impl<'a> Table<'a> {
         Ok(checksum)
     }
 
+    /// Reads the table back from the target, and returns the checksum of its rows.
     async fn checksum(&self, target: &Transaction<'_>) -> Result<Checksum, CopyError> {
         let stream = target
             .copy_out(&format!("COPY (SELECT * FROM {}) TO STDOUT BINARY", self.name))
@@ -186,7 +199,7 @@ impl<'a> Table<'a> {
         Ok(checksum)
     }
 
-    /// New rows must get ids after those that came along.
+    /// Moves the table's id sequence past the copied rows, and updates the planner's statistics.
     async fn finish(&self, target: &Transaction<'_>) -> Result<(), CopyError> {
         let name = self.name;
         if self

@@ -1,4 +1,5 @@
-//! Rows of any table, as the types of its columns in PostgreSQL say.
+//! Reads a row of any table from either database into the same Rust values, chosen by the columns'
+//! types in PostgreSQL, so that it can be copied and compared.
 
 use shortener_core::Digest;
 use tokio_postgres::binary_copy::BinaryCopyOutRow;
@@ -8,7 +9,8 @@ use crate::sql::values::{List, Param, Time};
 
 type Values = Vec<Box<dyn Param>>;
 
-/// Reads each column by `$get`. A type that is not listed is read as text, which fails unless it is that.
+/// Reads every column of `$row` with its method `$get`. A type that is not listed is read as text,
+/// which fails if the column is not text.
 macro_rules! read_columns {
     ($row:ident.$get:ident, $types:ident) => {{
         let value = |(at, kind): (usize, &Type)| {
@@ -38,7 +40,7 @@ pub(super) fn from_postgres(
     read_columns!(row.try_get, types)
 }
 
-/// Of the same rows in any order, it is the same.
+/// A checksum of a table's rows that does not depend on their order.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Checksum {
     pub rows: u64,

@@ -1,3 +1,6 @@
+//! Stores and aggregates click batches on PostgreSQL. An advisory lock lets only one node aggregate
+//! at a time.
+
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -10,10 +13,11 @@ use super::{Postgres, PostgresUrl, fetch_in};
 use crate::sql::{Decode, Query, Transaction, clicks, folding};
 use crate::{Batch, BatchFolder, BatchWriter, Folded, Result};
 
-/// Held by the node that is folding. Any number would do, so long as every release uses the same.
-const FOLDING_LOCK: i64 = 0x434c_4943_4b53;
+/// The key of the advisory lock that a node holds while it aggregates. The number is arbitrary, but
+/// every release must use the same one.
+const AGGREGATION_LOCK: i64 = 0x434c_4943_4b53;
 
-/// One task uses each of these pools, and no request waits for it.
+/// The limits for a pool that a single background task uses, and that no request waits for.
 pub(super) const fn background(deadline: Duration) -> Limits {
     Limits {
         connections: 1,
@@ -24,7 +28,7 @@ pub(super) const fn background(deadline: Duration) -> Limits {
     }
 }
 
-/// The redirect tier's one connection for clicks.
+/// The one connection on which a redirect node appends its click batches.
 #[derive(Debug)]
 pub(crate) struct Batches(Pool);
 
@@ -45,21 +49,21 @@ impl BatchWriter for Batches {
 impl BatchFolder for Postgres {
     async fn fold(&self) -> Result<Folded> {
         let in_one_transaction = async |client: &mut ClientWrapper| {
-            let open = client.transaction().await?;
+            let transaction = client.transaction().await?;
             let lock =
-                Query::new("SELECT pg_try_advisory_xact_lock($1) AS held").with(FOLDING_LOCK);
-            if !open.run(lock, |row| row.get::<bool>("held")).await?[0] {
+                Query::new("SELECT pg_try_advisory_xact_lock($1) AS held").with(AGGREGATION_LOCK);
+            if !transaction.run(lock, |row| row.get::<bool>("held")).await?[0] {
                 return Ok(Folded::default());
             }
-            let folded = folding::fold(&open).await?;
-            open.commit().await?;
-            Ok(folded)
+            let aggregated = folding::fold(&transaction).await?;
+            transaction.commit().await?;
+            Ok(aggregated)
         };
         self.folds.run(in_one_transaction).await
     }
 
     async fn await_fold(&self) -> Result<()> {
-        let lock = Query::new("SELECT pg_advisory_xact_lock_shared($1)").with(FOLDING_LOCK);
+        let lock = Query::new("SELECT pg_advisory_xact_lock_shared($1)").with(AGGREGATION_LOCK);
         self.fold_waits.fetch(&lock, |_| Ok(())).await.map(drop)
     }
 }
@@ -81,7 +85,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_fold_reads_each_of_its_hours_by_key() {
+    async fn an_aggregation_reads_each_of_its_hours_by_key() {
         let database = testkit::Postgres::shared().new_database();
         crate::migrate(&database.url().parse().unwrap()).await.unwrap();
 

@@ -1,4 +1,5 @@
-//! Making a connection, and what the driver's errors mean to us.
+//! Opens connections to PostgreSQL, choosing among the hosts of a URL, and converts the driver's
+//! errors to [`StoreError`].
 
 use std::error::Error;
 use std::io;
@@ -16,15 +17,15 @@ use super::PostgresUrl;
 use crate::error::with_causes;
 use crate::{Result, StoreError};
 
-/// For the whole handshake. The driver's own timeout covers only TCP's, which the kernel of a
-/// frozen server still completes.
+/// The time allowed for the whole handshake, unless the URL sets `connect_timeout`. The driver's
+/// own timeout covers only the TCP handshake, which the kernel of a frozen server still completes.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// How long the other hosts get to answer once one has said that it is the primary. A node that has not
-/// yet heard from any gives them the whole timeout.
-const TIME_FOR_RIVALS: Duration = Duration::from_millis(150);
+/// How long to wait for the other hosts after one has answered as a primary, in case one of them is
+/// a newer primary. A node that has not yet seen any primary waits [`DEFAULT_TIMEOUT`] instead.
+const OTHER_HOSTS_WAIT: Duration = Duration::from_millis(150);
 
-const SUPERSEDED: &str = "it is an old primary, as another host has been seen on a later timeline; if that one is gone for good, take it out of --database-url";
+const SUPERSEDED_MESSAGE: &str = "it is an old primary, as another host has been seen on a later timeline; if that one is gone for good, take it out of --database-url";
 
 impl PostgresUrl {
     pub(super) fn connector(&self) -> MakeRustlsConnect {
@@ -32,16 +33,17 @@ impl PostgresUrl {
     }
 }
 
-/// Asks all hosts at once and keeps the first that will do, so that a silent one delays next to
-/// nothing. Of two primaries it keeps the one on the later timeline. The task that is returned drives
-/// the connection.
+/// Connects to all hosts at once and keeps the first suitable one, so that an unresponsive host
+/// causes almost no delay. Of two primaries it keeps the one on the later timeline. Returns the
+/// client, and the task that drives its connection.
 pub(crate) async fn connect(url: &PostgresUrl) -> Result<(Client, JoinHandle<()>)> {
-    let has_rivals = url.needs_primary && url.hosts.len() > 1;
-    let time_for_rivals = if url.timelines.is_empty() { DEFAULT_TIMEOUT } else { TIME_FOR_RIVALS };
+    let must_compare_timelines = url.needs_primary && url.hosts.len() > 1;
+    let other_hosts_wait =
+        if url.timelines.is_empty() { DEFAULT_TIMEOUT } else { OTHER_HOSTS_WAIT };
     let attempt = |host| async move {
         let (client, task) = connect_to(&url.hosts[host], url).await?;
-        if has_rivals {
-            url.timelines.ask(host, &client).await;
+        if must_compare_timelines {
+            url.timelines.probe(host, &client).await;
         }
         Ok::<_, StoreError>((host, (client, task)))
     };
@@ -49,20 +51,20 @@ pub(crate) async fn connect(url: &PostgresUrl) -> Result<(Client, JoinHandle<()>
     let mut failures = Vec::new();
     while let Some(attempt) = attempts.next().await {
         let mut candidates = match attempt {
-            Ok((_, connection)) if !has_rivals => return Ok(connection),
+            Ok((_, connection)) if !must_compare_timelines => return Ok(connection),
             Ok(first) => vec![first],
             Err(failure) => {
                 failures.push(failure);
                 continue;
             }
         };
-        let give_up = Instant::now() + time_for_rivals;
-        while let Ok(Some(rival)) = timeout_at(give_up, attempts.next()).await {
-            candidates.extend(rival);
+        let deadline = Instant::now() + other_hosts_wait;
+        while let Ok(Some(other)) = timeout_at(deadline, attempts.next()).await {
+            candidates.extend(other);
         }
         match candidates.into_iter().find(|&(host, _)| !url.timelines.is_superseded(host)) {
             Some((_, connection)) => return Ok(connection),
-            None => failures.push(StoreError::Unavailable(SUPERSEDED.to_owned())),
+            None => failures.push(StoreError::Unavailable(SUPERSEDED_MESSAGE.to_owned())),
         }
     }
     if let [only] = failures.as_slice() {
@@ -77,14 +79,15 @@ pub(crate) async fn connect(url: &PostgresUrl) -> Result<(Client, JoinHandle<()>
     })
 }
 
+/// Connects to one host, within the handshake timeout.
 pub(super) async fn connect_to(
     host: &Config,
     url: &PostgresUrl,
 ) -> Result<(Client, JoinHandle<()>)> {
-    let patience = host.get_connect_timeout().copied().unwrap_or(DEFAULT_TIMEOUT);
-    let (client, connection) = timeout(patience, host.connect(url.connector()))
+    let max_wait = host.get_connect_timeout().copied().unwrap_or(DEFAULT_TIMEOUT);
+    let (client, connection) = timeout(max_wait, host.connect(url.connector()))
         .await
-        .map_err(|_| StoreError::Unavailable(format!("no connection within {patience:?}")))??;
+        .map_err(|_| StoreError::Unavailable(format!("no connection within {max_wait:?}")))??;
     let task = tokio::spawn(async {
         if let Err(error) = connection.await {
             tracing::debug!(error = with_causes(&error), "a database connection ended");
@@ -115,8 +118,10 @@ impl From<tokio_postgres::Error> for StoreError {
     }
 }
 
-/// Whether an error is about the server's state, and not about the statement. The classes are: connection,
-/// transaction state (read-only), authorisation, rollback, resources, object state, operator and system.
+/// Whether an error is about the server's state, and not about the statement. The SQLSTATE classes
+/// are, in order: connection exception, invalid transaction state (such as read-only), invalid
+/// authorisation, transaction rollback, insufficient resources, object not in prerequisite state,
+/// operator intervention, and system error.
 fn is_an_outage(code: &SqlState) -> bool {
     ["08", "25", "28", "40", "53", "55", "57", "58"]
         .iter()

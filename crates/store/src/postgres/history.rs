@@ -1,4 +1,8 @@
-//! Works out the database's [`HistoryId`], and follows it as it changes.
+//! Computes the database's [`HistoryId`], and tracks it as it changes.
+//!
+//! An incarnation is a period in which the database has not gone back in time. Its id is computed
+//! on the primary, and copied into a table of one row so that replicas can report it. That table is
+//! named `history`, after an earlier term for an incarnation.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,34 +12,40 @@ use shortener_core::HistoryId;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::lookups::IS_WHOLE;
+use super::lookups::REQUIRE_PRIMARY_KEYS;
 use super::pool::Pool;
 use super::{PostgresUrl, connect, fetch};
 use crate::sql::Query;
 use crate::sql::values::Row;
 use crate::{Result, StoreError};
 
-const INTERVAL: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-/// A database can go back in time only by way of another server, another start of the same server,
-/// another database on it, or new files for its tables. Each of those changes this hash.
+/// SQL that computes the incarnation id on the primary. A database can go back in time only through
+/// another server, a restart of the same server, another database on it, or new files for its
+/// tables. Each of those changes this hash.
 const CURRENT_ID: &str = "('x' || left(md5(concat_ws(' ',
     extract(epoch FROM pg_postmaster_start_time()),
     (SELECT oid FROM pg_database WHERE datname = current_database()),
     pg_relation_filenode('links_p0'))), 16))::bit(64)::bigint";
 
-/// A column for the id as the primary last stored it, which is all that a replica can know.
+/// A select-list item for the incarnation id that was last stored on the primary, which is all that
+/// a replica can know. [`stored_id`] decodes it.
 pub(super) const STORED_ID: &str = "coalesce((SELECT max(id) FROM history), 0) AS history";
 
+/// Polls the primary for the incarnation id, and publishes it on a channel.
 #[derive(Debug)]
-pub(super) struct History {
+pub(super) struct IncarnationTracker {
     pub primary: Arc<Pool>,
+    /// Asked for the id only if the primary fails before the id has ever been read.
     pub replicas: Vec<PostgresUrl>,
-    /// `None` until it has been read once. During an outage it keeps its last value.
+    /// The current id, or `None` until it has been read once. During an outage it keeps its last
+    /// value.
     pub id: watch::Sender<Option<HistoryId>>,
 }
 
-impl History {
+impl IncarnationTracker {
+    /// Refreshes the id for ever.
     pub async fn follow(self: Arc<Self>) {
         let mut is_failing = false;
         loop {
@@ -50,10 +60,12 @@ impl History {
                 // The pool logs an outage itself.
                 (Err(_), _) => {}
             }
-            sleep(INTERVAL).await;
+            sleep(POLL_INTERVAL).await;
         }
     }
 
+    /// Reads the id from the primary. If that fails and no id is known yet, it takes one from a
+    /// replica, but still returns the primary's error.
     pub async fn refresh(&self) -> Result<()> {
         let outcome = self.primary.run(async |client| self.read_on_primary(client).await).await;
         if outcome.is_err() && self.id.borrow().is_none() {
@@ -61,7 +73,7 @@ impl History {
                 if let Ok(Ok(id)) =
                     tokio::time::timeout(Duration::from_secs(1), read_on_replica(replica)).await
                 {
-                    self.id.send_if_modified(|held| held.get_or_insert(id) == &id);
+                    self.id.send_if_modified(|known| known.get_or_insert(id) == &id);
                     break;
                 }
             }
@@ -70,11 +82,13 @@ impl History {
     }
 
     async fn read_on_primary(&self, client: &mut ClientWrapper) -> Result<()> {
-        let query = Query::new(format!("SELECT {CURRENT_ID} AS id, {STORED_ID} WHERE {IS_WHOLE}"));
+        let query = Query::new(format!(
+            "SELECT {CURRENT_ID} AS id, {STORED_ID} WHERE {REQUIRE_PRIMARY_KEYS}"
+        ));
         let both = |row: &Row<'_>| Ok((HistoryId(row.get("id")?), stored_id(row)?));
         let (current, stored) = fetch(client, &query, both).await?[0];
-        self.id.send_if_modified(|held| {
-            let before = held.replace(current);
+        self.id.send_if_modified(|known| {
+            let before = known.replace(current);
             if before.is_some_and(|before| before != current) {
                 tracing::info!(
                     "the database was restarted, restored or failed over; Redis fills afresh"
@@ -83,7 +97,7 @@ impl History {
             before != Some(current)
         });
         if stored != current {
-            // It need not wait for a standby, since a failover would give another id anyway.
+            // This commit need not wait for a standby, since a failover would change the id anyway.
             let store = format!(
                 "SET LOCAL synchronous_commit = local; UPDATE history SET id = {CURRENT_ID}"
             );
@@ -93,18 +107,20 @@ impl History {
     }
 }
 
-/// Reads the id once, for a tool that fills Redis itself.
+/// Reads the incarnation id once, for a tool that fills Redis itself.
 pub async fn current_history(url: &PostgresUrl) -> Result<HistoryId> {
     let (client, _task) = connect(&url.writable()).await?;
     Ok(HistoryId(client.query_one(&format!("SELECT {CURRENT_ID}"), &[]).await?.get(0)))
 }
 
-/// Lets a node that starts while the primary is down use what Redis holds.
+/// Reads the stored id from a replica, so that a node which starts while the primary is down can
+/// still use what Redis holds.
 async fn read_on_replica(url: &PostgresUrl) -> Result<HistoryId> {
     let (client, _task) = connect(url).await?;
     stored_id(&Row::Postgres(&client.query_one(&format!("SELECT {STORED_ID}"), &[]).await?))
 }
 
+/// Decodes the column that [`STORED_ID`] selects.
 pub(super) fn stored_id(row: &Row<'_>) -> Result<HistoryId> {
     row.get("history").map(HistoryId)
 }

@@ -1,5 +1,5 @@
-//! Lookups on one server. Those that come at the same time go as one query, in which each is still
-//! by its own key, and reads one partition.
+//! Looks links up by key on one PostgreSQL server. Concurrent lookups are grouped into one query,
+//! in which each key still reads only its own partition.
 
 use std::sync::Arc;
 
@@ -8,30 +8,33 @@ use shortener_core::LinkKey;
 
 use super::pool::Pool;
 use crate::sql::links::by_key;
-use crate::sql::targets::{GROUPS, LOOKUP};
+use crate::sql::targets::{LOOKUP, LOOKUP_GROUP_LIMITS};
 use crate::sql::values::{List, Row};
 use crate::sql::{Decode, Query};
 use crate::{Result, StoreError};
 
-/// A condition that costs nothing, but makes its statement fail unless each partition has its primary key.
-/// `pg_restore` adds those after the rows, so a table that is still being filled cannot say that a link is missing.
-pub(super) const IS_WHOLE: &str = "num_nulls(
+/// An SQL condition that costs nothing, but makes its statement fail unless every partition of
+/// `links` has its primary key. `pg_restore` adds those after the rows, so a table that is still
+/// being restored gives an error instead of reporting a link as missing.
+pub(super) const REQUIRE_PRIMARY_KEYS: &str = "num_nulls(
     'links_p0_pkey'::regclass, 'links_p1_pkey'::regclass, 'links_p2_pkey'::regclass, 'links_p3_pkey'::regclass,
     'links_p4_pkey'::regclass, 'links_p5_pkey'::regclass, 'links_p6_pkey'::regclass, 'links_p7_pkey'::regclass) = 0";
 
+/// Runs lookups on one pool, and decodes each row that it finds as a `T`.
 #[derive(Debug)]
 pub(super) struct Lookups<T: Send> {
     pub pool: Arc<Pool>,
-    /// A row that cannot be read fails alone.
+    /// Each key has its own result, so a row that cannot be decoded fails only its own lookup.
     groups: Groups<LinkKey, Option<Result<T>>, StoreError>,
 }
 
 impl<T: Send + 'static> Lookups<T> {
-    /// `columns` is a select list over the table `link`.
+    /// Creates lookups that select `columns`, a select list in which the found row is called
+    /// `link`.
     pub fn new(pool: Pool, columns: &str, decode: Decode<T>) -> Self {
         let pool = Arc::new(pool);
         let (shared, columns) = (pool.clone(), columns.to_owned());
-        let groups = Groups::new(GROUPS, move |keys: Vec<LinkKey>| {
+        let groups = Groups::new(LOOKUP_GROUP_LIMITS, move |keys: Vec<LinkKey>| {
             let (pool, query) = (shared.clone(), query(&columns, &keys));
             async move {
                 let mut found: Vec<_> = keys.iter().map(|_| None).collect();
@@ -51,19 +54,23 @@ impl<T: Send + 'static> Lookups<T> {
     }
 }
 
+/// Builds the query for a group of keys. Its column `place` gives each row's position in `keys`,
+/// counting from 1.
 fn query(columns: &str, keys: &[LinkKey]) -> Query {
     if let [key] = keys {
         return by_key(
-            format!("SELECT 1::bigint AS place, {columns} FROM ({LOOKUP} AND {IS_WHOLE}) link"),
+            format!(
+                "SELECT 1::bigint AS place, {columns} FROM ({LOOKUP} AND {REQUIRE_PRIMARY_KEYS}) link"
+            ),
             key,
         );
     }
     let lookup = LOOKUP.replace("$1", "wanted.code").replace("$2", "wanted.domain");
-    // The limit keeps the planner from making one join of it, over all partitions.
+    // `LIMIT 1` keeps the planner from turning the subquery into one join over all partitions.
     Query::new(format!(
         "SELECT place, {columns}
          FROM unnest($1::text[], $2::text[]) WITH ORDINALITY wanted (code, domain, place),
-         LATERAL ({lookup} AND {IS_WHOLE} LIMIT 1) link"
+         LATERAL ({lookup} AND {REQUIRE_PRIMARY_KEYS} LIMIT 1) link"
     ))
     .with(List(keys.iter().map(|key| key.code.to_string()).collect()))
     .with(List(keys.iter().map(|key| key.domain.as_str().to_owned()).collect()))

@@ -1,5 +1,5 @@
-//! What each node keeps track of on PostgreSQL besides links: which host is the primary, which history
-//! the database is in, and which other nodes run.
+//! Tracks the state of a PostgreSQL deployment: which host is the primary, which incarnation the
+//! database is in, and which other nodes are running.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,9 +8,9 @@ use prometheus::{IntGauge, Registry};
 use shortener_core::HistoryId;
 use tokio::sync::watch;
 
-use super::history::History;
+use super::history::IncarnationTracker;
 use super::pool::{Limits, Pool};
-use super::targets::LIMITS;
+use super::targets::LOOKUP_LIMITS;
 use super::{PostgresUrl, timelines};
 use crate::sql::Query;
 use crate::sql::values::Row;
@@ -19,20 +19,22 @@ use crate::{Result, StoreError};
 /// A running node, as it describes itself to the others.
 #[derive(Debug, Clone)]
 pub struct Node {
-    /// Drawn at random when it starts.
+    /// Chosen at random when the node starts.
     pub id: i64,
     pub name: String,
-    /// By the name of each flag.
+    /// The settings on which all nodes must agree, keyed by the name of the flag.
     pub settings: BTreeMap<String, String>,
 }
 
+/// A handle to the background tasks that track the primary and the database's incarnation. Nodes
+/// also register themselves through it.
 #[derive(Debug, Clone)]
 pub struct Monitor {
-    history: Arc<History>,
+    incarnation: Arc<IncarnationTracker>,
 }
 
 impl Monitor {
-    /// Starts to follow the primary and the history in the background.
+    /// Starts the background tasks that track the primary and the incarnation.
     pub fn start(url: &PostgresUrl, replicas: &[PostgresUrl], registry: &Registry) -> Result<Self> {
         let primaries =
             IntGauge::new("shortener_primaries", "The database's hosts that take writes")
@@ -40,28 +42,34 @@ impl Monitor {
                 .expect("a process has one such gauge");
         tokio::spawn(timelines::watch(url.clone(), primaries));
 
-        let primary =
-            Pool::open("monitor", url.writable(), Limits { connections: 1, ..LIMITS }, registry)?;
-        let history = History {
+        let primary = Pool::open(
+            "monitor",
+            url.writable(),
+            Limits { connections: 1, ..LOOKUP_LIMITS },
+            registry,
+        )?;
+        let incarnation = IncarnationTracker {
             primary: primary.into(),
             replicas: replicas.to_vec(),
             id: watch::Sender::new(None),
         };
-        let history = Arc::new(history);
-        tokio::spawn(history.clone().follow());
-        Ok(Self { history })
+        let incarnation = Arc::new(incarnation);
+        tokio::spawn(incarnation.clone().follow());
+        Ok(Self { incarnation })
     }
 
+    /// Subscribes to the incarnation id, which is `None` until it has been read once.
     pub fn history(&self) -> watch::Receiver<Option<HistoryId>> {
-        self.history.id.subscribe()
+        self.incarnation.id.subscribe()
     }
 
-    /// Reads the history now, instead of within a quarter of a second.
+    /// Reads the incarnation id now, without waiting for the next poll.
     pub async fn refresh(&self) -> Result<()> {
-        self.history.refresh().await
+        self.incarnation.refresh().await
     }
 
-    /// Records that this node runs, and returns the others that have done so in the last 10 seconds.
+    /// Records that this node is running, and returns the other nodes that have checked in during
+    /// the last 10 seconds.
     pub async fn check_in(&self, node: &Node) -> Result<Vec<Node>> {
         let query = Query::new(
             "WITH own AS (INSERT INTO nodes (id, seen_at, name, settings) VALUES ($1, now(), $2, $3)
@@ -79,7 +87,7 @@ impl Monitor {
                 settings: settings.map_err(StoreError::unreadable)?,
             })
         };
-        self.history
+        self.incarnation
             .primary
             .fetch(&query.with(node.id).with(node.name.clone()).with(settings), peer)
             .await

@@ -1,18 +1,22 @@
-//! When the server plans a prepared statement. A plan that it keeps from when a table was small may
-//! read all of that table, until the next `ANALYZE`.
+//! Controls when the server plans a prepared statement. This matters because a plan that was cached
+//! while a table was small may scan the whole table until the next `ANALYZE`.
 
+/// A choice of PostgreSQL's `plan_cache_mode`.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Plans {
+    /// The server's default, `auto`.
     AsTheServerChooses,
-    /// For statements by key. Left to choose, the server plans those on a partitioned table again each
-    /// time, which takes as long as to run them.
+    /// One generic plan, with sequential scans discouraged, for statements that find rows by key.
+    /// By default the server replans those on a partitioned table every time, which takes as long
+    /// as running them.
     OnceForAllValues,
-    /// For a few large statements on tables that grow fast.
+    /// A custom plan for every execution, for a few large statements on tables that grow fast.
     EachTime,
 }
 
 impl Plans {
-    /// `scope` is `SESSION`, or `LOCAL` for one transaction.
+    /// The `SET` statements that apply this mode. `scope` is `SESSION`, or `LOCAL` for one
+    /// transaction.
     pub fn set_for(self, scope: &str) -> String {
         let (mode, table_scans) = match self {
             Self::AsTheServerChooses => ("auto", "DEFAULT"),
@@ -28,7 +32,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_plan_from_when_a_table_was_small_does_not_read_all_that_it_has_since_gained() {
+    fn a_statement_prepared_on_a_small_table_uses_the_index_once_the_table_has_grown() {
         let database = testkit::Postgres::shared().new_database();
 
         for plans in [Plans::OnceForAllValues, Plans::EachTime] {

@@ -1,4 +1,7 @@
-//! A pool of connections in which every wait has a deadline, and the queue a bound.
+//! A PostgreSQL connection pool with a bounded queue and a deadline on every wait.
+//!
+//! It is also a circuit breaker: once the server is found unreachable, callers fail at once until a
+//! background probe connects again.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,32 +19,38 @@ use super::{PostgresUrl, connect};
 use crate::sql::{Decode, Query};
 use crate::{Result, StoreError, metrics};
 
+/// The pause between attempts to reconnect during an outage.
 const PROBE_INTERVAL: Duration = Duration::from_millis(250);
-const PAUSE_IN_GROWTH: Duration = Duration::from_secs(3);
+/// How long the pool runs with one connection fewer after the server has refused to add one.
+const GROWTH_BACKOFF: Duration = Duration::from_secs(3);
 
+/// The size, timeouts and planning mode of one [`Pool`].
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Limits {
+    /// The most connections that may be open.
     pub connections: usize,
     /// How many callers may wait for a connection.
     pub queue: usize,
-    /// How long each of them waits.
+    /// How long a caller may wait for a connection.
     pub wait: Duration,
     /// How long the work on a connection may take.
     pub deadline: Duration,
     pub plans: Plans,
 }
 
+/// A set of connections to one URL. Its name labels its metrics and log lines.
 #[derive(Debug)]
 pub(super) struct Pool {
     name: Arc<str>,
     connections: managed::Pool<Connector>,
-    /// One for each caller, waiting or not.
+    /// One permit for each caller that is waiting or working. When none is left, callers get
+    /// [`StoreError::Overloaded`] at once.
     admission: Arc<Semaphore>,
-    /// One for each connection that may be in use.
-    turns: Arc<Semaphore>,
-    wait: Duration,
-    /// Set from a failed connect or a silence until a probe succeeds, so that callers do not each
-    /// wait to find out.
+    /// One permit for each connection that may be in use.
+    connection_permits: Arc<Semaphore>,
+    max_wait: Duration,
+    /// The cause of the current outage. It is set when connecting fails or work times out, and
+    /// cleared when a probe succeeds, so that callers do not each wait to find out.
     outage: Arc<RwLock<Option<StoreError>>>,
 }
 
@@ -53,11 +62,11 @@ impl Pool {
             deadline,
             plans,
             runtime: Handle::current(),
-            renewed_at: RwLock::default(),
+            expired_at: RwLock::default(),
         };
         let connections = managed::Pool::builder(connector)
             .max_size(limits.connections)
-            // The server's process that worked last has most in the processor's caches.
+            // The server process that was used last has the warmest CPU caches.
             .queue_mode(QueueMode::Lifo)
             .build()
             .map_err(|error| StoreError::unavailable(&error))?;
@@ -70,17 +79,26 @@ impl Pool {
             let waiting = callers.saturating_sub(status.size.saturating_sub(status.available));
             Status { waiting, ..status }
         });
-        let (turns, wait) = (Semaphore::new(limits.connections).into(), limits.wait);
-        Ok(Self { name: name.into(), connections, admission, turns, wait, outage: Arc::default() })
+        let (connection_permits, max_wait) =
+            (Semaphore::new(limits.connections).into(), limits.wait);
+        Ok(Self {
+            name: name.into(),
+            connections,
+            admission,
+            connection_permits,
+            max_wait,
+            outage: Arc::default(),
+        })
     }
 
+    /// Runs `work` on a connection, within the pool's deadline.
     pub async fn run<T>(
         &self,
         work: impl AsyncFnOnce(&mut ClientWrapper) -> Result<T>,
     ) -> Result<T> {
         self.check_outage()?;
         let _admitted = self.admission.try_acquire().map_err(|_| StoreError::Overloaded)?;
-        let (_turn, mut client) = self.borrow().await?;
+        let (_permit, mut client) = self.acquire().await?;
         let deadline = self.connections.manager().deadline;
         let Ok(outcome) = timeout(deadline, work(&mut client)).await else {
             let error = StoreError::Unavailable(format!("no answer within {deadline:?}"));
@@ -95,26 +113,29 @@ impl Pool {
         outcome
     }
 
+    /// Runs one statement and decodes its rows.
     pub async fn fetch<T>(&self, query: &Query, decode: Decode<T>) -> Result<Vec<T>> {
         self.run(async |client| super::fetch(client, query, decode).await).await
     }
 
-    /// Replaces every connection before its next use, but not more than once a second.
-    pub fn renew(&self) {
-        let mut renewed_at = self.connections.manager().renewed_at.write();
-        if renewed_at.is_none_or(|last| last.elapsed() > Duration::from_secs(1)) {
-            *renewed_at = Some(std::time::Instant::now());
+    /// Marks every open connection to be replaced before its next use. It takes effect at most once
+    /// a second.
+    pub fn expire_connections(&self) {
+        let mut expired_at = self.connections.manager().expired_at.write();
+        if expired_at.is_none_or(|last| last.elapsed() > Duration::from_secs(1)) {
+            *expired_at = Some(std::time::Instant::now());
         }
     }
 
-    async fn borrow(&self) -> Result<(OwnedSemaphorePermit, Object<Connector>)> {
-        let give_up = Instant::now() + self.wait;
-        while Instant::now() < give_up
-            && let Ok(Ok(turn)) = timeout_at(give_up, self.turns.clone().acquire_owned()).await
+    async fn acquire(&self) -> Result<(OwnedSemaphorePermit, Object<Connector>)> {
+        let give_up_at = Instant::now() + self.max_wait;
+        while Instant::now() < give_up_at
+            && let Ok(Ok(permit)) =
+                timeout_at(give_up_at, self.connection_permits.clone().acquire_owned()).await
         {
             self.check_outage()?;
             let cause = match self.connections.get().await {
-                Ok(client) => return Ok((turn, client)),
+                Ok(client) => return Ok((permit, client)),
                 Err(PoolError::Backend(cause)) => cause,
                 Err(other) => StoreError::unavailable(&other),
             };
@@ -122,11 +143,12 @@ impl Pool {
                 self.probe_until_back(&cause);
                 return Err(cause);
             }
-            // The server has no connection to spare, but ours work. Make do with those for a while.
+            // The server refuses a new connection, but the pool has others. Hold this permit for a
+            // while, so that callers make do with those.
             tracing::warn!(pool = &*self.name, %cause, "cannot add a database connection");
             self.connections.manager().runtime.spawn(async move {
-                sleep(PAUSE_IN_GROWTH).await;
-                drop(turn);
+                sleep(GROWTH_BACKOFF).await;
+                drop(permit);
             });
         }
         Err(StoreError::Overloaded)
@@ -136,18 +158,21 @@ impl Pool {
         self.outage.read().clone().map_or(Ok(()), Err)
     }
 
-    /// Drops a connection whose server is silent, gone or no longer the primary, and with it the
-    /// idle ones, each of which would cost another caller the same.
+    /// Closes a connection whose server may be unresponsive, gone or no longer the primary. It
+    /// closes the idle connections too, since each would fail another caller in the same way.
     fn discard(&self, client: Object<Connector>) {
         self.connections.retain(|_, _| false);
         let Connector { url, deadline, runtime, .. } = self.connections.manager();
         let (token, tls, deadline) = (client.cancel_token(), url.connector(), *deadline);
         drop(Object::take(client));
         // A commit that waits for a standby outlives its connection, and enough of them would use
-        // up the server's. Cancelling makes it report success, which by now nobody can hear.
+        // up the server's connections. Cancelling makes the commit report success, which is
+        // harmless now that the connection is closed.
         runtime.spawn(async move { timeout(deadline, token.cancel_query(tls)).await });
     }
 
+    /// Starts an outage, with a task that ends it once a connection can be made. During an outage
+    /// it only updates the cause.
     fn probe_until_back(&self, cause: &StoreError) {
         if self.outage.write().replace(cause.clone()).is_some() {
             return;
@@ -166,14 +191,17 @@ impl Pool {
     }
 }
 
+/// Opens and checks connections on behalf of `deadpool`.
 #[derive(Debug)]
 struct Connector {
     url: PostgresUrl,
     deadline: Duration,
     plans: Plans,
-    /// A connection dies with the runtime that made it, and an HTTP worker's stops early.
+    /// The runtime on which connections are made. A connection dies with its runtime, and an HTTP
+    /// worker's runtime stops early in a shutdown.
     runtime: Handle,
-    renewed_at: RwLock<Option<std::time::Instant>>,
+    /// Connections that were made before this time are replaced.
+    expired_at: RwLock<Option<std::time::Instant>>,
 }
 
 impl managed::Manager for Connector {
@@ -181,7 +209,8 @@ impl managed::Manager for Connector {
     type Error = StoreError;
 
     async fn create(&self) -> Result<ClientWrapper> {
-        // The server gives up before we do, which leaves the connection fit for use.
+        // The server's timeout is shorter than the pool's deadline, so a slow statement is
+        // cancelled and its connection stays usable.
         let server_limit = (self.deadline * 3 / 4).as_millis();
         let plans = self.plans.set_for("SESSION");
         let setup = format!(
@@ -206,8 +235,8 @@ impl managed::Manager for Connector {
         client: &mut ClientWrapper,
         metrics: &Metrics,
     ) -> RecycleResult<StoreError> {
-        let outdated_at = self.url.timelines.promoted_at().max(*self.renewed_at.read());
-        let is_unfit = client.is_closed() || outdated_at > Some(metrics.created);
-        if is_unfit { Err(RecycleError::message("closed or outdated")) } else { Ok(()) }
+        let outdated_at = self.url.timelines.promoted_at().max(*self.expired_at.read());
+        let is_unusable = client.is_closed() || outdated_at > Some(metrics.created);
+        if is_unusable { Err(RecycleError::message("closed or outdated")) } else { Ok(()) }
     }
 }

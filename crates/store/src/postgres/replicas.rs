@@ -1,5 +1,8 @@
-//! Read replicas, each of whose answers is judged by how far that server had got when it gave it.
-//! One URL may be a balancer over several servers, so no verdict on a whole replica would do.
+//! Looks links up on read replicas, and decides whether each answer is recent enough to use.
+//!
+//! Every row comes with the position in the write-ahead log that its server had reached, and is
+//! judged by that. One replica URL may be a load balancer over several servers, so a verdict on the
+//! URL as a whole would not be safe.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
@@ -13,10 +16,10 @@ use tokio::time::{Instant, sleep};
 
 use super::PostgresUrl;
 use super::history::{STORED_ID, stored_id};
-use super::lag::{LogHistory, Position};
+use super::lag::{WalPosition, WalSamples};
 use super::lookups::Lookups;
 use super::pool::{Limits, Pool};
-use super::targets::LIMITS;
+use super::targets::LOOKUP_LIMITS;
 use crate::sql::Query;
 use crate::sql::targets::target;
 use crate::sql::values::Row;
@@ -24,62 +27,77 @@ use crate::{Result, StoreError};
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 
-/// How long to leave alone a server that refuses to give its position.
-const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(10);
+/// How long to wait before asking again when a server refuses to report its log position.
+const REFUSAL_BACKOFF: Duration = Duration::from_secs(10);
 
-/// How far a server has got. A replica's URL may lead to one that has been promoted.
+/// A select-list item for a server's position in the write-ahead log. It works on a primary too,
+/// because a replica's URL may lead to a server that has been promoted.
 const POSITION: &str = "(CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
                               ELSE pg_current_wal_flush_lsn() END - '0/0')::bigint AS position";
 
+/// The result of a lookup on one replica.
 #[derive(Debug)]
 pub(super) enum Answer {
+    /// A row that is recent enough to use.
     Recent(Target),
-    /// From a server that is too far behind, or older than a version already seen.
-    Old(Target),
-    Missing,
+    /// A row that may be out of date: its server lags too much or is in another incarnation, or the
+    /// caller has already seen a newer version.
+    Stale(Target),
+    /// The replica has no such row, though the primary may.
+    NotFound,
+    /// The replica could not be queried.
     Failed,
 }
 
 impl Answer {
-    pub fn copy(&self) -> Option<Target> {
+    /// The row that the replica returned, whether recent or stale.
+    pub fn target(&self) -> Option<Target> {
         match self {
-            Self::Recent(target) | Self::Old(target) => Some(target.clone()),
-            Self::Missing | Self::Failed => None,
+            Self::Recent(target) | Self::Stale(target) => Some(target.clone()),
+            Self::NotFound | Self::Failed => None,
         }
     }
 }
 
+/// One replica URL and its connections.
 #[derive(Debug)]
 pub(super) struct Replica {
-    pub lookups: Lookups<(Target, Position, HistoryId)>,
-    /// Every lookup would fail while this is set, so none is sent.
+    pub lookups: Lookups<(Target, WalPosition, HistoryId)>,
+    /// Set while the server refuses to report its log position. Every lookup would fail then, so
+    /// none is sent.
     refuses_position: Arc<AtomicBool>,
 }
 
+/// All the replicas of a redirect node, and what is needed to judge their answers.
 #[derive(Debug)]
 pub(super) struct Replicas {
     servers: Vec<Replica>,
-    turn: AtomicUsize,
-    positions: Arc<RwLock<LogHistory>>,
-    history: watch::Receiver<Option<HistoryId>>,
+    /// Counts lookups, to choose the replica that each tries first.
+    next: AtomicUsize,
+    /// The primary's recent positions in the write-ahead log.
+    positions: Arc<RwLock<WalSamples>>,
+    incarnation: watch::Receiver<Option<HistoryId>>,
     max_lag: Duration,
-    /// For a lagging, a missing and a failed answer.
+    /// Count the lookups that went on to the primary, for the reasons "lagging", "missing" and
+    /// "failed", in that order.
     fallbacks: [IntCounter; 3],
 }
 
 impl Replicas {
+    /// Opens a pool for each replica, and starts the tasks that sample the log positions.
     pub fn open(
         primary: &PostgresUrl,
         urls: &[PostgresUrl],
         max_lag: Duration,
-        history: watch::Receiver<Option<HistoryId>>,
+        incarnation: watch::Receiver<Option<HistoryId>>,
         registry: &Registry,
     ) -> Result<Self> {
         let (fallbacks, lags) = register_metrics(registry).expect("a process has one such set");
         let positions = Arc::default();
         if !urls.is_empty() {
-            // Its own connection: were it queued behind a flood, every replica would look stale.
-            let limits = Limits { connections: 1, ..LIMITS };
+            // Sampling has its own connection. If it queued behind a flood of lookups, every
+            // replica would look stale.
+            let limits = Limits { connections: 1, ..LOOKUP_LIMITS };
             let pool = Pool::open("log-position", primary.writable(), limits, registry)?;
             let standbys = register_standbys(registry).expect("a process has one such gauge");
             tokio::spawn(sample_primary(pool, Arc::downgrade(&positions), standbys));
@@ -88,7 +106,7 @@ impl Replicas {
             (Vec::new(), format!("link.*, (SELECT {POSITION}), {STORED_ID}"));
         for (number, url) in (1..).zip(urls) {
             let name = format!("replica-{number}");
-            let pool = Pool::open(&name, url.clone(), LIMITS, registry)?;
+            let pool = Pool::open(&name, url.clone(), LOOKUP_LIMITS, registry)?;
             let lookups = Lookups::new(pool, &columns, |row| {
                 Ok((target(row)?, position(row)?, stored_id(row)?))
             });
@@ -104,34 +122,37 @@ impl Replicas {
         }
         let fallbacks =
             ["lagging", "missing", "failed"].map(|reason| fallbacks.with_label_values(&[reason]));
-        Ok(Self { servers, turn: AtomicUsize::new(0), positions, history, max_lag, fallbacks })
+        Ok(Self { servers, next: AtomicUsize::new(0), positions, incarnation, max_lag, fallbacks })
     }
 
-    /// All of them, starting each time with the next.
-    pub fn in_turn(&self) -> impl Iterator<Item = &Replica> + Send {
-        let turn = self.turn.fetch_add(1, Ordering::Relaxed);
+    /// Iterates over all replicas, starting one further along on each call.
+    pub fn round_robin(&self) -> impl Iterator<Item = &Replica> + Send {
+        let first = self.next.fetch_add(1, Ordering::Relaxed);
         let (earlier, later) =
-            self.servers.split_at(turn.checked_rem(self.servers.len()).unwrap_or(0));
+            self.servers.split_at(first.checked_rem(self.servers.len()).unwrap_or(0));
         later.iter().chain(earlier)
     }
 
-    pub async fn ask(&self, replica: &Replica, key: &LinkKey, at_least: Version) -> Answer {
+    /// Looks a link up on one replica. A row older than `min_version` counts as stale.
+    pub async fn look_up(&self, replica: &Replica, key: &LinkKey, min_version: Version) -> Answer {
         if replica.refuses_position.load(Ordering::Relaxed) {
             return Answer::Failed;
         }
         match replica.lookups.find(key).await {
-            Ok(Some((target, position, history))) => {
-                let is_of_this_history = *self.history.borrow() == Some(history);
-                if !is_of_this_history {
-                    // A connection stays with its database even when a restored one has taken over the name.
-                    replica.lookups.pool.renew();
+            Ok(Some((target, position, incarnation))) => {
+                let is_same_incarnation = *self.incarnation.borrow() == Some(incarnation);
+                if !is_same_incarnation {
+                    // A connection stays with its database even when a restored one has taken over
+                    // the name, so reconnect.
+                    replica.lookups.pool.expire_connections();
                 }
-                let is_near =
+                let is_within_lag =
                     self.positions.read().lag(position).is_some_and(|lag| lag <= self.max_lag);
-                let is_recent = is_of_this_history && is_near && target.version >= at_least;
-                if is_recent { Answer::Recent(target) } else { Answer::Old(target) }
+                let is_recent =
+                    is_same_incarnation && is_within_lag && target.version >= min_version;
+                if is_recent { Answer::Recent(target) } else { Answer::Stale(target) }
             }
-            Ok(None) => Answer::Missing,
+            Ok(None) => Answer::NotFound,
             Err(_) => Answer::Failed,
         }
     }
@@ -141,23 +162,23 @@ impl Replicas {
         let [lagging, missing, failed] = &self.fallbacks;
         match answer {
             Answer::Recent(_) => {}
-            Answer::Old(_) => lagging.inc(),
-            Answer::Missing => missing.inc(),
+            Answer::Stale(_) => lagging.inc(),
+            Answer::NotFound => missing.inc(),
             Answer::Failed => failed.inc(),
         }
     }
 }
 
-fn position(row: &Row<'_>) -> Result<Position> {
-    row.get("position").map(Position)
+fn position(row: &Row<'_>) -> Result<WalPosition> {
+    row.get("position").map(WalPosition)
 }
 
-/// Whether a server that answers other queries is the cause of this failure to read its position. Unless
-/// that was known already, it is logged with what to do.
+/// Whether a failure to read the log position means that the server refuses to report it, although
+/// it answers other queries. A new refusal (`was_known` is false) is logged, with advice.
 async fn is_refusal<T>(pool: &Pool, outcome: &Result<T>, was_known: bool) -> bool {
     let Err(cause) = outcome else { return false };
-    let is_passing = matches!(cause, StoreError::Overloaded | StoreError::TooSlow);
-    if is_passing || pool.fetch(&Query::new("SELECT"), |_| Ok(())).await.is_err() {
+    let is_transient = matches!(cause, StoreError::Overloaded | StoreError::TooSlow);
+    if is_transient || pool.fetch(&Query::new("SELECT"), |_| Ok(())).await.is_err() {
         return false;
     }
     // The first failure may have been that of a connection which has been replaced since.
@@ -172,26 +193,28 @@ async fn is_refusal<T>(pool: &Pool, outcome: &Result<T>, was_known: bool) -> boo
     refuses
 }
 
-/// It counts the standbys too: behind one replica URL, the loss of one shows nowhere else.
-async fn sample_primary(pool: Pool, positions: Weak<RwLock<LogHistory>>, standbys: IntGauge) {
+/// Samples the primary's log position until the [`Replicas`] are dropped. It also reports the
+/// number of standbys, because the loss of one behind a shared replica URL shows nowhere else.
+async fn sample_primary(pool: Pool, positions: Weak<RwLock<WalSamples>>, standbys: IntGauge) {
     let query = Query::new(format!("SELECT {POSITION}, count(*) FROM pg_stat_replication"));
     let mut refuses = false;
     while let Some(positions) = positions.upgrade() {
-        let asked = Instant::now();
+        let asked_at = Instant::now();
         let sample = pool.fetch(&query, |row| Ok((position(row)?, row.get("count")?))).await;
         if let Ok(&[(position, count)]) = sample.as_deref() {
-            positions.write().record(asked, position);
+            positions.write().record(asked_at, position);
             standbys.set(count);
         }
         refuses = is_refusal(&pool, &sample, refuses).await;
-        sleep(if refuses { PAUSE_AFTER_REFUSAL } else { SAMPLE_INTERVAL }).await;
+        sleep(if refuses { REFUSAL_BACKOFF } else { SAMPLE_INTERVAL }).await;
     }
 }
 
-/// Also lets the pool notice an outage before a visitor does.
+/// Updates one replica's lag gauge until the [`Replicas`] are dropped. Its queries also let the
+/// pool notice an outage before a visitor does.
 async fn report_lag(
     pool: Arc<Pool>,
-    positions: Weak<RwLock<LogHistory>>,
+    positions: Weak<RwLock<WalSamples>>,
     gauge: Gauge,
     refuses_position: Arc<AtomicBool>,
 ) {
@@ -202,7 +225,7 @@ async fn report_lag(
         gauge.set(lag.map_or(f64::INFINITY, |lag| lag.as_secs_f64()));
         let refuses = is_refusal(&pool, &sample, refuses_position.load(Ordering::Relaxed)).await;
         refuses_position.store(refuses, Ordering::Relaxed);
-        sleep(if refuses { PAUSE_AFTER_REFUSAL } else { SAMPLE_INTERVAL }).await;
+        sleep(if refuses { REFUSAL_BACKOFF } else { SAMPLE_INTERVAL }).await;
     }
 }
 

@@ -1,6 +1,8 @@
-//! The trigram index behind searches. It is the operator's choice, as it nearly doubles a link's size.
+//! Builds and removes the trigram index that speeds up searches. It is optional, because it nearly
+//! doubles the space that a link takes.
 //!
-//! Each partition has an index of its own: one on the whole table could not be built beside writes.
+//! Each partition has an index of its own: an index on the partitioned table cannot be built
+//! without blocking writes.
 
 use tokio_postgres::Client;
 
@@ -8,22 +10,29 @@ use super::{PostgresUrl, connect};
 use crate::sql::trigrams::indexed_text;
 use crate::{Result, StoreError};
 
-/// Any number would do, so long as every release uses the same.
-const LOCK: i64 = 0x5345_4152_4348;
+/// The key of the advisory lock that is held while the index is being changed. The number is
+/// arbitrary, but every release must use the same one.
+const INDEX_LOCK: i64 = 0x5345_4152_4348;
 
-/// The partitions that have no finished index.
+/// SQL that lists the partitions which have no valid search index.
 pub(super) const UNINDEXED: &str = "
     SELECT relid::text AS name FROM pg_partition_tree('links') WHERE isleaf AND NOT EXISTS
         (SELECT FROM pg_index WHERE indisvalid AND indexrelid = to_regclass(relid || '_search'))";
 
+/// A connection that holds the exclusive right to build or remove the search index.
 #[derive(Debug)]
 pub struct SearchIndex(Client);
 
 impl SearchIndex {
-    /// Fails while another is open. The connection has no deadline, since a build can take hours.
+    /// Connects and takes the lock, or fails if another `SearchIndex` is open. The connection has
+    /// no statement timeout, since a build can take hours.
     pub async fn open(url: &PostgresUrl) -> Result<Self> {
         let (client, _task) = connect::connect(&url.writable()).await?;
-        if !client.query_one("SELECT pg_try_advisory_lock($1)", &[&LOCK]).await?.get::<_, bool>(0) {
+        if !client
+            .query_one("SELECT pg_try_advisory_lock($1)", &[&INDEX_LOCK])
+            .await?
+            .get::<_, bool>(0)
+        {
             return Err(StoreError::Unavailable("another run is at work on the index".to_owned()));
         }
         let setup = "SET statement_timeout = 0; SET client_min_messages = warning;
@@ -32,8 +41,8 @@ impl SearchIndex {
         Ok(Self(client))
     }
 
-    /// Builds the parts that are missing, and tells `progress` how many are left before each.
-    /// Returns how many it built.
+    /// Indexes each partition that lacks an index, and returns how many there were. Before each, it
+    /// calls `progress` with the number that are left.
     pub async fn build(&self, progress: impl Fn(usize)) -> Result<usize> {
         let partitions = self.names(UNINDEXED).await?;
         self.0.batch_execute("CREATE EXTENSION IF NOT EXISTS pg_trgm").await?;
@@ -51,6 +60,7 @@ impl SearchIndex {
         Ok(partitions.len())
     }
 
+    /// Drops the index from every partition.
     pub async fn remove(&self) -> Result<()> {
         let all = "SELECT relid::text FROM pg_partition_tree('links') WHERE isleaf";
         for partition in self.names(all).await? {

@@ -1,4 +1,5 @@
-//! Which server answers a lookup: a replica that is recent enough, else the primary, else any.
+//! Chooses the PostgreSQL server that answers a redirect's lookup: a replica that is recent enough,
+//! else the primary. If the primary fails, the newest row on any replica is used.
 
 use std::time::Duration;
 
@@ -14,11 +15,12 @@ use super::plans::Plans;
 use super::pool::{Limits, Pool};
 use super::replicas::{Answer, Replicas};
 use crate::sql::Query;
-use crate::sql::targets::{CHECK, any_link_on, target};
+use crate::sql::targets::{READINESS_CHECK, any_link_on, target};
 use crate::{Found, Result, Source, StoreError, TargetStore};
 
-/// Small, so that a flood of unknown codes cannot take the primary away from creates.
-pub(super) const LIMITS: Limits = Limits {
+/// The limits of a pool for lookups. It is small, so that a flood of unknown codes cannot keep the
+/// primary from serving creates.
+pub(super) const LOOKUP_LIMITS: Limits = Limits {
     connections: 8,
     queue: 1_024,
     wait: Duration::from_millis(500),
@@ -26,6 +28,7 @@ pub(super) const LIMITS: Limits = Limits {
     plans: Plans::OnceForAllValues,
 };
 
+/// The [`TargetStore`] for PostgreSQL.
 #[derive(Debug)]
 pub(crate) struct Targets {
     primary: Lookups<Target>,
@@ -37,36 +40,36 @@ impl Targets {
         primary: &PostgresUrl,
         replicas: &[PostgresUrl],
         max_lag: Duration,
-        history: watch::Receiver<Option<HistoryId>>,
+        incarnation: watch::Receiver<Option<HistoryId>>,
         registry: &Registry,
     ) -> Result<Self> {
         Ok(Self {
             primary: Lookups::new(
-                Pool::open("lookup", primary.writable(), LIMITS, registry)?,
+                Pool::open("lookup", primary.writable(), LOOKUP_LIMITS, registry)?,
                 "link.*",
                 target,
             ),
-            replicas: Replicas::open(primary, replicas, max_lag, history, registry)?,
+            replicas: Replicas::open(primary, replicas, max_lag, incarnation, registry)?,
         })
     }
 }
 
 #[async_trait]
 impl TargetStore for Targets {
-    async fn target(&self, key: &LinkKey, at_least: Version) -> Result<Option<Found>> {
+    async fn target(&self, key: &LinkKey, min_version: Version) -> Result<Option<Found>> {
         let found = |source| move |target| Found { target, source };
-        let mut replicas = self.replicas.in_turn();
-        let mut copies: Vec<Target> = Vec::new();
+        let mut replicas = self.replicas.round_robin();
+        let mut stale_rows: Vec<Target> = Vec::new();
         let mut last_answer = None;
         for replica in replicas.by_ref() {
-            match self.replicas.ask(replica, key, at_least).await {
+            match self.replicas.look_up(replica, key, min_version).await {
                 Answer::Recent(target) => return Ok(Some(found(Source::Replica)(target))),
-                Answer::Missing => {
-                    last_answer = Some(Answer::Missing);
+                Answer::NotFound => {
+                    last_answer = Some(Answer::NotFound);
                     break;
                 }
                 answer => {
-                    copies.extend(answer.copy());
+                    stale_rows.extend(answer.target());
                     last_answer = Some(answer);
                 }
             }
@@ -79,12 +82,13 @@ impl TargetStore for Targets {
             Ok(row) => return Ok(row.map(|row| from_primary(row, last_answer.is_some()))),
             Err(failure) => failure,
         };
-        // A commit waits for only one standby, so another may have what the first had not.
+        // Try the remaining replicas too: a commit waits for only one standby, so another may have
+        // a row that the first lacked.
         for replica in replicas {
-            copies.extend(self.replicas.ask(replica, key, at_least).await.copy());
+            stale_rows.extend(self.replicas.look_up(replica, key, min_version).await.target());
         }
-        let newest = copies.into_iter().max_by_key(|copy| copy.version);
-        let newest = newest.filter(|copy| copy.version >= at_least);
+        let newest = stale_rows.into_iter().max_by_key(|row| row.version);
+        let newest = newest.filter(|row| row.version >= min_version);
         newest.map(found(Source::LaggingReplica)).map(Some).ok_or(failure)
     }
 
@@ -97,12 +101,14 @@ impl TargetStore for Targets {
     }
 
     async fn check(&self) -> Result<()> {
-        // Naming `history` keeps the node waiting until the schema is this release's.
-        let query = Query::new(format!("{CHECK} AND EXISTS (SELECT FROM history)"));
-        let replicas = self.replicas.in_turn().map(|replica| &replica.lookups.pool);
+        // Referring to the `history` table makes the check fail until this release's migrations
+        // have run.
+        let query = Query::new(format!("{READINESS_CHECK} AND EXISTS (SELECT FROM history)"));
+        let replicas = self.replicas.round_robin().map(|replica| &replica.lookups.pool);
         let pools = [&self.primary.pool].into_iter().chain(replicas).collect::<Vec<_>>();
         let mut outcomes = join_all(pools.iter().map(|pool| pool.fetch(&query, |_| Ok(())))).await;
-        // A wrong setting counts for most, then a success, then the primary's failure.
+        // Report a misconfiguration on any server first, else any success, else the primary's
+        // failure.
         outcomes.sort_by_key(|outcome| match outcome {
             Err(StoreError::Misconfigured(_) | StoreError::Forbidden(_)) => 0,
             Ok(_) => 1,
@@ -112,8 +118,10 @@ impl TargetStore for Targets {
     }
 }
 
+/// Wraps a row from the primary, and marks it if a failover could still undo it.
 fn from_primary(target: Target, has_replicas: bool) -> Found {
-    // Nobody is told a generated code until its create is safe.
+    // A generated code that was never edited is safe: nobody learns the code until its create is
+    // durable.
     let may_be_undone = has_replicas && (target.is_alias || target.version > Version::default());
     Found { target, source: if may_be_undone { Source::PrimaryAlone } else { Source::Primary } }
 }

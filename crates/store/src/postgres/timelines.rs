@@ -1,5 +1,5 @@
-//! Tells the primary from an old one that was restarted beside it. Each promotion begins a new
-//! timeline, so the right primary is the one whose timeline is the latest.
+//! Tells the current primary from an old one that was restarted beside it. PostgreSQL starts a new
+//! timeline at each promotion, so the right primary is the one on the latest timeline.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -13,44 +13,52 @@ use tokio_postgres::Client;
 use super::PostgresUrl;
 use super::connect::connect_to;
 
-const INTERVAL: Duration = Duration::from_secs(1);
-const DEADLINE: Duration = Duration::from_secs(1);
+const PROBE_INTERVAL: Duration = Duration::from_secs(1);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// The timeline is null on a server that takes no writes. The name of a WAL file starts with its timeline, in hexadecimal.
-const TIMELINE: &str = "SELECT CASE WHEN current_setting('transaction_read_only') = 'off'
+/// SQL for a server's timeline and system identifier. The timeline is null on a server that takes
+/// no writes. It is read from the name of the current WAL file, which starts with it in
+/// hexadecimal.
+const TIMELINE_QUERY: &str = "SELECT CASE WHEN current_setting('transaction_read_only') = 'off'
                                     THEN left(pg_walfile_name(pg_current_wal_lsn()), 8) END,
                               (pg_control_system()).system_identifier";
 
-/// What one process has seen of the hosts of one URL. All of its pools share it.
+/// The timelines that this process has seen on the hosts of one URL. All pools for that URL share
+/// it. A host is identified by its index in the URL.
 #[derive(Debug, Default)]
 pub(super) struct Timelines(Mutex<Seen>);
 
 #[derive(Debug, Default)]
 struct Seen {
-    /// The timeline of each host that was a primary when it last answered. One that goes down stays
-    /// here, so that an older primary does not win by default.
+    /// The timeline of each host that was a primary when it last answered. A host that goes down
+    /// keeps its entry, so that an older primary does not win by default.
     primaries: HashMap<usize, Timeline>,
     promoted_at: Option<Instant>,
 }
 
 #[derive(Debug)]
 struct Timeline {
+    /// Eight hexadecimal digits, so comparing them as text gives the numeric order.
     number: String,
-    /// Drawn by `initdb`, and shared by a primary and its standbys.
+    /// The system identifier, which `initdb` generates and a primary shares with its standbys.
     system: i64,
 }
 
 impl Timeline {
-    /// A server that was made afresh, as for a restore, starts again at the first timeline and is no old primary.
+    /// Whether `other` is a later timeline of the same system. Different systems are not compared:
+    /// a server that was created afresh, as for a restore, starts again at the first timeline, but
+    /// is not an old primary.
     fn precedes(&self, other: &Self) -> bool {
         self.system == other.system && self.number < other.number
     }
 }
 
 impl Timelines {
-    /// Records a host's timeline, and says whether it is a primary. A server that will not tell counts as none.
-    pub async fn ask(&self, host: usize, client: &Client) -> bool {
-        let Ok(Ok(row)) = timeout(DEADLINE, client.query_typed_one(TIMELINE, &[])).await else {
+    /// Queries and records a host's timeline, and returns whether the host is a primary. Returns
+    /// `false` if the query fails.
+    pub async fn probe(&self, host: usize, client: &Client) -> bool {
+        let Ok(Ok(row)) = timeout(PROBE_TIMEOUT, client.query_typed_one(TIMELINE_QUERY, &[])).await
+        else {
             return false;
         };
         let mut seen = self.0.lock();
@@ -68,10 +76,12 @@ impl Timelines {
         true
     }
 
+    /// Whether no host is known to be a primary.
     pub fn is_empty(&self) -> bool {
         self.0.lock().primaries.is_empty()
     }
 
+    /// Whether another host has been seen as a primary on a later timeline.
     pub fn is_superseded(&self, host: usize) -> bool {
         let primaries = &self.0.lock().primaries;
         primaries.get(&host).is_some_and(|own| primaries.values().any(|other| own.precedes(other)))
@@ -83,8 +93,9 @@ impl Timelines {
     }
 }
 
-/// Asks each host every second, for ever. Without this, a node would stay with an old primary for as
-/// long as its connections to it lasted.
+/// Probes every host each second, for ever, and reports the number of primaries. Without this, a
+/// node would keep using an old primary for as long as its connections lasted. Returns at once if
+/// the URL has only one host.
 pub(super) async fn watch(url: PostgresUrl, primaries: IntGauge) {
     primaries.set(1);
     if url.hosts.len() == 1 {
@@ -98,7 +109,7 @@ pub(super) async fn watch(url: PostgresUrl, primaries: IntGauge) {
                 *client = connect_to(&url.hosts[host], url).await.ok().map(|(client, _)| client);
             }
             let Some(client) = client else { return false };
-            url.timelines.ask(host, client).await
+            url.timelines.probe(host, client).await
         });
         let count = join_all(answers).await.into_iter().map(i64::from).sum();
         if count > 1 && primaries.get() <= 1 {
@@ -108,6 +119,6 @@ pub(super) async fn watch(url: PostgresUrl, primaries: IntGauge) {
             );
         }
         primaries.set(count);
-        sleep(INTERVAL).await;
+        sleep(PROBE_INTERVAL).await;
     }
 }

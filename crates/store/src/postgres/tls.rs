@@ -1,4 +1,5 @@
-//! libpq's three degrees of checking a server's certificate.
+//! TLS for PostgreSQL connections, with the three levels of certificate verification that libpq
+//! offers.
 
 use std::sync::Arc;
 
@@ -15,13 +16,20 @@ use webpki::RawPublicKeyEntity;
 use x509_cert::Certificate;
 use x509_cert::der::{Decode, Encode};
 
+/// How much of the server's certificate is verified.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Verification {
+    /// Any certificate is accepted.
     None,
+    /// The certificate must come from a trusted issuer, as with `sslmode=verify-ca`.
     Issuer,
+    /// The certificate must come from a trusted issuer and name the host, as with
+    /// `sslmode=verify-full`.
     IssuerAndName,
 }
 
+/// Builds the TLS configuration. `root_certificates` is the value of `sslrootcert`: the path of a
+/// PEM file, or `system`, which is the default.
 pub(super) fn client_config(
     verification: Verification,
     root_certificates: Option<&str>,
@@ -32,7 +40,7 @@ pub(super) fn client_config(
     let builder = ClientConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()
         .map_err(|error| error.to_string())?;
-    let any_name = |issuers| Arc::new(AnyName { issuers, algorithms });
+    let any_name = |issuers| Arc::new(AnyNameVerifier { issuers, algorithms });
     let builder = match verification {
         Verification::IssuerAndName => {
             builder.with_root_certificates(read_roots(root_certificates)?)
@@ -49,8 +57,8 @@ pub(super) fn client_config(
     Ok(config)
 }
 
-/// Reads the key from a certificate of any version. rustls reads only version 3, and the commands in
-/// PostgreSQL's manual make version 1.
+/// Reads the public key from an X.509 certificate of any version. rustls parses only version 3, but
+/// the commands in PostgreSQL's manual produce version 1.
 fn public_key(
     certificate: &CertificateDer<'_>,
 ) -> Result<SubjectPublicKeyInfoDer<'static>, rustls::Error> {
@@ -76,14 +84,14 @@ fn read_roots(path: Option<&str>) -> Result<RootCertStore, String> {
     Ok(roots)
 }
 
-/// Accepts a certificate for any host name, and from any issuer unless some are given.
+/// A verifier that ignores the host name. It checks the issuer only if `issuers` is set.
 #[derive(Debug)]
-struct AnyName {
+struct AnyNameVerifier {
     issuers: Option<RootCertStore>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for AnyName {
+impl ServerCertVerifier for AnyNameVerifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,

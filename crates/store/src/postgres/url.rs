@@ -1,5 +1,8 @@
-//! Database URLs as libpq reads them. The driver knows neither `verify-full` nor `sslrootcert`,
-//! and tries several hosts only in turn, so those parts are taken out before it sees the rest.
+//! Parses PostgreSQL URLs as libpq does.
+//!
+//! `tokio_postgres` supports neither `sslmode=verify-full` nor `sslrootcert`, and tries several
+//! hosts only one after another. So the TLS parameters and the list of hosts are handled here, and
+//! the driver parses the rest.
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -12,17 +15,20 @@ use super::timelines::Timelines;
 use super::tls::{self, Verification};
 use crate::error::with_causes;
 
+/// A parsed `postgres://` URL, which may name several hosts.
 #[derive(Debug, Clone)]
 pub struct PostgresUrl {
-    /// One for each host.
+    /// The driver's configuration for each host.
     pub(super) hosts: Vec<Config>,
     pub(super) tls: Arc<rustls::ClientConfig>,
+    /// Whether only a host that accepts writes may be used.
     pub(super) needs_primary: bool,
+    /// What is known of the hosts' timelines. All clones of the URL share it.
     pub(super) timelines: Arc<Timelines>,
 }
 
 impl PostgresUrl {
-    /// The same hosts, of which only one that takes writes will do.
+    /// A copy of this URL that connects only to a host that accepts writes.
     pub(crate) fn writable(&self) -> Self {
         let mut url = Self { needs_primary: true, ..self.clone() };
         for host in &mut url.hosts {
@@ -42,7 +48,8 @@ impl FromStr for PostgresUrl {
         let (credentials, address) = address.split_at(address.rfind('@').map_or(0, |at| at + 1));
         let (hosts, database) = address.split_once('/').unwrap_or((address, ""));
 
-        // A firewall may silently drop a connection that is idle for a few minutes.
+        // Send keepalives, because a firewall may silently drop a connection that is idle for a few
+        // minutes.
         let mut others = vec!["keepalives_idle=60"];
         let (mut mode, mut root_certificates) = (None, None);
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
@@ -54,7 +61,7 @@ impl FromStr for PostgresUrl {
                 _ => others.push(pair),
             }
         }
-        let (ssl_mode, verification) = read_mode(mode, root_certificates.as_deref())?;
+        let (ssl_mode, verification) = parse_ssl_mode(mode, root_certificates.as_deref())?;
         let others = others.join("&");
 
         let host = |host| {
@@ -75,12 +82,14 @@ impl FromStr for PostgresUrl {
     }
 }
 
-fn read_mode(
+/// Turns `sslmode` and `sslrootcert` into the driver's mode and the level of verification.
+fn parse_ssl_mode(
     mode: Option<&str>,
     roots: Option<&str>,
 ) -> Result<(config::SslMode, Verification), &'static str> {
     use config::SslMode::{Disable, Prefer, Require};
-    // Anyone can get a certificate from one of the system's issuers, so only its name proves anything.
+    // Anyone can get a certificate from one of the system's issuers, so with those the host name
+    // must be verified too.
     let mode = match (mode, roots) {
         (None | Some("verify-full"), Some("system")) => "verify-full",
         (Some(_), Some("system")) => return Err("sslrootcert=system needs sslmode=verify-full"),
@@ -130,12 +139,11 @@ mod tests {
     }
 
     #[test]
-    fn a_refusal_names_its_cause() {
-        let refusal =
-            |query| format!("postgres://db/x?{query}").parse::<PostgresUrl>().unwrap_err();
-        assert!(refusal("sslmode=verify").contains("sslmode must be"));
-        assert!(refusal("sslmode=verify-full&sslrootcert=/no/ca.pem").contains("/no/ca.pem"));
-        assert!(refusal("colour=red").contains("colour"));
+    fn an_error_names_its_cause() {
+        let error = |query| format!("postgres://db/x?{query}").parse::<PostgresUrl>().unwrap_err();
+        assert!(error("sslmode=verify").contains("sslmode must be"));
+        assert!(error("sslmode=verify-full&sslrootcert=/no/ca.pem").contains("/no/ca.pem"));
+        assert!(error("colour=red").contains("colour"));
     }
 
     proptest! {

@@ -1,4 +1,4 @@
-//! Statements that take many rows at once.
+//! Builds statements that take many rows at once.
 
 use super::Query;
 use super::values::Param;
@@ -9,35 +9,38 @@ pub(crate) const ROWS_IN_ONE_STATEMENT: usize = 16;
 /// The values of one row, in the order of its table's columns.
 pub(crate) type Cells<const N: usize> = [Box<dyn Param>; N];
 
-/// Where rows go. [`Engine::inserts`](super::Engine::inserts) makes the statements.
+/// A table and the `N` columns that a bulk insert fills.
+/// [`Engine::inserts`](super::Engine::inserts) builds the statements.
 #[derive(Debug)]
 pub(crate) struct Table<const N: usize> {
     pub name: &'static str,
-    /// Each with its type in PostgreSQL.
+    /// The name of each column, and its type in PostgreSQL.
     pub columns: [(&'static str, &'static str); N],
 }
 
 impl<const N: usize> Table<N> {
-    /// What follows `INSERT`, up to the rows.
+    /// The `INTO table (columns)` part of an `INSERT`.
     pub fn target(&self) -> String {
         format!("INTO {} ({})", self.name, self.columns.map(|(name, _)| name).join(", "))
     }
 }
 
-/// Statements with the rows written out as placeholders, between `start` and `end`.
+/// Builds statements of the form `{prefix} VALUES (...), (...) {suffix}`, with a placeholder for
+/// each value.
 pub(crate) fn with_values<const N: usize>(
-    start: &str,
+    prefix: &str,
     rows: Vec<Cells<N>>,
-    end: &str,
+    suffix: &str,
 ) -> Vec<Query> {
     let bind = |query: &mut Query, cells: Cells<N>| format!("({})", query.bind_all(cells));
-    in_bulk(rows, bind, |rows| format!("{start} VALUES {rows} {end}"))
+    in_bulk(rows, bind, |rows| format!("{prefix} VALUES {rows} {suffix}"))
 }
 
-/// Makes statements that take all the rows between them. `bind` gives the SQL for one row, and
-/// `statement` gets that of several with commas between.
+/// Splits the rows over as many statements as they need. `bind` binds one row and returns its SQL.
+/// `statement` receives the SQL of several rows, joined by commas, and returns the whole statement.
 ///
-/// Each number of rows is a statement of its own to prepare and keep, so few are used.
+/// Each distinct number of rows makes another statement to prepare and cache, so only a few sizes
+/// are used.
 pub(super) fn in_bulk<R>(
     rows: impl IntoIterator<Item = R, IntoIter: ExactSizeIterator>,
     bind: impl Fn(&mut Query, R) -> String,

@@ -1,8 +1,9 @@
-//! Finding part of a code, destination or title.
+//! Searches for a substring of a link's code, destination or title.
 //!
-//! A common term is found soonest by reading the links in order, and a rare one through the trigram
-//! index. The planner cannot tell the two apart. So the links are read a stretch at a time, for as
-//! long as the page is filling fast enough, and only then is it asked to look everywhere.
+//! A common term is found fastest by scanning the links in order, and a rare one through the
+//! trigram index, but the planner cannot tell the two apart. So a search first scans a *chunk* of a
+//! fixed number of links at a time, for as long as the page fills fast enough. Only then does it
+//! query all the remaining links, which lets the database use the index.
 
 use std::time::{Duration, Instant};
 
@@ -13,80 +14,90 @@ use super::trigrams::{self, Sample};
 use super::{Age, Engine, Query, list};
 use crate::{Cursor, LinkFilter, PageRequest, Result};
 
-const LINKS_IN_A_STRETCH: i64 = 10_000;
-/// Reading these takes about as long as the index does for a term that they just fail to yield.
-const STRETCHES: usize = 8;
-/// The rest of the filter can make a stretch slow, and each statement has a deadline of its own.
-const TIME_FOR_STRETCHES: Duration = Duration::from_millis(500);
+const LINKS_PER_CHUNK: i64 = 10_000;
+/// The most chunks that are scanned. Scanning this many takes about as long as the index takes for
+/// a term that is just too rare to fill a page from them.
+const MAX_CHUNKS: usize = 8;
+/// No further chunk is started after this time. The other filters can make a chunk slow, and a
+/// statement's deadline limits only that one chunk.
+const MAX_CHUNK_SCAN_TIME: Duration = Duration::from_millis(500);
 
-/// `lower` is only asked to fold ASCII: see `Link::search_text`. A term has no control character,
-/// so no match can span a separator.
-pub(super) const TEXT: &str =
+/// SQL for the text of link `l` that a search looks in. `lower` only has to handle ASCII: see
+/// `Link::search_text`. A term has no control characters, so no match can span the newlines between
+/// the parts.
+pub(super) const SEARCHED_TEXT: &str =
     "(lower(l.shorten_url || '\n' || l.url) || '\n' || coalesce(l.search_text, ''))";
 
-/// The second condition follows from the first. It is the one that the index serves.
+/// Restricts a query to the links that contain the term. It adds two conditions: the exact one, and
+/// a looser one that the trigram index can serve.
 pub(super) fn add_conditions(query: &mut Query, term: &SearchTerm, sample: &Sample) {
-    in_any_spelling(query, TEXT, term, whole_pattern);
-    in_any_spelling(query, &trigrams::indexed_text(), term, |term| {
-        pattern(sample.worth_looking_up(term))
+    add_like_condition(query, SEARCHED_TEXT, term, whole_pattern);
+    add_like_condition(query, &trigrams::indexed_text(), term, |term| {
+        pattern(sample.selective_characters(term))
     });
 }
 
+/// A search for a term among the links that match a filter.
 #[derive(Debug)]
 pub(super) struct Search<'a> {
     pub term: &'a SearchTerm,
-    /// All of the filter but the term.
+    /// The other conditions of the filter, without the term.
     pub others: LinkFilter,
     pub order: Age,
 }
 
 impl Search<'_> {
+    /// Finds the rows of one page, and one more if there is a next page.
     pub async fn page(
         &self,
         engine: &impl Engine,
         page: PageRequest,
     ) -> Result<Vec<(Cursor, Link)>> {
         let (mut found, mut rest, start) = (Vec::new(), page, Instant::now());
-        for stretches in 1..=STRETCHES {
-            let more = list::read(engine, self.in_one_stretch(rest), list::row).await?;
+        for chunks in 1..=MAX_CHUNKS {
+            let more = list::read(engine, self.chunk_query(rest), list::row).await?;
             let Some(&(last, _)) = more.last() else { break };
             found.extend(more);
             let taken = found.len().try_into().unwrap_or(u16::MAX);
             // One row beyond the limit says that there is a next page.
             let Some(limit) = page.limit.checked_sub(taken) else { return Ok(found) };
-            // A stretch does not say where it ended, so the next starts at its last match.
+            // A chunk's query returns only the matches, not where the chunk ended, so the next
+            // chunk starts after the last match.
             rest = PageRequest { after: Some(last), limit };
-            let is_behind = found.len() * STRETCHES < usize::from(page.limit) * stretches;
-            if is_behind || start.elapsed() > TIME_FOR_STRETCHES {
+            let is_filling_slowly = found.len() * MAX_CHUNKS < usize::from(page.limit) * chunks;
+            if is_filling_slowly || start.elapsed() > MAX_CHUNK_SCAN_TIME {
                 break;
             }
         }
-        let everywhere = self.everywhere(&Sample::draw(engine).await?, rest);
-        found.extend(list::read(engine, everywhere, list::row).await?);
+        let full_query = self.full_query(&Sample::load(engine).await?, rest);
+        found.extend(list::read(engine, full_query, list::row).await?);
         Ok(found)
     }
 
-    fn in_one_stretch(&self, page: PageRequest) -> Query {
+    /// The query for matches in the chunk that starts at the page's cursor.
+    fn chunk_query(&self, page: PageRequest) -> Query {
         let leading = list::leading_table(&self.others);
         let columns = format!("l.*, {leading}.created_at AS place, {leading}.id AS tiebreak");
         let links = list::select(&columns, &self.others);
-        let stretch = links.by_age(leading, self.order, page.after, LINKS_IN_A_STRETCH);
+        let chunk = links.by_age(leading, self.order, page.after, LINKS_PER_CHUNK);
 
-        let sql = format!("SELECT {COLUMNS} FROM ({}) l WHERE true", stretch.sql);
-        let mut query = Query { sql, ..stretch };
-        in_any_spelling(&mut query, TEXT, self.term, whole_pattern);
+        let sql = format!("SELECT {COLUMNS} FROM ({}) l WHERE true", chunk.sql);
+        let mut query = Query { sql, ..chunk };
+        add_like_condition(&mut query, SEARCHED_TEXT, self.term, whole_pattern);
         let order = format!("place {0}, tiebreak {0}", self.order.direction());
         query.limited(&order, i64::from(page.limit) + 1)
     }
 
-    fn everywhere(&self, sample: &Sample, page: PageRequest) -> Query {
+    /// The query for matches among all links after the page's cursor.
+    fn full_query(&self, sample: &Sample, page: PageRequest) -> Query {
         let mut query = list::select(COLUMNS, &self.others);
         add_conditions(&mut query, self.term, sample);
         query.paged(list::leading_table(&self.others), self.order, page)
     }
 }
 
-fn in_any_spelling(
+/// Adds the condition that `text` matches the term, either as typed or with its host in Punycode.
+fn add_like_condition(
     query: &mut Query,
     text: &str,
     term: &SearchTerm,
@@ -102,7 +113,8 @@ fn whole_pattern(term: &SearchTerm) -> String {
     pattern(term.as_str().chars().map(Some))
 }
 
-/// `None` stands for any one character.
+/// Builds a `LIKE` pattern that matches these characters anywhere in a text. `None` stands for any
+/// one character.
 fn pattern(characters: impl IntoIterator<Item = Option<char>>) -> String {
     let mut pattern = String::from('%');
     for character in characters {

@@ -1,3 +1,5 @@
+//! The statements with which the redirect tier looks links up, on either database.
+
 use std::time::Duration;
 
 use grouping::Limits;
@@ -8,22 +10,27 @@ use super::values::Row;
 use super::{Query, options};
 use crate::Result;
 
-/// The one statement that a redirect needs.
+/// Selects a link by its code (`$1`) and domain (`$2`). It is the only statement that a plain
+/// redirect needs.
 pub(crate) const LOOKUP: &str = "SELECT id, user_id, url, options, status, is_alias, updated_at
      FROM links WHERE shorten_url = $1 AND domain = $2";
 
-pub(crate) const GROUPS: Limits = Limits { largest: 64, patience: Duration::from_millis(2) };
+/// How concurrent lookups are grouped into one trip to the database.
+pub(crate) const LOOKUP_GROUP_LIMITS: Limits =
+    Limits { largest: 64, patience: Duration::from_millis(2) };
 
-/// Fails where a lookup would.
-pub(crate) const CHECK: &str = "SELECT url FROM links WHERE false";
+/// A query that returns no rows, but fails wherever a lookup would.
+pub(crate) const READINESS_CHECK: &str = "SELECT url FROM links WHERE false";
 
-/// The order keeps the planner to the index of domains.
+/// The query for any one link on a named domain that is not deleted. Its `ORDER BY` makes the
+/// planner use the index of domains.
 pub(crate) fn any_link_on(domain: &Domain) -> Query {
     let sql =
         format!("SELECT id FROM links WHERE domain = $1 AND domain <> '' AND status <> {DELETED}");
     Query::new(sql).with(domain.as_str().to_owned()).limited("domain, created_at", 1)
 }
 
+/// Decodes a row that has the columns of [`LOOKUP`].
 pub(crate) fn target(row: &Row<'_>) -> Result<Target> {
     let state = match row.get("status")? {
         DELETED => TargetState::Gone(Gone::Deleted),

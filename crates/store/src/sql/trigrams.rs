@@ -1,36 +1,41 @@
-//! What the index for searches holds, and which parts of a term to ask it for.
+//! What the trigram index holds, and which parts of a search term to look up in it.
 //!
-//! It reads the whole list of links of each trigram that it is asked for. For one of `www.` or `.com`
-//! that is most of the table, and rules out little.
+//! A trigram is three consecutive characters. For each one that it is asked for, the index reads
+//! the whole list of links that contain it. For a trigram of `www.` or `.com` that is most of the
+//! table, and rules out little. So a sample of the links is used to find the common trigrams, and
+//! those are left out.
 
 use std::collections::HashMap;
 
 use shortener_core::SearchTerm;
 
-use super::search::TEXT;
+use super::search::SEARCHED_TEXT;
 use super::{Engine, Query};
 use crate::Result;
 
-/// Trigrams stop at punctuation, which would make `book.github` match every book on GitHub. So the
-/// index has rare letters in its place.
-const STAND_INS: [(char, char); 3] = [('.', 'q'), ('/', 'z'), ('-', 'x')];
+/// Punctuation marks, and the rare letters that replace them in the index. PostgreSQL's trigrams
+/// stop at punctuation, which would make `book.github` match every book on GitHub.
+const SUBSTITUTIONS: [(char, char); 3] = [('.', 'q'), ('/', 'z'), ('-', 'x')];
 
 const SAMPLED_LINKS: usize = 300;
 const SAMPLED_CHARACTERS: usize = 200;
 
-/// Operators have built indexes on exactly this.
+/// The SQL expression that the trigram index covers. It must not change, because operators have
+/// built indexes on exactly this expression.
 pub(crate) fn indexed_text() -> String {
     let replace = |text, (mark, letter)| format!("replace({text}, '{mark}', '{letter}')");
-    STAND_INS.into_iter().fold(TEXT.to_owned(), replace)
+    SUBSTITUTIONS.into_iter().fold(SEARCHED_TEXT.to_owned(), replace)
 }
 
-/// The indexed text of a few links. However untypical they are, a search finds the same.
+/// The indexed text of a few links, from which to estimate how common a trigram is. An untypical
+/// sample can slow a search, but never changes its results.
 #[derive(Debug, Default)]
 pub(super) struct Sample(Vec<Vec<char>>);
 
 impl Sample {
-    /// The order of a hash is as good as chance, and these rows stay in the server's memory.
-    pub async fn draw(engine: &impl Engine) -> Result<Self> {
+    /// Reads the links with the lowest `url_hash`. That is as good as a random sample, and these
+    /// rows stay in the server's cache.
+    pub async fn load(engine: &impl Engine) -> Result<Self> {
         let text = format!("substr({}, 1, {SAMPLED_CHARACTERS})", indexed_text());
         let sql =
             format!("SELECT {text} AS text FROM links l ORDER BY l.url_hash LIMIT {SAMPLED_LINKS}");
@@ -38,10 +43,11 @@ impl Sample {
         Ok(Self(texts.iter().map(|text| text.chars().collect()).collect()))
     }
 
-    /// The term as the index spells it, with `None` for each character that only its commonest
-    /// trigrams have. The lists of the others add up to a quarter of the table at most.
-    pub fn worth_looking_up(&self, term: &SearchTerm) -> Vec<Option<char>> {
-        let spelling: Vec<_> = term.as_str().chars().map(stand_in).collect();
+    /// The term as the index spells it, with `None` for each character that belongs only to common
+    /// trigrams. Trigrams are kept, rarest first, while their lists of links add up to no more than
+    /// a quarter of the table.
+    pub fn selective_characters(&self, term: &SearchTerm) -> Vec<Option<char>> {
+        let spelling: Vec<_> = term.as_str().chars().map(substitute).collect();
         let rarest_first = self.occurrences(&spelling);
         // With no rare trigram, it takes all of them together to rule links out.
         if !matches!(rarest_first.first(), Some((0, _))) {
@@ -57,7 +63,8 @@ impl Sample {
         kept
     }
 
-    /// How often the sample has each trigram, and where that starts. The rarest come first.
+    /// For each trigram of `spelling`, how often it occurs in the sample and the index at which it
+    /// starts. The rarest come first.
     fn occurrences(&self, spelling: &[char]) -> Vec<(usize, usize)> {
         let mut counts: HashMap<_, _> = spelling.windows(3).map(|trigram| (trigram, 0)).collect();
         for trigram in self.0.iter().flat_map(|text| text.windows(3)) {
@@ -69,8 +76,11 @@ impl Sample {
     }
 }
 
-fn stand_in(character: char) -> char {
-    STAND_INS.iter().find(|(mark, _)| *mark == character).map_or(character, |&(_, letter)| letter)
+fn substitute(character: char) -> char {
+    SUBSTITUTIONS
+        .iter()
+        .find(|(mark, _)| *mark == character)
+        .map_or(character, |&(_, letter)| letter)
 }
 
 #[cfg(test)]
@@ -78,21 +88,21 @@ mod tests {
     use super::*;
 
     fn looked_up(term: &str, sample: &[&str]) -> String {
-        let sample = sample.iter().map(|text| text.chars().map(stand_in).collect());
+        let sample = sample.iter().map(|text| text.chars().map(substitute).collect());
         let term = SearchTerm::unless_blank(term).unwrap().unwrap();
-        let kept = Sample(sample.collect()).worth_looking_up(&term);
+        let kept = Sample(sample.collect()).selective_characters(&term);
         kept.into_iter().map(|character| character.unwrap_or('_')).collect()
     }
 
     const SAMPLE: [&str; 4] = ["www.a.com/blog", "www.b.com/", "www.c.com/", "www.d.com/"];
 
     #[test]
-    fn what_most_links_have_is_left_out() {
+    fn trigrams_that_most_links_have_are_left_out() {
         assert_eq!(looked_up("www.köln.com/menu", &SAMPLE), "__wqkölnqc_mzmenu");
     }
 
     #[test]
-    fn what_some_links_have_is_kept_until_the_lists_grow_long() {
+    fn less_common_trigrams_are_kept_up_to_a_quarter_of_the_sample() {
         assert_eq!(looked_up("my/blog", &SAMPLE), "myzbl__");
     }
 

@@ -1,4 +1,4 @@
-//! Values and rows that both drivers understand.
+//! Parameter and row types that work with both the PostgreSQL and the SQLite driver.
 
 use std::error::Error;
 use std::fmt::Debug;
@@ -10,12 +10,15 @@ use tokio_postgres::types as pg;
 
 use crate::{Result, StoreError};
 
+/// The result type of the PostgreSQL driver's conversion traits.
 pub(crate) type PgResult<T> = Result<T, Box<dyn Error + Sync + Send>>;
 
+/// A value that can be bound to a statement on either database.
 pub(crate) trait Param: pg::ToSql + lite::ToSql + Debug + Send + Sync + 'static {}
 
 impl<T: pg::ToSql + lite::ToSql + Debug + Send + Sync + 'static> Param for T {}
 
+/// A result row from either database, whose columns are read by name.
 pub(crate) enum Row<'a> {
     Postgres(&'a tokio_postgres::Row),
     Sqlite(&'a rusqlite::Row<'a>),
@@ -38,11 +41,12 @@ impl Row<'_> {
     }
 }
 
-/// `TIMESTAMPTZ` in PostgreSQL, microseconds since 1970 in SQLite.
+/// A timestamp column or parameter: `TIMESTAMPTZ` in PostgreSQL, and microseconds since the Unix
+/// epoch in SQLite.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Time(pub Timestamp);
 
-/// `TEXT[]` in PostgreSQL, a JSON array in SQLite.
+/// A list of strings as a column or parameter: `TEXT[]` in PostgreSQL, and a JSON array in SQLite.
 #[derive(Debug)]
 pub(crate) struct List(pub Vec<String>);
 
@@ -64,7 +68,7 @@ impl pg::ToSql for Time {
     pg::to_sql_checked!();
 }
 
-/// Where `TEXT` is wanted, it goes as JSON.
+/// Binds the list as an array, or as JSON where the statement expects `TEXT`.
 impl pg::ToSql for List {
     fn to_sql(&self, kind: &pg::Type, out: &mut BytesMut) -> PgResult<pg::IsNull> {
         match *kind {
@@ -80,8 +84,8 @@ impl pg::ToSql for List {
     pg::to_sql_checked!();
 }
 
-/// PostgreSQL has a type for each of the two, so they are read as what they wrap.
-macro_rules! read_as {
+/// Implements PostgreSQL's `FromSql` for a wrapper by delegating to the type that it wraps.
+macro_rules! delegate_from_sql {
     ($wrapper:ident($inner:ty)) => {
         impl pg::FromSql<'_> for $wrapper {
             fn from_sql(kind: &pg::Type, raw: &[u8]) -> PgResult<Self> {
@@ -95,8 +99,8 @@ macro_rules! read_as {
     };
 }
 
-read_as!(Time(Timestamp));
-read_as!(List(Vec<String>));
+delegate_from_sql!(Time(Timestamp));
+delegate_from_sql!(List(Vec<String>));
 
 impl lite::ToSql for Time {
     fn to_sql(&self) -> rusqlite::Result<lite::ToSqlOutput<'_>> {

@@ -1,3 +1,5 @@
+//! The statements that count visits to links with `max_visits`.
+
 use std::fmt::Debug;
 use std::num::NonZeroU32;
 
@@ -7,17 +9,19 @@ use shortener_core::LinkId;
 use super::{Decode, Query};
 use crate::{Result, VisitCounter};
 
-/// A way to the primary that is not the write tier's.
+/// The redirect tier's own connection to the primary, on which it counts visits. Every
+/// implementation is a [`VisitCounter`].
 #[async_trait]
-pub(crate) trait Primary: Debug + Send + Sync {
-    async fn commit<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;
+pub(crate) trait VisitConnection: Debug + Send + Sync {
+    /// Runs one statement, and returns its rows once it is committed.
+    async fn execute<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;
 }
 
 #[async_trait]
-impl<P: Primary> VisitCounter for P {
+impl<C: VisitConnection> VisitCounter for C {
     async fn visits(&self, link: LinkId) -> Result<u32> {
         let query = Query::new("SELECT visits FROM visit_counts WHERE link_id = $1").with(link.0);
-        Ok(self.commit(query, |row| row.get("visits")).await?.pop().map_or(0, i32::cast_unsigned))
+        Ok(self.execute(query, |row| row.get("visits")).await?.pop().map_or(0, i32::cast_unsigned))
     }
 
     async fn add_visit(&self, link: LinkId, limit: NonZeroU32) -> Result<bool> {
@@ -27,6 +31,6 @@ impl<P: Primary> VisitCounter for P {
              RETURNING visits",
         );
         let query = query.with(link.0).with(limit.get().cast_signed());
-        Ok(!self.commit(query, |_| Ok(())).await?.is_empty())
+        Ok(!self.execute(query, |_| Ok(())).await?.is_empty())
     }
 }

@@ -1,4 +1,4 @@
-//! A consistent copy of a database that may be in use.
+//! Makes a consistent backup of a SQLite database that may be in use.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -9,7 +9,8 @@ use tempfile::NamedTempFile;
 
 use super::{SqliteFile, folder_of};
 
-/// `copy` appears whole or not at all, and never replaces a file.
+/// Writes a backup of `database` to the new file `copy`. The file appears complete or not at all,
+/// and never replaces an existing one.
 pub fn back_up(database: &SqliteFile, copy: &Path) -> io::Result<()> {
     if copy.exists() {
         return Err(io::Error::new(
@@ -26,10 +27,11 @@ pub fn back_up(database: &SqliteFile, copy: &Path) -> io::Result<()> {
     source
         .execute("VACUUM INTO ?1", [partial.path().to_string_lossy()])
         .map_err(io::Error::other)?;
-    // With no start counted, the copy cannot pass for the original if it is written over that under a server.
-    let unstarted = Connection::open(partial.path())
+    // Reset the count of server starts in `user_version`, so that the `guard` module notices if
+    // this copy is written over the original while a server is running.
+    let reset = Connection::open(partial.path())
         .and_then(|copy| copy.pragma_update(None, "user_version", 0));
-    unstarted.map_err(io::Error::other)?;
+    reset.map_err(io::Error::other)?;
     partial.persist_noclobber(copy)?.sync_all()?;
     File::open(folder_of(copy))?.sync_all()
 }

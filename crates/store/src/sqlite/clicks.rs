@@ -1,12 +1,14 @@
+//! Stores click batches and visit counts on SQLite, and aggregates the batches.
+
 use async_trait::async_trait;
 
 use super::writer::{Size, Step, Writer};
 use super::{Sqlite, SqliteFile, at_once, fetch};
-use crate::sql::visits::Primary;
+use crate::sql::visits::VisitConnection;
 use crate::sql::{Decode, Query, Transaction, clicks, folding};
 use crate::{Batch, BatchFolder, BatchWriter, Folded, Result};
 
-/// A connection on which the redirect tier writes.
+/// A writer of the redirect tier's own, for click batches or for visit counts.
 #[derive(Debug)]
 pub(crate) struct Counts(Writer);
 
@@ -24,25 +26,26 @@ impl BatchWriter for Counts {
 }
 
 #[async_trait]
-impl Primary for Counts {
-    async fn commit<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
+impl VisitConnection for Counts {
+    async fn execute<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         self.0.fetch(query, decode).await
     }
 }
 
-/// SQLite has one transaction at a time, so neither needs a lock of its own.
+/// SQLite runs one write transaction at a time, so aggregation needs no lock of its own.
 #[async_trait]
 impl BatchFolder for Sqlite {
     async fn fold(&self) -> Result<Folded> {
-        let fold = |step: Step<'_>| {
-            let folded = at_once(folding::fold(&step))?;
+        let in_one_transaction = |step: Step<'_>| {
+            let aggregated = at_once(folding::fold(&step))?;
             step.commit()?;
-            Ok(folded)
+            Ok(aggregated)
         };
-        self.writer.run(Size::Large, fold).await
+        self.writer.run(Size::Large, in_one_transaction).await
     }
 
-    /// Only a large job is sure to come after a fold that was queued before it.
+    /// Queues an empty write behind any aggregation. It must be a large one, because small writes
+    /// can overtake large ones.
     async fn await_fold(&self) -> Result<()> {
         self.writer.run(Size::Large, |_| Ok(())).await
     }

@@ -1,4 +1,4 @@
-//! A SQLite database by its path, and the connections that can be made to it.
+//! A SQLite database file, and how connections to it are opened.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -9,31 +9,34 @@ use std::time::Duration;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::guard::Guard;
+use super::guard::FileGuard;
 use super::pages;
 use crate::Result;
 
-const FOR_WRITING: &str = "
+const WRITER_PRAGMAS: &str = "
     PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
     PRAGMA temp_store = MEMORY";
 
 /// How long to wait for another process, such as a command, to finish its write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
-/// SQLite's own pauses grow to 100 ms, and would miss the gaps between an import's batches.
-const BUSY_PAUSE: Duration = Duration::from_millis(2);
+/// The pause between attempts to take the write lock. SQLite's own pauses grow to 100 ms, and would
+/// miss the gaps between an import's batches.
+const BUSY_RETRY_INTERVAL: Duration = Duration::from_millis(2);
 
-/// Its clones share what has been seen of the file.
+/// The path of a SQLite database. Its clones share one guard, which notices if the file is deleted
+/// or replaced.
 #[derive(Debug, Clone)]
 pub struct SqliteFile {
     path: PathBuf,
-    pub(super) guard: Arc<Guard>,
+    pub(super) guard: Arc<FileGuard>,
 }
 
 /// A connection for reading.
 #[derive(Debug)]
 pub(crate) struct Reader {
     pub connection: Connection,
-    /// Whether it does without SQLite's shared index, and so would not see another's writes.
+    /// Whether it was opened without SQLite's shared-memory index (the `-shm` file), and so cannot
+    /// see later writes by other connections.
     pub is_snapshot: bool,
 }
 
@@ -46,23 +49,24 @@ impl SqliteFile {
         &self.path
     }
 
-    /// Makes the file if there is none.
+    /// Opens a connection for writing, and creates the file if it does not exist.
     pub(super) fn open_for_writing(&self) -> Result<Connection> {
         self.guard.check()?;
         let connection = Connection::open(&self.path)?;
         connection.busy_handler(Some(wait_for_the_lock))?;
         connection.set_prepared_statement_cache_capacity(128);
-        connection.execute_batch(FOR_WRITING)?;
+        connection.execute_batch(WRITER_PRAGMAS)?;
         pages::set_up(&connection)?;
         Ok(connection)
     }
 
-    /// Works on a full or read-only disk too, where SQLite cannot make the files that it keeps beside
-    /// the database. Nobody can be writing then, so those are not needed.
+    /// Opens a connection for reading. This works even on a full or read-only disk, where SQLite
+    /// cannot create its `-wal` and `-shm` files: nobody can be writing then, so it falls back to a
+    /// snapshot that creates neither.
     pub(crate) fn open_for_reading(&self) -> rusqlite::Result<Reader> {
-        let open = |address: &Path, flags, set_up| {
+        let open = |location: &Path, flags, set_up| {
             let connection =
-                Connection::open_with_flags(address, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+                Connection::open_with_flags(location, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
             connection.busy_timeout(BUSY_TIMEOUT)?;
             connection.execute_batch(set_up)?;
             connection.query_one("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
@@ -84,19 +88,20 @@ impl SqliteFile {
         else {
             return Err(error);
         };
-        // An immutable database is read without its log, so one that has a log gets an index in memory instead.
-        let has_log = beside(&path, "-wal").metadata().is_ok_and(|log| log.len() > 0);
+        // With `immutable=1` SQLite ignores the write-ahead log. If that holds any data, use
+        // exclusive locking mode instead, which keeps the log's index in memory.
+        let has_log = sidecar_path(&path, "-wal").metadata().is_ok_and(|log| log.len() > 0);
         let (parameter, set_up) = if has_log {
             ("vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE")
         } else {
             ("immutable=1", "")
         };
-        let address = format!(
+        let location = format!(
             "file:{}?{parameter}",
             percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC)
         );
         let connection = open(
-            address.as_ref(),
+            location.as_ref(),
             OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
             set_up,
         )?;
@@ -110,15 +115,15 @@ impl fmt::Display for SqliteFile {
     }
 }
 
-/// The path of one of the files that SQLite keeps beside a database.
-pub(super) fn beside(database: &Path, suffix: &str) -> PathBuf {
+/// The path of a file that SQLite keeps beside a database, such as the one with the suffix `-wal`.
+pub(super) fn sidecar_path(database: &Path, suffix: &str) -> PathBuf {
     let mut name = database.as_os_str().to_owned();
     name.push(suffix);
     name.into()
 }
 
-/// Says whether to try again.
+/// SQLite's busy handler: sleeps briefly, and returns whether to try again.
 fn wait_for_the_lock(attempts: i32) -> bool {
-    thread::sleep(BUSY_PAUSE);
-    BUSY_PAUSE * attempts.unsigned_abs() < BUSY_TIMEOUT
+    thread::sleep(BUSY_RETRY_INTERVAL);
+    BUSY_RETRY_INTERVAL * attempts.unsigned_abs() < BUSY_TIMEOUT
 }

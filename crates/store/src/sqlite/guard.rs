@@ -1,5 +1,10 @@
-//! Notices when the database or its log is deleted or replaced under a running server. SQLite would go
-//! on committing to the file that it has open, which nobody will read again.
+//! Notices when the database file or its write-ahead log is deleted or replaced under a running
+//! server. SQLite would go on committing to the file that it has open, which nobody will read
+//! again.
+//!
+//! Here "the log" is the `-wal` file, and "the index" is the `-shm` file, which indexes the log. A
+//! file that was deleted or renamed over is recognised by its inode. A database that was
+//! overwritten in place is recognised by three numbers in its header.
 
 use std::fs::File;
 use std::io;
@@ -14,31 +19,38 @@ use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
 use super::SqliteFile;
-use super::file::beside;
+use super::file::sidecar_path;
 use crate::{Result, StoreError};
 
-const INTERVAL: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-/// Where the header has `user_version`, which counts the starts of a server, and `application_id`, which is
-/// drawn at the first. They show that another file, or an older copy, was written over this one.
-const STARTS_OFFSET: u64 = 60;
+/// The offset of `user_version` in the database's header. Each start of a server increments it, so
+/// a lower value shows that an older copy was written over the file.
+const START_COUNT_OFFSET: u64 = 60;
+/// The offset of `application_id` in the database's header. The first start of a server sets it at
+/// random, so another value shows that another database was written over the file.
 const ID_OFFSET: u64 = 68;
-/// Where the header counts the changes of the schema. That count starts again in a copy by SQLite's `.backup`.
-const SCHEMA_OFFSET: u64 = 40;
-/// Where the `-shm` file counts the commits, and the pages in the log.
+/// The offset of the count of schema changes in the database's header. The count starts again in a
+/// copy made by SQLite's `.backup`.
+const SCHEMA_VERSION_OFFSET: u64 = 40;
+/// The offset of the count of commits in the `-shm` file.
 const COMMITS_OFFSET: u64 = 8;
+/// The offset of the number of pages in the log, in the `-shm` file.
 const PAGES_OFFSET: u64 = 16;
 
+/// Remembers which files a server opened, and makes reads and writes fail once one of them is lost.
 #[derive(Debug, Default)]
-pub(super) struct Guard {
-    /// Empty in a command, and in a server until the file can be written.
-    original: OnceLock<Original>,
-    /// Set for good, since the open connections are no longer to be trusted.
-    loss: OnceLock<Loss>,
+pub(super) struct FileGuard {
+    /// The files as the server first found them. It is never set in a one-off command, and in a
+    /// server not until the database can be written.
+    opened: OnceLock<OpenedFiles>,
+    /// Never cleared once set, since the open connections can no longer be trusted.
+    loss: OnceLock<FileLoss>,
 }
 
+/// Which of the database's files was deleted or replaced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Loss {
+pub enum FileLoss {
     #[error(
         "the database file was deleted or replaced; stop the server, and restore it as the manual says"
     )]
@@ -47,73 +59,82 @@ pub enum Loss {
     Log,
 }
 
+/// The identity of the database's files at the time that the server opened them.
 #[derive(Debug)]
-struct Original {
-    /// Keeps the log from being removed, as it is when the last connection closes.
+struct OpenedFiles {
+    /// Keeps SQLite from removing the log, which it does when the last connection closes.
     connection: Mutex<Connection>,
-    /// It stays open, because closing any handle to the file would drop all of SQLite's locks on it.
+    /// The database file. It stays open, because closing any handle to it would drop all of
+    /// SQLite's locks on it.
     handle: File,
     database: Inode,
     log: Inode,
     index: Inode,
-    /// It stays open, because closing it would drop SQLite's locks on the `-shm` file.
+    /// The `-shm` file. It stays open, because closing it would drop SQLite's locks on it.
     index_handle: File,
-    schema: i32,
-    starts: i32,
+    schema_version: i32,
+    start_count: i32,
     id: i32,
 }
 
-/// A path, and the file that it led to.
+/// A path, and the device and inode numbers that it had when it was first seen.
 #[derive(Debug)]
 struct Inode {
     path: PathBuf,
     number: (u64, u64),
 }
 
-impl Guard {
-    /// Looks at the files now. It takes a few microseconds, so each commit can afford it.
+impl FileGuard {
+    /// Inspects the files, and fails if one has been lost. It takes a few microseconds, so every
+    /// commit can afford it.
     pub fn check(&self) -> Result<()> {
-        if let Some(loss) = self.original.get().and_then(Original::loss) {
+        if let Some(loss) = self.opened.get().and_then(OpenedFiles::loss) {
             self.loss.get_or_init(|| loss);
         }
         self.check_last_seen()
     }
 
+    /// Fails if an earlier check found a loss. It does not touch the files.
     pub fn check_last_seen(&self) -> Result<()> {
         self.loss.get().map_or(Ok(()), |loss| Err(StoreError::Unavailable(loss.to_string())))
     }
 }
 
 impl SqliteFile {
-    /// Starts to guard the file, and gives a future that ends if it is lost. From then on, all reads and writes fail.
-    pub fn watch(&self) -> impl Future<Output = Loss> + use<> {
-        if let Err(cause) = self.look() {
+    /// Starts to guard the files, and returns a future that completes if one is lost. From then on,
+    /// all reads and writes fail.
+    pub fn watch(&self) -> impl Future<Output = FileLoss> + use<> {
+        if let Err(cause) = self.poll() {
             tracing::error!(%cause, "cannot write to the database, so writes get 503 for now; is the disk full or read-only?");
         }
         let file = self.clone();
         async move {
             loop {
-                sleep(INTERVAL).await;
+                sleep(POLL_INTERVAL).await;
                 let watched = file.clone();
-                if let Ok(Ok(Some(loss))) = spawn_blocking(move || watched.look()).await {
+                if let Ok(Ok(Some(loss))) = spawn_blocking(move || watched.poll()).await {
                     return loss;
                 }
             }
         }
     }
 
-    fn look(&self) -> io::Result<Option<Loss>> {
-        let Some(original) = self.guard.original.get() else {
-            // Opening it for writing would make an empty one.
+    /// Records the files' identity if that has not been done yet, and otherwise checks them. If the
+    /// log is lost, it tries to save the commits that were in it.
+    fn poll(&self) -> io::Result<Option<FileLoss>> {
+        let Some(opened) = self.guard.opened.get() else {
+            // This fails if the file is missing. Opening it for writing would create an empty
+            // database.
             let path = self.path().canonicalize()?;
-            let original = Original::of(&path, self.open_for_writing().map_err(io::Error::other)?)?;
-            self.guard.original.get_or_init(|| original);
+            let opened =
+                OpenedFiles::of(&path, self.open_for_writing().map_err(io::Error::other)?)?;
+            self.guard.opened.get_or_init(|| opened);
             return Ok(None);
         };
-        if self.guard.check().is_err() && original.loss() == Some(Loss::Log) {
+        if self.guard.check().is_err() && opened.loss() == Some(FileLoss::Log) {
             // The commits in the lost log can still be read through the handle that is open.
             if let Err(cause) =
-                original.connection.lock().execute_batch("PRAGMA wal_checkpoint(FULL)")
+                opened.connection.lock().execute_batch("PRAGMA wal_checkpoint(FULL)")
             {
                 tracing::error!(%cause, "cannot save the last writes from the lost log");
             }
@@ -122,14 +143,16 @@ impl SqliteFile {
     }
 }
 
-impl Original {
+impl OpenedFiles {
     fn of(path: &Path, connection: Connection) -> io::Result<Self> {
-        count_a_start(&connection).map_err(io::Error::other)?;
-        let (database, log) = (Inode::at(path)?, Inode::at(&beside(path, "-wal"))?);
+        record_server_start(&connection).map_err(io::Error::other)?;
+        let (database, log) = (Inode::at(path)?, Inode::at(&sidecar_path(path, "-wal"))?);
         let handle = File::open(path)?;
-        let (starts, id) = (number_at(&handle, STARTS_OFFSET)?, number_at(&handle, ID_OFFSET)?);
-        let index = Inode::at(&beside(path, "-shm"))?;
-        let (index_handle, schema) = (File::open(&index.path)?, number_at(&handle, SCHEMA_OFFSET)?);
+        let (start_count, id) =
+            (read_i32_at(&handle, START_COUNT_OFFSET)?, read_i32_at(&handle, ID_OFFSET)?);
+        let index = Inode::at(&sidecar_path(path, "-shm"))?;
+        let (index_handle, schema_version) =
+            (File::open(&index.path)?, read_i32_at(&handle, SCHEMA_VERSION_OFFSET)?);
         Ok(Self {
             connection: connection.into(),
             handle,
@@ -137,30 +160,37 @@ impl Original {
             log,
             index,
             index_handle,
-            schema,
-            starts,
+            schema_version,
+            start_count,
             id,
         })
     }
 
-    fn loss(&self) -> Option<Loss> {
-        // A start that is still in the log reaches the header later, so the numbers may move forward.
-        let is_same = number_at(&self.handle, ID_OFFSET)
+    fn loss(&self) -> Option<FileLoss> {
+        // The counts may grow: a change that is still in the log reaches the header at a later
+        // checkpoint.
+        let is_same = read_i32_at(&self.handle, ID_OFFSET)
             .is_ok_and(|id| id == self.id || self.id == 0)
-            && number_at(&self.handle, STARTS_OFFSET).is_ok_and(|starts| starts >= self.starts)
-            && number_at(&self.handle, SCHEMA_OFFSET).is_ok_and(|schema| schema >= self.schema);
-        if !is_same || self.database.has_moved() {
-            Some(Loss::Database)
+            && read_i32_at(&self.handle, START_COUNT_OFFSET)
+                .is_ok_and(|starts| starts >= self.start_count)
+            && read_i32_at(&self.handle, SCHEMA_VERSION_OFFSET)
+                .is_ok_and(|schema| schema >= self.schema_version);
+        if !is_same || self.database.is_gone_or_replaced() {
+            Some(FileLoss::Database)
         } else {
-            (self.log.has_moved() || self.index.has_moved() || self.is_log_emptied())
-                .then_some(Loss::Log)
+            (self.log.is_gone_or_replaced()
+                || self.index.is_gone_or_replaced()
+                || self.is_log_emptied())
+            .then_some(FileLoss::Log)
         }
     }
 
-    /// A checkpoint may empty the log too, but it first says so in the index.
+    /// Whether something other than SQLite truncated the log. A checkpoint may truncate it too, but
+    /// first sets the number of pages in the index to zero.
     fn is_log_emptied(&self) -> bool {
         let state = || {
-            [COMMITS_OFFSET, PAGES_OFFSET].map(|at| number_at(&self.index_handle, at).unwrap_or(0))
+            [COMMITS_OFFSET, PAGES_OFFSET]
+                .map(|at| read_i32_at(&self.index_handle, at).unwrap_or(0))
         };
         let before @ [_, pages] = state();
         pages != 0 && self.log.path.metadata().is_ok_and(|log| log.len() == 0) && state() == before
@@ -173,7 +203,7 @@ impl Inode {
         Ok(Self { path: path.to_owned(), number: (metadata.dev(), metadata.ino()) })
     }
 
-    fn has_moved(&self) -> bool {
+    fn is_gone_or_replaced(&self) -> bool {
         match self.path.metadata() {
             Ok(metadata) => (metadata.dev(), metadata.ino()) != self.number,
             Err(error) => error.kind() == io::ErrorKind::NotFound,
@@ -181,7 +211,9 @@ impl Inode {
     }
 }
 
-fn count_a_start(connection: &Connection) -> rusqlite::Result<()> {
+/// Increments the count of server starts in the header, and gives the database a random id if it
+/// has none.
+fn record_server_start(connection: &Connection) -> rusqlite::Result<()> {
     let read = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
     if read("application_id")? == 0 {
         connection.pragma_update(None, "application_id", rand::random_range(1..i32::MAX))?;
@@ -190,7 +222,8 @@ fn count_a_start(connection: &Connection) -> rusqlite::Result<()> {
     connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")
 }
 
-fn number_at(file: &File, offset: u64) -> io::Result<i32> {
+/// Reads a big-endian 32-bit integer at an offset in a file.
+fn read_i32_at(file: &File, offset: u64) -> io::Result<i32> {
     let mut bytes = [0; 4];
     file.read_exact_at(&mut bytes, offset).map(|()| i32::from_be_bytes(bytes))
 }

@@ -1,34 +1,42 @@
-//! How many pages a connection that writes keeps in memory, and in the log.
+//! Tunes how many database pages a writing connection keeps in its cache and in the write-ahead
+//! log.
 
 use rusqlite::Connection;
 
-/// Creates change index pages all over. With a log of up to 64 MB, a page that is changed many times
-/// is copied into the main file once.
-const PAGES_IN_THE_LOG: i32 = 16_000;
+/// How many pages the log may hold before a checkpoint copies them into the main file. Creating
+/// links changes pages all over the indexes. With a log of up to 64 MB, a page that is changed many
+/// times is copied only once.
+const CHECKPOINT_THRESHOLD_PAGES: i32 = 16_000;
 
-/// More would slow small commits, each of which looks through all of them.
-const USUAL_PAGES: i32 = 2_000;
-const PAGES_FOR_LARGE_WORK: i32 = 6_000;
+/// The usual size of the page cache. A larger one would slow small commits, each of which scans the
+/// whole cache.
+const CACHE_PAGES: i32 = 2_000;
+/// The size of the page cache during a large write.
+const LARGE_WRITE_CACHE_PAGES: i32 = 6_000;
 
 pub(super) fn set_up(connection: &Connection) -> rusqlite::Result<()> {
-    connection.pragma_update(None, "wal_autocheckpoint", PAGES_IN_THE_LOG)?;
-    connection.pragma_update(None, "cache_size", USUAL_PAGES)
+    connection.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_THRESHOLD_PAGES)?;
+    connection.pragma_update(None, "cache_size", CACHE_PAGES)
 }
 
-pub(super) fn before_large_work(connection: &Connection) -> rusqlite::Result<()> {
-    connection.pragma_update(None, "cache_size", PAGES_FOR_LARGE_WORK)
+/// Enlarges the page cache.
+pub(super) fn before_large_write(connection: &Connection) -> rusqlite::Result<()> {
+    connection.pragma_update(None, "cache_size", LARGE_WRITE_CACHE_PAGES)
 }
 
-/// A full log starts over only if all of it has been copied. While that was being done, another
-/// connection may have added to it; left there, those few pages would let it grow without end.
-pub(super) fn after_large_work(connection: &Connection) -> rusqlite::Result<()> {
-    if in_the_log(connection)? >= PAGES_IN_THE_LOG {
+/// Restores the usual page cache, and runs a checkpoint if the log is full.
+///
+/// SQLite restarts the log only once all of it has been copied. Another connection may have added a
+/// few pages during the automatic checkpoint, and leaving those would let the log grow without end.
+pub(super) fn after_large_write(connection: &Connection) -> rusqlite::Result<()> {
+    if wal_pages(connection)? >= CHECKPOINT_THRESHOLD_PAGES {
         connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;
     }
-    connection.pragma_update(None, "cache_size", USUAL_PAGES)
+    connection.pragma_update(None, "cache_size", CACHE_PAGES)
 }
 
-fn in_the_log(connection: &Connection) -> rusqlite::Result<i32> {
+/// How many pages the write-ahead log holds.
+fn wal_pages(connection: &Connection) -> rusqlite::Result<i32> {
     connection.query_one("PRAGMA wal_checkpoint(NOOP)", [], |row| row.get(1))
 }
 
@@ -37,19 +45,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_full_log_starts_over_after_large_work() {
+    fn a_full_log_restarts_after_a_large_write() {
         let folder = tempfile::tempdir().unwrap();
         let connection = Connection::open(folder.path().join("db")).unwrap();
         let overfill = format!(
             "PRAGMA page_size = 512; PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0;
-             CREATE TABLE t (b); INSERT INTO t VALUES (zeroblob(512 * {PAGES_IN_THE_LOG}))"
+             CREATE TABLE t (b); INSERT INTO t VALUES (zeroblob(512 * {CHECKPOINT_THRESHOLD_PAGES}))"
         );
         connection.execute_batch(&overfill).unwrap();
-        assert!(in_the_log(&connection).unwrap() > PAGES_IN_THE_LOG);
+        assert!(wal_pages(&connection).unwrap() > CHECKPOINT_THRESHOLD_PAGES);
 
-        after_large_work(&connection).unwrap();
+        after_large_write(&connection).unwrap();
         connection.execute_batch("INSERT INTO t VALUES (1)").unwrap();
 
-        assert!(in_the_log(&connection).unwrap() < 10);
+        assert!(wal_pages(&connection).unwrap() < 10);
     }
 }

@@ -1,4 +1,5 @@
-//! Lookups. Those that come at the same time share one turn on a reader, and one transaction.
+//! Looks links up on SQLite for the redirect tier. Concurrent lookups are grouped, so that they
+//! share one connection and one read transaction.
 
 use std::sync::Arc;
 
@@ -11,14 +12,15 @@ use shortener_core::{Domain, LinkKey, Target, Version};
 use super::SqliteFile;
 use super::readers::Readers;
 use crate::sql::Query;
-use crate::sql::targets::{CHECK, GROUPS, LOOKUP, any_link_on, target};
+use crate::sql::targets::{LOOKUP, LOOKUP_GROUP_LIMITS, READINESS_CHECK, any_link_on, target};
 use crate::sql::values::Row;
 use crate::{Found, Result, Source, StoreError, TargetStore};
 
+/// The [`TargetStore`] for SQLite.
 #[derive(Debug)]
 pub(crate) struct Targets {
     readers: Arc<Readers>,
-    /// A row that cannot be read fails alone.
+    /// Each key has its own result, so a row that cannot be decoded fails only its own lookup.
     groups: Groups<LinkKey, Option<Result<Target>>, StoreError>,
 }
 
@@ -26,7 +28,7 @@ impl Targets {
     pub fn open(file: &SqliteFile, registry: &Registry) -> Result<Self> {
         let readers = Arc::new(Readers::open("lookup", file, registry)?);
         let shared = readers.clone();
-        let groups = Groups::new(GROUPS, move |keys: Vec<LinkKey>| {
+        let groups = Groups::new(LOOKUP_GROUP_LIMITS, move |keys: Vec<LinkKey>| {
             let readers = shared.clone();
             async move { readers.run(move |connection| look_up(connection, &keys)).await }
         });
@@ -51,16 +53,16 @@ impl TargetStore for Targets {
     }
 
     async fn check(&self) -> Result<()> {
-        self.readers.read(Query::new(CHECK), |_| Ok(())).await.map(drop)
+        self.readers.read(Query::new(READINESS_CHECK), |_| Ok(())).await.map(drop)
     }
 }
 
 fn look_up(connection: &mut Connection, keys: &[LinkKey]) -> Result<Vec<Option<Result<Target>>>> {
-    let reading = connection.transaction()?;
-    let mut lookup = reading.prepare_cached(LOOKUP)?;
-    let one = |key: &LinkKey| {
+    let transaction = connection.transaction()?;
+    let mut lookup = transaction.prepare_cached(LOOKUP)?;
+    let find = |key: &LinkKey| {
         let mut rows = lookup.query((key.code.as_str(), key.domain.as_str()))?;
         Ok(rows.next()?.map(|row| target(&Row::Sqlite(row))))
     };
-    keys.iter().map(one).collect()
+    keys.iter().map(find).collect()
 }

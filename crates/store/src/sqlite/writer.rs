@@ -1,6 +1,8 @@
-//! The one thread that writes. It commits all the small jobs that are waiting in one transaction, so
-//! that many requests share the cost of one flush to the disk. Large ones follow, in the order in which
-//! they came.
+//! A thread that performs SQLite writes from a queue, with group commit.
+//!
+//! All the small writes that are waiting go into one transaction, each in its own savepoint, so
+//! that many requests share the cost of one flush to disk. The large writes follow in the order of
+//! their arrival, each in a transaction of its own.
 
 use std::iter;
 use std::ops::Deref;
@@ -17,20 +19,27 @@ use super::{SqliteFile, pages};
 use crate::sql::{Decode, Query};
 use crate::{Result, StoreError};
 
-const QUEUE: usize = 1_024;
-const LARGEST_GROUP: usize = 128;
-const DEADLINE: Duration = Duration::from_secs(5);
+const MAX_QUEUED_WRITES: usize = 1_024;
+const MAX_SMALL_WRITE_ROWS: usize = 100;
+/// The most writes that are taken from the queue at once.
+const MAX_GROUP_SIZE: usize = 128;
+/// How long a caller waits for its write, including the time in the queue. The write may still be
+/// committed afterwards.
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A job's part of a transaction. Unless it is committed, its work is undone.
+/// The transaction or savepoint in which one write runs. Dropping it without a commit rolls the
+/// write back.
 pub(super) enum Step<'a> {
-    Whole(Transaction<'a>),
+    /// The write has a transaction to itself.
+    Exclusive(Transaction<'a>),
+    /// The write shares a transaction with others, and is durable only once that commits.
     Shared(Savepoint<'a>),
 }
 
 impl Step<'_> {
     pub fn commit(self) -> Result<()> {
         match self {
-            Self::Whole(transaction) => Ok(transaction.commit()?),
+            Self::Exclusive(transaction) => Ok(transaction.commit()?),
             Self::Shared(savepoint) => Ok(savepoint.commit()?),
         }
     }
@@ -41,14 +50,14 @@ impl Deref for Step<'_> {
 
     fn deref(&self) -> &Connection {
         match self {
-            Self::Whole(transaction) => transaction,
+            Self::Exclusive(transaction) => transaction,
             Self::Shared(savepoint) => savepoint,
         }
     }
 }
 
-/// A savepoint keeps a copy in memory of each page that is changed, so large work gets a transaction
-/// of its own.
+/// Whether a write is small enough to share a transaction. A savepoint keeps a copy in memory of
+/// each page that it changes, so a large write gets a transaction of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Size {
     Small,
@@ -56,38 +65,43 @@ pub(super) enum Size {
 }
 
 impl Size {
+    /// The size of a write of this many rows.
     pub fn of(rows: usize) -> Self {
-        if rows > 100 { Self::Large } else { Self::Small }
+        if rows > MAX_SMALL_WRITE_ROWS { Self::Large } else { Self::Small }
     }
 }
 
-/// Does its work, and returns what to do once the fate of the group is known.
-type Job = Box<dyn FnOnce(Result<Step<'_>>) -> Reply + Send>;
+/// A queued write. It is called with its transaction or with the error that prevented one, and
+/// returns the callback that answers its caller.
+type QueuedWrite = Box<dyn FnOnce(Result<Step<'_>>) -> Reply + Send>;
+/// Answers a write's caller, once it is known whether the enclosing transaction committed.
 type Reply = Box<dyn FnOnce(Result<()>)>;
 
+/// A handle to a writer thread, which ends when this is dropped.
 #[derive(Debug)]
 pub(super) struct Writer {
-    jobs: SyncSender<(Size, Job)>,
+    writes: SyncSender<(Size, QueuedWrite)>,
 }
 
 impl Writer {
     pub fn start(file: SqliteFile) -> Result<Self> {
-        let (jobs, queue) = mpsc::sync_channel(QUEUE);
+        let (writes, queue) = mpsc::sync_channel(MAX_QUEUED_WRITES);
         thread::Builder::new()
             .name("sqlite-writer".to_owned())
             .spawn(move || serve(&file, &queue))
             .map_err(|error| StoreError::unavailable(&error))?;
-        Ok(Self { jobs })
+        Ok(Self { writes })
     }
 
-    /// Returns once the work is on the disk.
+    /// Queues `work`, which must commit its [`Step`] to keep its changes. Returns once those are on
+    /// disk.
     pub async fn run<T: Send + 'static>(
         &self,
         size: Size,
         work: impl FnOnce(Step<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
-        let job: Job = Box::new(move |step| {
+        let write: QueuedWrite = Box::new(move |step| {
             // A panic must not end the thread, on which every later write depends.
             let outcome = catch_unwind(AssertUnwindSafe(|| step.and_then(work)))
                 .unwrap_or_else(|_| Err(StoreError::Internal("a write panicked".to_owned())));
@@ -95,13 +109,14 @@ impl Writer {
                 drop(reply.send(outcome.and_then(|value| committed.map(|()| value))));
             })
         });
-        self.jobs.try_send((size, job)).map_err(|_| StoreError::Overloaded)?;
-        match timeout(DEADLINE, answer).await {
+        self.writes.try_send((size, write)).map_err(|_| StoreError::Overloaded)?;
+        match timeout(COMMIT_TIMEOUT, answer).await {
             Ok(Ok(outcome)) => outcome,
-            _ => Err(StoreError::Unavailable(format!("no commit within {DEADLINE:?}"))),
+            _ => Err(StoreError::Unavailable(format!("no commit within {COMMIT_TIMEOUT:?}"))),
         }
     }
 
+    /// Runs and commits one statement, and decodes its rows.
     pub async fn fetch<T: Send + 'static>(
         &self,
         query: Query,
@@ -116,59 +131,61 @@ impl Writer {
     }
 }
 
-fn serve(file: &SqliteFile, queue: &Receiver<(Size, Job)>) {
-    // It is opened when first needed and again after a failure, so that a full disk stops only writes.
-    let mut open = None;
+/// The writer thread's loop.
+fn serve(file: &SqliteFile, queue: &Receiver<(Size, QueuedWrite)>) {
+    // The connection is opened when first needed, and tried again if that fails, so that a full
+    // disk stops only writes.
+    let mut cached = None;
     while let Ok(first) = queue.recv() {
-        let waiting = iter::once(first).chain(queue.try_iter()).take(LARGEST_GROUP);
-        let connection = match file.guard.check().and_then(|()| connection_to(file, &mut open)) {
+        let waiting = iter::once(first).chain(queue.try_iter()).take(MAX_GROUP_SIZE);
+        let connection = match file.guard.check().and_then(|()| get_or_open(file, &mut cached)) {
             Ok(connection) => connection,
             Err(error) => {
-                waiting.for_each(|(_, job)| job(Err(error.clone()))(Ok(())));
+                waiting.for_each(|(_, write)| write(Err(error.clone()))(Ok(())));
                 continue;
             }
         };
         let (mut small, mut large) = (Vec::new(), Vec::new());
-        for (size, job) in waiting {
-            if size == Size::Small { &mut small } else { &mut large }.push(job);
+        for (size, write) in waiting {
+            if size == Size::Small { &mut small } else { &mut large }.push(write);
         }
         match small.len() {
             0 => {}
             1 => commit_alone(file, connection, small.remove(0)),
             _ => commit_together(file, connection, small),
         }
-        for job in large {
-            let before = pages::before_large_work(connection);
-            commit_alone(file, connection, job);
-            if let Err(error) = before.and(pages::after_large_work(connection)) {
+        for write in large {
+            let before = pages::before_large_write(connection);
+            commit_alone(file, connection, write);
+            if let Err(error) = before.and(pages::after_large_write(connection)) {
                 tracing::warn!(%error, "cannot tidy up after a large write");
             }
         }
     }
 }
 
-fn connection_to<'a>(
+fn get_or_open<'a>(
     file: &SqliteFile,
-    open: &'a mut Option<Connection>,
+    cached: &'a mut Option<Connection>,
 ) -> Result<&'a mut Connection> {
-    let connection = open.take().map_or_else(|| file.open_for_writing(), Ok)?;
-    Ok(open.insert(connection))
+    let connection = cached.take().map_or_else(|| file.open_for_writing(), Ok)?;
+    Ok(cached.insert(connection))
 }
 
-fn commit_alone(file: &SqliteFile, connection: &mut Connection, job: Job) {
-    let reply = job(begin(connection).map(Step::Whole));
+fn commit_alone(file: &SqliteFile, connection: &mut Connection, write: QueuedWrite) {
+    let reply = write(begin(connection).map(Step::Exclusive));
     reply(file.guard.check());
 }
 
-fn commit_together(file: &SqliteFile, connection: &mut Connection, jobs: Vec<Job>) {
+fn commit_together(file: &SqliteFile, connection: &mut Connection, writes: Vec<QueuedWrite>) {
     let mut transaction = begin(connection);
-    let replies: Vec<Reply> = jobs
+    let replies: Vec<Reply> = writes
         .into_iter()
-        .map(|job| match &mut transaction {
+        .map(|write| match &mut transaction {
             // After an error such as a full disk, SQLite has ended the transaction itself.
-            Ok(open) if open.is_autocommit() => job(Err(rolled_back())),
-            Ok(open) => job(open.savepoint().map(Step::Shared).map_err(StoreError::from)),
-            Err(error) => job(Err(error.clone())),
+            Ok(open) if open.is_autocommit() => write(Err(rolled_back())),
+            Ok(open) => write(open.savepoint().map(Step::Shared).map_err(StoreError::from)),
+            Err(error) => write(Err(error.clone())),
         })
         .collect();
     let committed =

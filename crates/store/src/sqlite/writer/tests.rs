@@ -1,9 +1,11 @@
+//! Tests that writes which share a thread or a transaction do not affect each other.
+
 use futures_util::future::{join, join_all};
 use tempfile::TempDir;
 
 use super::*;
 
-async fn with_a_table(folder: &TempDir) -> Writer {
+async fn writer_with_table(folder: &TempDir) -> Writer {
     let writer = Writer::start(SqliteFile::new(folder.path().join("numbers.db"))).unwrap();
     writer.fetch(Query::new("CREATE TABLE numbers (n)"), |_| Ok(())).await.unwrap();
     writer
@@ -12,7 +14,7 @@ async fn with_a_table(folder: &TempDir) -> Writer {
 #[tokio::test]
 async fn a_panic_is_an_internal_error_of_that_write_alone() {
     let folder = TempDir::new().unwrap();
-    let writer = with_a_table(&folder).await;
+    let writer = writer_with_table(&folder).await;
 
     let outcome: Result<()> = writer.run(Size::Small, |_| panic!("a bug")).await;
 
@@ -21,9 +23,9 @@ async fn a_panic_is_an_internal_error_of_that_write_alone() {
 }
 
 #[tokio::test]
-async fn work_is_kept_only_if_it_commits_whoever_shares_its_transaction() {
+async fn a_write_is_kept_only_if_it_commits_even_in_a_shared_transaction() {
     let folder = TempDir::new().unwrap();
-    let writer = with_a_table(&folder).await;
+    let writer = writer_with_table(&folder).await;
     let insert = |(size, number): (Size, i32)| {
         writer.run(size, move |step| {
             step.execute("INSERT INTO numbers VALUES (?)", [number])?;
@@ -33,7 +35,7 @@ async fn work_is_kept_only_if_it_commits_whoever_shares_its_transaction() {
 
     insert((Size::Small, 1)).await.unwrap();
     insert((Size::Small, 2)).await.unwrap();
-    // While this holds the thread, the others queue up as one group.
+    // While this write blocks the thread, the others queue up as one group.
     let (release, released) = mpsc::channel::<()>();
     let hold = writer.run(Size::Large, move |_| Ok(released.recv().is_err()));
     let group =
