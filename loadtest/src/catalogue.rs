@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
-use shortener_core::{Code, Destination, Link, LinkKey, Owner, Tags, Title};
+use shortener_core::{Code, Destination, Link, LinkContent, LinkKey, Owner, Tags, Title};
 
 /// The argument that gives a catalogue real destinations.
 #[derive(Debug, clap::Args)]
@@ -107,12 +107,13 @@ impl Catalogue {
     pub fn link(&self, number: usize) -> Link {
         let is_labelled = self.has_labels && number.is_multiple_of(Self::LABEL_INTERVAL);
         let key = LinkKey::on_default_domain(Code::from_stored(self.code(number)));
-        Link {
+        let content = LinkContent {
             owner: Some(Owner::admin()),
             title: is_labelled.then(|| Title::from_stored(Self::title(number))),
             tags: Tags::from_stored(is_labelled.then(|| Self::tag(number)).into_iter().collect()),
-            ..Link::plain(key, Destination::from_stored(self.url(number)), Timestamp::now())
-        }
+            ..LinkContent::plain(Destination::from_stored(self.url(number)))
+        };
+        Link::new(key, content, Timestamp::now())
     }
 }
 

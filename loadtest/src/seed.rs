@@ -7,6 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, ensure};
 use cache::entry;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use manage::{Actor, Committer, LinkChange};
 use prometheus::Registry;
 use serde_json::json;
 use shortener_core::{Link, LinkId};
@@ -22,16 +23,18 @@ pub async fn into_store(url: &str, catalogue: &Catalogue) -> anyhow::Result<Vec<
     let url: DatabaseUrl = url.parse().map_err(anyhow::Error::msg)?;
     store::migrate(&url).await?;
     let (stores, start) = (Stores::open(&url, &Registry::new())?, Instant::now());
-    let insert = |first: usize| {
+    let committer = &Committer::new(&stores, None);
+    let insert = async |first: usize| {
         let numbers = first..catalogue.count.min(first + BATCH_SIZE);
-        stores
-            .link_writer
-            .insert_free(numbers.map(|number| catalogue.link(number).into()).collect())
+        let links: Vec<_> = numbers.map(|number| catalogue.link(number).into()).collect();
+        let outcome = committer.commit(&Actor::System, LinkChange::Import(&links)).await;
+        outcome.map(|outcome| outcome.written)
     };
     let batches = stream::iter((0..catalogue.count).step_by(BATCH_SIZE))
         .map(insert)
         .buffered(catalogue.batches_at_once);
-    let ids: Option<Vec<_>> = batches.try_concat().await?.into_iter().collect();
+    let ids: Option<Vec<_>> =
+        batches.try_concat().await?.into_iter().map(|written| Some(written?.0)).collect();
     eprintln!("seeded {} links in {:.1?}", catalogue.count, start.elapsed());
     ids.context("the database already had some of the links")
 }
@@ -43,8 +46,8 @@ pub async fn into_redis(
     database: &Database,
     ids: &[LinkId],
 ) -> anyhow::Result<()> {
-    let history =
-        store::current_history(&database.url().parse().map_err(anyhow::Error::msg)?).await?;
+    let incarnation =
+        store::current_incarnation(&database.url().parse().map_err(anyhow::Error::msg)?).await?;
     let mut pipe = Command::new(program("redis-cli"))
         .args(["-p", &redis.port().to_string(), "--pipe"])
         .stdin(Stdio::piped())
@@ -53,7 +56,7 @@ pub async fn into_redis(
     let mut commands = BufWriter::new(pipe.stdin.take().context("no pipe to redis-cli")?);
     for (number, &id) in ids.iter().enumerate() {
         let link = Link { id, ..catalogue.link(number) };
-        let (key, entry) = (entry::key(&link.key), entry::encode(&link.target(), history));
+        let (key, entry) = (entry::key(&link.key), entry::encode(&link.target(), incarnation));
         write!(commands, "*4\r\n")?;
         for word in ["SETEX", &key, "86400", &entry] {
             write!(commands, "${}\r\n{word}\r\n", word.len())?;

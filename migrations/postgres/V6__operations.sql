@@ -28,3 +28,12 @@ CREATE UNLOGGED TABLE nodes (
     -- A JSON object, by the name of each flag.
     settings TEXT NOT NULL
 );
+
+-- `sweeps` is the table of jobs. The release before works on the same rows, and leaves these columns alone.
+ALTER TABLE sweeps
+    -- How many links the job has changed so far.
+    ADD COLUMN links      BIGINT NOT NULL DEFAULT 0,
+    -- How often the current step has been begun, and why it last failed. A step that succeeds clears both.
+    ADD COLUMN attempts   INTEGER NOT NULL DEFAULT 0,
+    ADD COLUMN last_error TEXT,
+    ADD COLUMN created_at TIMESTAMPTZ;

@@ -11,3 +11,8 @@ CREATE TABLE retention_clock (
 INSERT INTO retention_clock
 SELECT max((SELECT created_at FROM users WHERE id = 1), coalesce((SELECT max(created_at) FROM links), 0),
            coalesce((SELECT max(counted_at) FROM click_totals WHERE counted_at IS NOT NULL), 0)), unixepoch() * 1000000;
+
+ALTER TABLE sweeps ADD COLUMN links INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sweeps ADD COLUMN attempts INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sweeps ADD COLUMN last_error TEXT;
+ALTER TABLE sweeps ADD COLUMN created_at INTEGER;

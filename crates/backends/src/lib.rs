@@ -12,7 +12,7 @@ use anyhow::{Context, ensure};
 use cache::{Cache, CacheSettings, RedisUrl};
 use humantime::format_duration;
 use prometheus::Registry;
-use shortener_core::{HistoryId, Site};
+use shortener_core::{IncarnationId, Site};
 use store::{DatabaseUrl, LagSettings, Monitor, PostgresUrl};
 use tokio::sync::watch;
 
@@ -24,7 +24,7 @@ pub struct Backends {
     pub cache: Option<Cache>,
     /// The database's current incarnation, or `None` until it has been read. It stays `None` on
     /// SQLite, which has neither Redis nor replicas.
-    pub history: watch::Receiver<Option<HistoryId>>,
+    pub incarnation: watch::Receiver<Option<IncarnationId>>,
     /// Watches PostgreSQL in the background. `None` on SQLite.
     monitor: Option<Monitor>,
     /// The Redis settings on which all nodes must agree, keyed by flag name.
@@ -49,21 +49,22 @@ impl Backends {
                 None
             }
         };
-        let history = monitor.as_ref().map_or_else(|| watch::channel(None).1, Monitor::history);
+        let incarnation =
+            monitor.as_ref().map_or_else(|| watch::channel(None).1, Monitor::incarnation);
         let cache =
-            Cache::connect(settings, history.clone(), registry).await.context("--redis-url")?;
+            Cache::connect(settings, incarnation.clone(), registry).await.context("--redis-url")?;
         let cache_settings = [
             ("redis-url", settings.redis_url.as_ref().map(RedisUrl::location).unwrap_or_default()),
             ("cache-ttl", format_duration(settings.cache_ttl).to_string()),
             ("viral-ttl", format_duration(settings.viral_ttl).to_string()),
         ];
         let cache_settings = cache_settings.map(|(flag, value)| (flag.to_owned(), value)).into();
-        Ok(Self { database: database.clone(), cache, history, monitor, cache_settings })
+        Ok(Self { database: database.clone(), cache, incarnation, monitor, cache_settings })
     }
 
     /// Reads the incarnation now, so that Redis and the replicas can be used from the first request
     /// on.
-    pub async fn read_history(&self) {
+    pub async fn read_incarnation(&self) {
         if let Some(monitor) = &self.monitor
             && let Err(cause) = monitor.refresh().await
         {

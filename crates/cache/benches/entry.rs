@@ -5,18 +5,18 @@ use std::hint::black_box;
 
 use cache::entry;
 use criterion::{Criterion, criterion_group, criterion_main};
-use shortener_core::HistoryId;
+use shortener_core::IncarnationId;
 
-const HISTORY: HistoryId = HistoryId(1);
+const INCARNATION: IncarnationId = IncarnationId(1);
 
 fn entries(criterion: &mut Criterion) {
     let text = br#"0 0000000000000001 {"id":7,"owner":1,"url":"https://example.com/guides/setup?ref=mail#top"}"#;
-    let target = entry::decode(text, HISTORY).expect("a readable entry");
+    let target = entry::decode(text, INCARNATION).expect("a readable entry");
     criterion.bench_function("read an entry", |bencher| {
-        bencher.iter(|| entry::decode(black_box(text), HISTORY));
+        bencher.iter(|| entry::decode(black_box(text), INCARNATION));
     });
     criterion.bench_function("write an entry", |bencher| {
-        bencher.iter(|| entry::encode(black_box(&target), HISTORY));
+        bencher.iter(|| entry::encode(black_box(&target), INCARNATION));
     });
 }
 

@@ -18,8 +18,8 @@ use fred::types::config::{
 use fred::types::{ConnectHandle, InfoKind, SetOptions};
 use parking_lot::Mutex;
 use prometheus::IntGauge;
+use tasks::AbortOnDrop;
 use tokio::sync::watch;
-use tokio::task::AbortHandle;
 use tokio::time::sleep;
 
 use crate::metrics::Outcomes;
@@ -47,7 +47,7 @@ pub(crate) struct Connection {
 impl Connection {
     /// Connects, and starts the task that reconnects. It returns only after the first attempt, so
     /// that a node whose Redis is up uses it from the first request on.
-    pub async fn start(url: RedisUrl, is_up: IntGauge) -> Result<(Arc<Self>, Watcher), Error> {
+    pub async fn start(url: RedisUrl, is_up: IntGauge) -> Result<(Arc<Self>, AbortOnDrop), Error> {
         let mut first = match Session::open(&url).await {
             Err(error) if *error.kind() == ErrorKind::Auth => return Err(error),
             attempt => attempt.inspect_err(warn_of_outage).ok(),
@@ -64,7 +64,7 @@ impl Connection {
         let task = tasks::supervise("redis_connection", move || {
             keep_connected(watched.clone(), url.clone(), first.take())
         });
-        Ok((connection, Watcher(task)))
+        Ok((connection, AbortOnDrop(task)))
     }
 
     /// Runs `command` on the current client, or fails at once if there is none. The result is
@@ -133,16 +133,6 @@ impl ConnectedPeriod {
     /// Waits until the connection is lost.
     pub async fn ended(mut self) {
         let _ = self.0.changed().await;
-    }
-}
-
-/// Owns the background task that checks the connection and reconnects. Dropping it stops the task.
-#[derive(Debug)]
-pub(crate) struct Watcher(AbortHandle);
-
-impl Drop for Watcher {
-    fn drop(&mut self) {
-        self.0.abort();
     }
 }
 

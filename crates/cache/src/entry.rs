@@ -3,7 +3,7 @@
 //! For example, `link:x7Kp2Qa` holds
 //! `0 5f0c1e9a7b3d2c48 {"id":7,"owner":1,"url":"https://example.com/"}`.
 //!
-//! An entry starts with the link's version and the id of the database incarnation ([`HistoryId`])
+//! An entry starts with the link's version and the id of the database incarnation ([`IncarnationId`])
 //! that it was read from. `put_if_newer.lua` reads only those two, so the JSON after them may
 //! change. An entry of another incarnation counts as absent, so neither a restored database nor
 //! another installation on the same Redis can send a visitor to the wrong place.
@@ -12,8 +12,8 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use shortener_core::{
-    Destination, Gone, HistoryId, LinkId, LinkKey, Options, Status, Target, TargetState, UserId,
-    Version,
+    Destination, Gone, IncarnationId, LinkId, LinkKey, Options, Status, Target, TargetState,
+    UserId, Version,
 };
 
 /// The Redis key of a link: `link:CODE` on the default domain, else `link@DOMAIN/CODE`.
@@ -43,7 +43,7 @@ struct Body<'a> {
 }
 
 /// Formats the entry for a link that was read in the given incarnation.
-pub fn encode(target: &Target, history: HistoryId) -> String {
+pub fn encode(target: &Target, incarnation: IncarnationId) -> String {
     let (url, options, gone) = match &target.state {
         TargetState::Active(url) => (Some(url), None, None),
         TargetState::WithOptions(url, options) => (Some(url), Some(&**options), None),
@@ -52,14 +52,14 @@ pub fn encode(target: &Target, history: HistoryId) -> String {
     let (url, options) = (url.map(Cow::Borrowed), options.map(Cow::Borrowed));
     let &Target { id, owner, is_alias: alias, .. } = target;
     let body = serde_json::to_string(&Body { id, owner, url, options, gone, alias });
-    format!("{} {history} {}", target.version, body.expect("an entry is plain data"))
+    format!("{} {incarnation} {}", target.version, body.expect("an entry is plain data"))
 }
 
 /// Parses an entry. Returns `None` if it belongs to another incarnation or cannot be parsed.
-pub fn decode(entry: &[u8], history: HistoryId) -> Option<Target> {
+pub fn decode(entry: &[u8], incarnation: IncarnationId) -> Option<Target> {
     let (version, rest) = str::from_utf8(entry).ok()?.split_once(' ')?;
     let (source, body) = rest.split_once(' ')?;
-    if u64::from_str_radix(source, 16) != Ok(history.0.cast_unsigned()) {
+    if u64::from_str_radix(source, 16) != Ok(incarnation.0.cast_unsigned()) {
         return None;
     }
     let Body { id, owner, url, options, gone, alias } = serde_json::from_str(body).ok()?;
@@ -80,14 +80,14 @@ mod tests {
 
     use super::*;
 
-    const HISTORY: HistoryId = HistoryId(-2);
+    const INCARNATION: IncarnationId = IncarnationId(-2);
 
     fn encode(target: &Target) -> String {
-        super::encode(target, HISTORY)
+        super::encode(target, INCARNATION)
     }
 
     fn decode(entry: &[u8]) -> Option<Target> {
-        super::decode(entry, HISTORY)
+        super::decode(entry, INCARNATION)
     }
 
     #[test]

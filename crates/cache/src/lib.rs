@@ -20,16 +20,17 @@ use fred::types::Value;
 use futures_util::future::try_join_all;
 use grouping::{Groups, Limits};
 use prometheus::Registry;
-use shortener_core::{HistoryId, LinkKey, Target};
+use shortener_core::{IncarnationId, LinkKey, Target};
 use tokio::sync::{Semaphore, watch};
 
 pub use connection::ConnectedPeriod;
-use connection::{Connection, Watcher};
+use connection::Connection;
 use metrics::Metrics;
 use puts::Put;
 pub use settings::{CacheSettings, RedisUrl};
+use tasks::AbortOnDrop;
 
-const GROUP_LIMITS: Limits = Limits { largest: 128, patience: Duration::from_millis(1) };
+const GROUP_LIMITS: Limits = Limits { max_size: 128, max_wait: Duration::from_millis(1) };
 
 /// How many keys are sent before their replies are awaited. It is bounded because a command's
 /// timeout runs from when it is sent, and so includes its wait behind the others.
@@ -66,12 +67,12 @@ enum Lifetime {
 pub struct Cache {
     connection: Arc<Connection>,
     /// Keeps the connection working until the last clone of the cache is dropped.
-    _watcher: Arc<Watcher>,
+    _watcher: Arc<AbortOnDrop>,
     metrics: Arc<Metrics>,
     reads: Arc<Groups<String, Value, CacheError>>,
     puts: Arc<Groups<Put, (), CacheError>>,
     background_puts: Arc<Semaphore>,
-    history: watch::Receiver<Option<HistoryId>>,
+    incarnation: watch::Receiver<Option<IncarnationId>>,
     ttl: Duration,
     viral_ttl: Duration,
 }
@@ -83,7 +84,7 @@ impl Cache {
     /// `history` gives the database's incarnation.
     pub async fn connect(
         settings: &CacheSettings,
-        history: watch::Receiver<Option<HistoryId>>,
+        incarnation: watch::Receiver<Option<IncarnationId>>,
         registry: &Registry,
     ) -> Result<Option<Self>, CacheError> {
         let Some(url) = &settings.redis_url else { return Ok(None) };
@@ -97,32 +98,32 @@ impl Cache {
             _watcher: watcher.into(),
             metrics,
             background_puts: Arc::new(Semaphore::new(MAX_BACKGROUND_PUTS)),
-            history,
+            incarnation,
             ttl: settings.cache_ttl,
             viral_ttl: settings.viral_ttl,
         }))
     }
 
     /// The longest time to live that any entry is given.
-    pub fn longest_lifetime(&self) -> Duration {
+    pub fn max_lifetime(&self) -> Duration {
         self.ttl.max(self.viral_ttl)
     }
 
     /// Waits until Redis is connected, and returns a handle that tells when that connection ends.
-    pub async fn next_spell(&self) -> ConnectedPeriod {
+    pub async fn next_connected_period(&self) -> ConnectedPeriod {
         self.connection.next_connected_period().await
     }
 
     /// Reads a link. An entry of another incarnation, or one that this release cannot decode,
     /// counts as absent.
     pub async fn get(&self, key: &LinkKey) -> Result<Option<Target>, CacheError> {
-        let history = self.history()?;
+        let incarnation = self.incarnation()?;
         Ok(self
             .reads
             .run(entry::key(key))
             .await?
             .as_bytes()
-            .and_then(|entry| entry::decode(entry, history)))
+            .and_then(|entry| entry::decode(entry, incarnation)))
     }
 
     /// Stores each link, unless Redis has a newer version of it.
@@ -171,12 +172,12 @@ impl Cache {
             Lifetime::Viral => self.viral_ttl,
         };
         self.puts
-            .run(Put::new(key, target, self.history()?, ttl, lifetime == Lifetime::Brief))
+            .run(Put::new(key, target, self.incarnation()?, ttl, lifetime == Lifetime::Brief))
             .await
     }
 
     /// The database's current incarnation. While it is unknown, Redis is skipped.
-    fn history(&self) -> Result<HistoryId, CacheError> {
-        self.history.borrow().ok_or(CacheError::Skipped)
+    fn incarnation(&self) -> Result<IncarnationId, CacheError> {
+        self.incarnation.borrow().ok_or(CacheError::Skipped)
     }
 }

@@ -7,7 +7,7 @@ use fred::clients::Client;
 use fred::interfaces::LuaInterface;
 use futures_util::future::try_join_all;
 use grouping::{Groups, Limits};
-use shortener_core::{HistoryId, LinkKey, Target};
+use shortener_core::{IncarnationId, LinkKey, Target};
 
 use crate::connection::{Connection, max_keys_per_command};
 use crate::metrics::Metrics;
@@ -29,12 +29,12 @@ impl Put {
     pub fn new(
         key: &LinkKey,
         target: &Target,
-        history: HistoryId,
+        incarnation: IncarnationId,
         ttl: Duration,
         is_brief: bool,
     ) -> Self {
         let arguments =
-            [entry::encode(target, history), ttl.as_millis().to_string(), is_brief.to_string()];
+            [entry::encode(target, incarnation), ttl.as_millis().to_string(), is_brief.to_string()];
         Self { key: entry::key(key), arguments }
     }
 }

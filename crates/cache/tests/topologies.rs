@@ -7,7 +7,9 @@ use cache::{Cache, CacheError, CacheSettings};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use prometheus::Registry;
-use shortener_core::{Code, Destination, HistoryId, LinkId, LinkKey, Target, TargetState, Version};
+use shortener_core::{
+    Code, Destination, IncarnationId, LinkId, LinkKey, Target, TargetState, Version,
+};
 use testkit::{Authority, Redis, RedisCluster, Sentinel, Signal, eventually};
 use tokio::sync::watch;
 
@@ -98,7 +100,7 @@ async fn concurrent_puts_are_sent_as_one_command() {
 async fn an_entry_of_another_incarnation_is_neither_read_nor_kept() {
     let servers = Servers::plain();
     let (ours, theirs) =
-        (connect(&servers.url).await, connect_in(HistoryId(2), &servers.url).await);
+        (connect(&servers.url).await, connect_in(IncarnationId(2), &servers.url).await);
     theirs.put(&[(key(1), target(9))]).await.unwrap();
 
     assert_eq!(ours.get(&key(1)).await.unwrap(), None);
@@ -107,16 +109,16 @@ async fn an_entry_of_another_incarnation_is_neither_read_nor_kept() {
 }
 
 async fn connect(url: &str) -> Cache {
-    connect_in(HistoryId(1), url).await
+    connect_in(IncarnationId(1), url).await
 }
 
-async fn connect_in(history: HistoryId, url: &str) -> Cache {
+async fn connect_in(incarnation: IncarnationId, url: &str) -> Cache {
     let settings = CacheSettings {
         redis_url: Some(url.parse().unwrap()),
         cache_ttl: Duration::from_hours(24),
         viral_ttl: Duration::from_hours(7 * 24),
     };
-    Cache::connect(&settings, watch::channel(Some(history)).1, &Registry::new())
+    Cache::connect(&settings, watch::channel(Some(incarnation)).1, &Registry::new())
         .await
         .unwrap()
         .unwrap()
@@ -224,7 +226,7 @@ async fn a_frozen_redis_is_skipped_until_it_is_back(servers: Servers) {
 
 async fn a_restart_ends_the_connected_period(mut servers: Servers) {
     let cache = connect(&servers.url).await;
-    let period = cache.next_spell().await;
+    let period = cache.next_connected_period().await;
     let node = servers.nodes.last_mut().unwrap();
 
     node.process.kill();

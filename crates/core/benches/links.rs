@@ -15,7 +15,7 @@ fn creating(criterion: &mut Criterion) {
     let site = Site::new(BaseUrl::localhost(8080), &[]);
     let rules = DestinationRules { max_length: 8_192, extra_schemes: Vec::new(), site };
     criterion.bench_function("draw a code", |bencher| {
-        bencher.iter(|| Code::random(CodeLength::SHORTEST, &mut rand::rng()));
+        bencher.iter(|| Code::random(CodeLength::MIN, &mut rand::rng()));
     });
     criterion.bench_function("parse a destination", |bencher| {
         bencher.iter(|| rules.parse(black_box("https://example.com/guides/setup?ref=mail#top")));
@@ -55,7 +55,7 @@ impl Visitor for FixedVisitor {
         Language::preferred("es-ES,es;q=0.9,en;q=0.8")
     }
 
-    fn is_only_looking(&self) -> bool {
+    fn may_be_automated(&self) -> bool {
         false
     }
 }

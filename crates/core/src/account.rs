@@ -1,12 +1,13 @@
 //! Users and their roles.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::named_enum;
+use crate::UnknownName;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct User {
@@ -26,6 +27,13 @@ pub struct Owner {
     pub name: UserName,
 }
 
+/// The id alone is hashed, since names are compared in any letter case.
+impl Hash for Owner {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.id.hash(hasher);
+    }
+}
+
 impl From<User> for Owner {
     fn from(user: User) -> Self {
         Self { id: user.id, name: user.name }
@@ -42,21 +50,60 @@ impl Owner {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct UserId(pub i64);
 
+/// Whose things a list, a sum or a permission covers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Owners {
+    /// Every user's things, and those that have no owner.
+    #[default]
+    All,
+    Only(UserId),
+}
+
+impl Owners {
+    /// Whether a thing with this owner is covered. `None` is a thing that nobody owns.
+    pub fn include(self, owner: Option<UserId>) -> bool {
+        self == Self::All || self.only() == owner
+    }
+
+    /// The one user who is covered, unless all are.
+    pub fn only(self) -> Option<UserId> {
+        match self {
+            Self::All => None,
+            Self::Only(user) => Some(user),
+        }
+    }
+}
+
 impl UserId {
     pub const ADMIN: Self = Self(1);
 }
 
-named_enum! {
-    /// Each role can do all that the ones before it can.
-    #[derive(PartialOrd, Ord)]
-    pub enum Role {
-        /// Works on their own links.
-        Member = "member",
-        /// Works on all links.
-        Editor = "editor",
-        /// Also manages users, and other users' keys.
-        Admin = "admin",
-    }
+/// Each role can do all that the ones before it can.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownName, parse_err_fn = UnknownName::of::<Self>)]
+pub enum Role {
+    /// Works on their own links.
+    Member,
+    /// Works on all links.
+    Editor,
+    /// Also manages users, and other users' keys.
+    Admin,
 }
 
 /// ASCII only and unique in any letter case, so that no name can pass for another.

@@ -7,7 +7,7 @@ use rand::CryptoRng;
 use rand::distr::{Alphanumeric, SampleString};
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{Digest, KeyName, Owner, named_enum};
+use crate::{Digest, KeyName, Owner, UnknownName};
 
 /// A key as it is listed. Its secret is not stored.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -53,11 +53,25 @@ impl KeySecret {
     }
 }
 
-named_enum! {
-    pub enum Scope {
-        Read = "read",
-        Write = "write",
-    }
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownName, parse_err_fn = UnknownName::of::<Self>)]
+pub enum Scope {
+    Read,
+    Write,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -89,6 +103,6 @@ impl From<&[Scope]> for Scopes {
 
 impl fmt::Display for Scopes {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(&self.iter().map(Scope::as_str).collect::<Vec<_>>().join(","))
+        formatter.pad(&self.iter().map(<&str>::from).collect::<Vec<_>>().join(","))
     }
 }

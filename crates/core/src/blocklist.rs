@@ -71,7 +71,7 @@ mod tests {
 
     use super::*;
     use crate::Destination;
-    use crate::properties::{awkward_text, seeded};
+    use crate::property_testing::{awkward_text, seeded};
 
     #[test]
     fn a_list_as_people_save_it_equals_a_clean_one() {

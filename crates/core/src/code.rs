@@ -78,8 +78,8 @@ impl fmt::Display for Code {
 pub struct CodeLength(u8);
 
 impl CodeLength {
-    pub const SHORTEST: Self = Self(7);
-    pub const LONGEST: Self = Self(16);
+    pub const MIN: Self = Self(7);
+    pub const MAX: Self = Self(16);
 }
 
 impl fmt::Display for CodeLength {
@@ -92,7 +92,7 @@ impl FromStr for CodeLength {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let allowed = Self::SHORTEST.0..=Self::LONGEST.0;
+        let allowed = Self::MIN.0..=Self::MAX.0;
         let length = text.parse().ok().filter(|length| allowed.contains(length));
         length.map(Self).ok_or("must be a number from 7 to 16")
     }
@@ -148,25 +148,22 @@ mod tests {
 
     #[test]
     fn small_numbers_are_padded_to_length() {
-        assert_eq!(Code::from_number(0, CodeLength::SHORTEST).unwrap().as_str(), "0000000");
-        assert_eq!(Code::from_number(61, CodeLength::SHORTEST).unwrap().as_str(), "000000z");
+        assert_eq!(Code::from_number(0, CodeLength::MIN).unwrap().as_str(), "0000000");
+        assert_eq!(Code::from_number(61, CodeLength::MIN).unwrap().as_str(), "000000z");
     }
 
     #[test]
     fn reserved_words_are_never_generated() {
         for word in ["shorten", "healthz", "ShOrTeN"] {
             let number = base62::decode(word).unwrap();
-            assert_eq!(Code::from_number(number, CodeLength::SHORTEST), None, "{word}");
+            assert_eq!(Code::from_number(number, CodeLength::MIN), None, "{word}");
         }
     }
 
     #[test]
     fn obscene_words_are_never_generated_in_any_case_or_position() {
         for code in ["FuCk123", "x9sHiTq", "7QwcUnt", "absh1tz", "kMeRdE2"] {
-            assert_eq!(
-                Code::from_number(base62::decode(code).unwrap(), CodeLength::SHORTEST),
-                None
-            );
+            assert_eq!(Code::from_number(base62::decode(code).unwrap(), CodeLength::MIN), None);
         }
     }
 
@@ -174,15 +171,14 @@ mod tests {
     fn few_codes_are_lost_to_the_word_list() {
         let mut rng = StdRng::seed_from_u64(1);
         let numbers = (0..20_000).map(|_| rng.random_range(0..62_u128.pow(7)));
-        let lost =
-            numbers.filter(|&n| Code::from_number(n, CodeLength::SHORTEST).is_none()).count();
+        let lost = numbers.filter(|&n| Code::from_number(n, CodeLength::MIN).is_none()).count();
         assert!((1..200).contains(&lost), "{lost} of 20,000");
     }
 
     #[test]
     fn every_position_takes_all_62_characters() {
         let mut rng = StdRng::seed_from_u64(1);
-        for length in [CodeLength::SHORTEST, CodeLength::LONGEST] {
+        for length in [CodeLength::MIN, CodeLength::MAX] {
             let codes: Vec<_> = (0..2_000).map(|_| Code::random(length, &mut rng)).collect();
             assert!(codes.iter().all(|code| code.0.len() == usize::from(length.0)));
             for position in 0..usize::from(length.0) {

@@ -170,7 +170,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::properties::{awkward_text, seeded};
+    use crate::property_testing::{awkward_text, seeded};
 
     fn rules() -> DestinationRules {
         DestinationRules {

@@ -50,7 +50,7 @@ mod tests {
     use url::Url;
 
     use super::*;
-    use crate::properties::{awkward_text, seeded};
+    use crate::property_testing::{awkward_text, seeded};
 
     #[test]
     fn no_spelling_of_a_name_replaces_the_owners_value() {

@@ -87,7 +87,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::properties::{awkward_text, seeded};
+    use crate::property_testing::{awkward_text, seeded};
 
     #[test]
     fn what_is_more_than_a_host_is_refused() {

@@ -39,7 +39,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::properties::seeded;
+    use crate::property_testing::seeded;
 
     #[test]
     fn an_offset_is_needed_and_may_have_lost_its_plus() {

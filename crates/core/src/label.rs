@@ -72,8 +72,8 @@ impl<const MAX: usize> fmt::Display for Label<MAX> {
     }
 }
 
-/// A link's tags, distinct and in the order given.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// A link's tags. They are distinct and keep the order in which they were given, but equality ignores that order.
+#[derive(Debug, Clone, Default, Eq, Serialize, Deserialize)]
 pub struct Tags(Vec<Tag>);
 
 impl Tags {
@@ -117,9 +117,10 @@ impl Tags {
     pub fn to_strings(&self) -> Vec<String> {
         self.0.iter().map(Tag::to_string).collect()
     }
+}
 
-    /// Whether both have the same tags, in any order.
-    pub fn same_set(&self, other: &Self) -> bool {
+impl PartialEq for Tags {
+    fn eq(&self, other: &Self) -> bool {
         self.0.len() == other.0.len() && self.0.iter().all(|tag| other.0.contains(tag))
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// A language tag such as `es` or `pt-BR`, in the letter case in which it was written.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Language(String);
 
 impl Language {
@@ -63,7 +63,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::properties::{awkward_text, seeded};
+    use crate::property_testing::{awkward_text, seeded};
 
     #[test]
     fn the_preferred_language_has_the_most_weight_and_then_comes_first() {

@@ -9,53 +9,46 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::fold_case;
 use crate::{
-    Code, Destination, ExternalId, HostName, Options, Owner, Tags, TakenDown, Target, TargetState,
-    Title, UserId, named_enum,
+    Code, HostName, LinkContent, TakenDown, Target, TargetState, Title, UnknownName, UserId,
 };
 
+/// A short link, with all that is stored about it.
+///
+/// Idempotency records keep links as JSON, and the store finds a link in that text by its first two
+/// fields. So `id` and `key` must stay first, and a new field needs a default.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Link {
     pub id: LinkId,
     pub key: LinkKey,
     /// Whether a person chose the code.
     pub is_alias: bool,
-    pub url: Destination,
-    pub options: Options,
-    pub status: Status,
+    #[serde(flatten)]
+    pub content: LinkContent,
+    /// The mark of the takedown that blocked the link, until that takedown is lifted.
     pub taken_down: Option<TakenDown>,
-    /// An admin has freed the link from a takedown, so none blocks it unless told to.
+    /// Whether an admin has freed the link from a takedown. No takedown then blocks it unless told to.
     #[serde(default)]
     pub is_excepted: bool,
-    /// None on an anonymous link.
-    pub owner: Option<Owner>,
-    pub title: Option<Title>,
-    pub tags: Tags,
-    pub external_id: Option<ExternalId>,
     pub created_at: Timestamp,
+    /// When the link was last edited, which is also its [`Version`].
     pub updated_at: Option<Timestamp>,
-    /// By people.
+    /// The number of clicks by people. Those of bots are not included.
     pub clicks: u64,
     pub last_clicked_at: Option<Timestamp>,
-    /// The visits that it has had while it had a limit.
+    /// How many visits have counted against `max_visits`.
     pub visits: u32,
 }
 
 impl Link {
-    /// An anonymous link with nothing but its destination, not yet stored.
-    pub fn plain(key: LinkKey, url: Destination, created_at: Timestamp) -> Self {
+    /// A link with a generated code that has not been stored yet.
+    pub fn new(key: LinkKey, content: LinkContent, created_at: Timestamp) -> Self {
         Self {
             id: LinkId::UNSTORED,
             key,
             is_alias: false,
-            url,
-            options: Options::default(),
-            status: Status::Active,
+            content,
             taken_down: None,
             is_excepted: false,
-            owner: None,
-            title: None,
-            tags: Tags::default(),
-            external_id: None,
             created_at,
             updated_at: None,
             clicks: 0,
@@ -64,38 +57,46 @@ impl Link {
         }
     }
 
+    /// Whether a request for `wanted` that allows `reuse` can be answered with this link: the content and
+    /// the domain are the same, and so is the code if `wanted` has an alias.
+    pub fn is_duplicate_of(&self, wanted: &Self) -> bool {
+        self.content == wanted.content
+            && self.key.domain == wanted.key.domain
+            && (!wanted.is_alias || self.key.code == wanted.key.code)
+    }
+
     pub fn visits_left(&self) -> Option<u32> {
-        self.options.max_visits.map(|limit| limit.get().saturating_sub(self.visits))
+        self.content.options.max_visits.map(|limit| limit.get().saturating_sub(self.visits))
     }
 
     /// What decides a visit decides this, in the same order.
-    pub fn standing(&self, now: Timestamp) -> Standing {
-        match self.status {
-            Status::Blocked => Standing::Blocked,
-            Status::Disabled => Standing::Disabled,
-            Status::Active if self.options.has_expired(now) => Standing::Expired,
-            Status::Active if self.options.is_early(now) => Standing::Scheduled,
-            Status::Active if self.visits_left() == Some(0) => Standing::UsedUp,
-            Status::Active => Standing::Active,
+    pub fn effective_status(&self, now: Timestamp) -> EffectiveStatus {
+        match self.content.status {
+            Status::Blocked => EffectiveStatus::Blocked,
+            Status::Disabled => EffectiveStatus::Disabled,
+            Status::Active if self.content.options.has_expired(now) => EffectiveStatus::Expired,
+            Status::Active if self.content.options.is_early(now) => EffectiveStatus::Scheduled,
+            Status::Active if self.visits_left() == Some(0) => EffectiveStatus::UsedUp,
+            Status::Active => EffectiveStatus::Active,
         }
     }
 
     /// Where it may send a visitor, by its destination or by a rule.
     pub fn hosts(&self) -> impl Iterator<Item = HostName> {
-        let by_rules = self.options.rules.iter().map(|rule| &rule.url);
-        [&self.url].into_iter().chain(by_rules).filter_map(HostName::of)
+        let by_rules = self.content.options.rules.iter().map(|rule| &rule.url);
+        [&self.content.url].into_iter().chain(by_rules).filter_map(HostName::of)
     }
 
     /// About how many bytes it takes, in memory and in a reply.
     pub fn size(&self) -> usize {
-        let rules: usize = self.options.rules.iter().map(crate::Rule::size).sum();
-        let title = self.title.as_ref().map_or(0, |title| title.as_str().len());
-        let tags: usize = self.tags.iter().map(|tag| tag.as_str().len()).sum();
-        size_of::<Self>() + self.url.as_str().len() + rules + title + tags
+        let rules: usize = self.content.options.rules.iter().map(crate::Rule::size).sum();
+        let title = self.content.title.as_ref().map_or(0, |title| title.as_str().len());
+        let tags: usize = self.content.tags.iter().map(|tag| tag.as_str().len()).sum();
+        size_of::<Self>() + self.content.url.as_str().len() + rules + title + tags
     }
 
     pub fn owner_id(&self) -> Option<UserId> {
-        self.owner.as_ref().map(|owner| owner.id)
+        self.content.owner.as_ref().map(|owner| owner.id)
     }
 
     pub fn version(&self) -> Version {
@@ -103,7 +104,11 @@ impl Link {
     }
 
     pub fn target(&self) -> Target {
-        let state = TargetState::new(self.status, self.url.clone(), self.options.if_any().cloned());
+        let state = TargetState::new(
+            self.content.status,
+            self.content.url.clone(),
+            self.content.options.if_any().cloned(),
+        );
         let (id, owner) = (self.id, self.owner_id());
         Target { version: self.version(), id, owner, is_alias: self.is_alias, state }
     }
@@ -111,11 +116,12 @@ impl Link {
     /// What a search must see besides the code and the URL, with its case folded. Databases agree
     /// only on the case of ASCII, and most links have nothing else, so for them this is `None`.
     pub fn search_text(&self) -> Option<String> {
-        let readable_url = percent_decode_str(self.url.as_str()).decode_utf8().unwrap_or_default();
+        let readable_url =
+            percent_decode_str(self.content.url.as_str()).decode_utf8().unwrap_or_default();
         let beyond_ascii = [self.key.code.as_str(), &readable_url]
             .into_iter()
             .filter(|text| !text.is_ascii() && !text.contains(char::is_control));
-        let title = self.title.as_ref().map(Title::as_str);
+        let title = self.content.title.as_ref().map(Title::as_str);
         let lines: Vec<_> = beyond_ascii.chain(title).map(fold_case).collect();
         (!lines.is_empty()).then(|| lines.join("\n"))
     }
@@ -165,27 +171,56 @@ impl Domain {
     }
 }
 
-named_enum! {
-    /// A link's status as its owner is told it, which time and visits change too.
-    pub enum Standing {
-        Active = "active",
-        Scheduled = "scheduled",
-        Expired = "expired",
-        UsedUp = "used_up",
-        Disabled = "disabled",
-        Blocked = "blocked",
-    }
+/// A link's status as its owner is told it, which time and visits change too.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownName, parse_err_fn = UnknownName::of::<Self>)]
+pub enum EffectiveStatus {
+    Active,
+    Scheduled,
+    Expired,
+    UsedUp,
+    Disabled,
+    Blocked,
 }
 
-named_enum! {
-    /// What people have set.
-    pub enum Status {
-        Active = "active",
-        /// Turned off by its owner.
-        Disabled = "disabled",
-        /// Turned off by an admin.
-        Blocked = "blocked",
-    }
+/// What people have set.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownName, parse_err_fn = UnknownName::of::<Self>)]
+pub enum Status {
+    Active,
+    /// Turned off by its owner.
+    Disabled,
+    /// Turned off by an admin.
+    Blocked,
 }
 
 /// Orders the states of one link: the microsecond of its last edit, or zero before any. A counter

@@ -56,7 +56,7 @@ impl Password {
 }
 
 /// The hash of a password, as a PHC string, which includes its algorithm, costs and salt.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PasswordHash(String);
 
 impl PasswordHash {
@@ -71,13 +71,13 @@ impl PasswordHash {
     }
 
     /// Whether `guess` is the password that was hashed. This keeps a core busy for about 20 ms.
-    pub fn admits(&self, guess: &Password) -> bool {
+    pub fn verify(&self, guess: &Password) -> bool {
         Argon2::default().verify_password(guess.0.as_bytes(), self.0.as_str()).is_ok()
     }
 
     /// A fast digest of this hash and a guess together, under which a caller can cache that the
     /// guess was right.
-    pub fn paired_with(&self, guess: &Password) -> crate::Digest {
+    pub fn cache_key(&self, guess: &Password) -> crate::Digest {
         crate::Digest::of(format!("{}\n{}", self.0, guess.0))
     }
 }
@@ -125,8 +125,8 @@ mod tests {
         let hash = password("café ").hash([7; 16]).unwrap();
 
         assert!(hash.0.starts_with("$argon2id$v=19$m=19456,t=2,p=1$"), "{}", hash.0);
-        assert!(hash.admits(&password("cafe\u{301} ")));
-        assert!(["café", "Café ", ""].iter().all(|wrong| !hash.admits(&password(wrong))));
+        assert!(hash.verify(&password("cafe\u{301} ")));
+        assert!(["café", "Café ", ""].iter().all(|wrong| !hash.verify(&password(wrong))));
     }
 
     #[test]

@@ -73,7 +73,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::properties::{awkward_text, seeded};
+    use crate::property_testing::{awkward_text, seeded};
     use crate::{Gone, LinkId, TargetState, Version};
 
     fn tried(path: &str) -> Vec<String> {

@@ -8,7 +8,7 @@ use crate::clicks::Country;
 use crate::{Destination, Language, Os, Visitor};
 
 /// A condition that is left out holds for everyone.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -22,7 +22,7 @@ pub struct Rule {
 
 impl Rule {
     /// On one link.
-    pub const MOST: usize = 20;
+    pub const MAX: usize = 20;
 
     /// About how many bytes it takes in memory.
     pub(crate) fn size(&self) -> usize {
@@ -50,7 +50,7 @@ fn meets<T>(
 }
 
 /// One value or a list, kept in the shape in which it was given.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged, expecting = "a condition must be a string or a list of strings")]
 pub enum AnyOf<T> {
     One(T),

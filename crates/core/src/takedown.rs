@@ -8,7 +8,7 @@ use crate::{HostName, Label, Link, Owner, Status, UserName};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Takedown {
     pub id: TakedownId,
-    pub ban: Ban,
+    pub target: TakedownTarget,
     pub reason: Option<Label<500>>,
     pub created_by: UserName,
     pub created_at: Timestamp,
@@ -23,13 +23,13 @@ pub struct Takedown {
 pub struct TakedownId(pub i64);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Ban {
+pub enum TakedownTarget {
     /// With its subdomains, as the destination of a link or of one of its rules.
     Host(HostName),
     Owner(Owner),
 }
 
-impl Ban {
+impl TakedownTarget {
     pub fn covers(&self, link: &Link) -> bool {
         match self {
             Self::Host(banned) => {
@@ -51,9 +51,9 @@ pub struct TakenDown {
 impl Link {
     /// Leaves alone a link that is blocked already, or that an admin has excepted.
     pub fn take_down(&mut self, by: TakedownId) {
-        if self.status != Status::Blocked && !self.is_excepted {
-            self.taken_down = Some(TakenDown { by, was: self.status });
-            self.status = Status::Blocked;
+        if self.content.status != Status::Blocked && !self.is_excepted {
+            self.taken_down = Some(TakenDown { by, was: self.content.status });
+            self.content.status = Status::Blocked;
         }
     }
 
@@ -78,8 +78,8 @@ impl Link {
     pub fn lift_takedown(&mut self, another: Option<TakedownId>) {
         let Some(mark) = self.taken_down else { return };
         self.taken_down = None;
-        if self.status == Status::Blocked {
-            self.status = mark.was;
+        if self.content.status == Status::Blocked {
+            self.content.status = mark.was;
             if let Some(another) = another {
                 self.take_down(another);
             }

@@ -39,7 +39,7 @@ pub trait Visitor {
 
     /// Whether the request may come from a link preview, a scanner or a prefetch, and not from a
     /// person's click.
-    fn is_only_looking(&self) -> bool;
+    fn may_be_automated(&self) -> bool;
 }
 
 /// The operator's settings for redirects.
@@ -57,17 +57,17 @@ pub struct Decision<'a> {
     pub outcome: Outcome<'a>,
     /// Set if the link has `max_visits`. If no visit is left, the caller ignores `outcome` and
     /// answers that the link is used up.
-    pub toll: Option<Toll>,
+    pub visit_limit: Option<VisitLimit>,
 }
 
 /// What the caller must do about a link's `max_visits` before it answers. Each variant holds that
 /// limit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Toll {
+pub enum VisitLimit {
     /// Check that a visit is left, without consuming it.
     Check(NonZeroU32),
     /// Consume one of the visits that are left.
-    Spend(NonZeroU32),
+    Consume(NonZeroU32),
 }
 
 /// The answer that a visit gets.
@@ -76,7 +76,7 @@ pub enum Outcome<'a> {
     Redirect(Redirect<'a>),
     /// The link's start time has not come. The answer must look like that for a link that does not
     /// exist.
-    NotYet,
+    NotStarted,
     Gone(Gone),
     /// The visitor must give the password that has this hash.
     NeedsPassword(&'a PasswordHash),
@@ -117,17 +117,21 @@ impl TargetState {
             return unlimited(Outcome::Gone(Gone::Expired));
         }
         if options.is_early(now) {
-            return unlimited(Outcome::NotYet);
+            return unlimited(Outcome::NotStarted);
         }
         let outcome = restriction(options, intent, visitor)
             .unwrap_or_else(|| apply_options(url, options, intent, visitor, policy));
-        let limit = if matches!(outcome, Outcome::Redirect(_)) { Toll::Spend } else { Toll::Check };
-        Decision { outcome, toll: options.max_visits.map(limit) }
+        let limit = if matches!(outcome, Outcome::Redirect(_)) {
+            VisitLimit::Consume
+        } else {
+            VisitLimit::Check
+        };
+        Decision { outcome, visit_limit: options.max_visits.map(limit) }
     }
 }
 
 fn unlimited(outcome: Outcome<'_>) -> Decision<'_> {
-    Decision { outcome, toll: None }
+    Decision { outcome, visit_limit: None }
 }
 
 /// The outcome that keeps this visitor from the destination, if a password or a visit limit does.
@@ -140,7 +144,7 @@ fn restriction<'a>(
         (Intent::Unlock, ..) => None,
         (_, Some(hash), _) => Some(Outcome::NeedsPassword(hash)),
         (Intent::Preview, _, Some(_)) => Some(Outcome::Withheld),
-        (Intent::Follow, _, Some(_)) if visitor.is_only_looking() => Some(Outcome::Withheld),
+        (Intent::Follow, _, Some(_)) if visitor.may_be_automated() => Some(Outcome::Withheld),
         _ => None,
     }
 }

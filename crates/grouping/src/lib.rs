@@ -19,10 +19,10 @@ use tokio::time::timeout;
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     /// The maximum number of jobs in one group.
-    pub largest: usize,
+    pub max_size: usize,
     /// The maximum time that a group waits for the previous one, so that a slow group does not hold
     /// up the rest.
-    pub patience: Duration,
+    pub max_wait: Duration,
 }
 
 /// The error for a job that got no outcome, for example because its group's work panicked or the
@@ -97,9 +97,9 @@ where
         first: Member<J, O, E>,
         in_flight: Arc<Semaphore>,
     ) -> mpsc::Sender<Member<J, O, E>> {
-        let (sender, mut receiver) = mpsc::channel(self.limits.largest);
+        let (sender, mut receiver) = mpsc::channel(self.limits.max_size);
         sender.try_reserve().expect("a new channel has room").send(first);
-        let (work, max_wait) = (self.work.clone(), self.limits.patience);
+        let (work, max_wait) = (self.work.clone(), self.limits.max_wait);
         tokio::spawn(async move {
             let _permit = timeout(max_wait, in_flight.acquire()).await;
             receiver.close();

@@ -5,7 +5,7 @@ use tokio::time::{Instant, sleep};
 
 use super::*;
 
-const LIMITS: Limits = Limits { largest: 4, patience: Duration::from_millis(10) };
+const LIMITS: Limits = Limits { max_size: 4, max_wait: Duration::from_millis(10) };
 
 /// Makes groups that take as many milliseconds as the number of their first job. A job's outcome is
 /// its own number and all the jobs of its group. Job 13 fails its group, and job 666 panics.

@@ -3,7 +3,6 @@
 use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
-use shortener_core::named_enum;
 use store::StoreError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -27,24 +26,42 @@ pub struct Refusal {
     pub detail: String,
 }
 
-named_enum! {
-    /// Programs match on these names.
-    pub enum Reason {
-        MalformedRequest = "malformed_request",
-        Unauthenticated = "unauthenticated",
-        Forbidden = "forbidden",
-        NotFound = "not_found",
-        AliasTaken = "alias_taken",
-        NameTaken = "name_taken",
-        VersionMismatch = "version_mismatch",
-        TooLarge = "too_large",
-        InvalidUrl = "invalid_url",
-        BlockedUrl = "blocked_url",
-        InvalidAlias = "invalid_alias",
-        InvalidField = "invalid_field",
-        UnknownField = "unknown_field",
-        IdempotencyMismatch = "idempotency_mismatch",
-        SearchTooSlow = "search_too_slow",
+/// Programs match on these names.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Reason {
+    MalformedRequest,
+    Unauthenticated,
+    Forbidden,
+    NotFound,
+    AliasTaken,
+    NameTaken,
+    VersionMismatch,
+    TooLarge,
+    InvalidUrl,
+    BlockedUrl,
+    InvalidAlias,
+    InvalidField,
+    UnknownField,
+    IdempotencyMismatch,
+    SearchTooSlow,
+}
+
+/// The queue for password hashes is full, which passes as an overloaded database does.
+impl From<tasks::Busy> for Error {
+    fn from(_: tasks::Busy) -> Self {
+        StoreError::Overloaded.into()
     }
 }
 
@@ -54,8 +71,8 @@ impl Reason {
     }
 
     /// A refusal whose sentence is the field's name and then the complaint, such as "is empty".
-    pub fn at(self, field: &str, complaint: impl Display) -> Refusal {
-        let detail = format!("`{field}` {complaint}.");
+    pub fn at(self, field: &str, problem: impl Display) -> Refusal {
+        let detail = format!("`{field}` {problem}.");
         Refusal { reason: self, field: Some(field.to_owned()), detail }
     }
 }
@@ -70,5 +87,5 @@ pub(crate) fn optional<T, E: Display>(
 }
 
 pub(crate) fn invalid<E: Display>(field: &str) -> impl FnOnce(E) -> Refusal {
-    move |complaint| Reason::InvalidField.at(field, complaint)
+    move |problem| Reason::InvalidField.at(field, problem)
 }

@@ -1,52 +1,61 @@
-//! What owners and operators do with links and accounts, and who may do it. The HTTP API, the web app
-//! and the commands are thin skins on this.
+//! The use cases: what owners and operators do with links and accounts, and who may do it.
 //!
-//! Requests arrive as plain text and are parsed here, so that every skin refuses the same things
-//! in the same words.
+//! The HTTP API, the web app, other shorteners' APIs and the commands are thin adapters on [`Service`].
+//! Each use case takes the [`Actor`] who asks, and a request as plain text. The text is parsed here, so
+//! that every adapter refuses the same things in the same words.
+//!
+//! | Module | Subject |
+//! | --- | --- |
+//! | `access` | Who is asking, and what they may do. Nothing else compares roles |
+//! | `accounts` | Users, API keys, sign-ins and invitations |
+//! | `links` | Creating, finding, editing and tagging links, and the one function that commits changes to them |
+//! | `analytics` | Statistics, and the background tasks that aggregate and prune clicks |
+//! | `moderation` | Takedowns and the blocklist |
+//! | `transfer` | Import and export |
+//! | `jobs` | Changes to many links, which run in the background |
 
+mod access;
 mod accounts;
-mod bans;
-mod blocklist;
-mod caller;
-mod change;
-mod chores;
+mod analytics;
+mod background;
 mod error;
-mod files;
-mod folding;
-mod hashing;
+mod jobs;
 mod links;
-mod mending;
+mod moderation;
 mod paging;
-mod retention;
 mod server_settings;
+mod service;
 mod settings;
 mod submissions;
-mod sweeper;
+mod timing;
+mod transfer;
 
+pub use access::{Action, Actor, AdminKeys, Authenticator, Credential, Grant, Principal};
 pub use accounts::{
-    Accounts, AdminKeys, Authenticator, ChildKeys, INVITATION_DAYS, IssuedKey, KeyRequest,
-    Revocation, SHORTEST_PASSWORD, SIGN_IN_DAYS, UserChanges,
+    Accounts, ChildKeys, INVITATION_DAYS, IssuedKey, KeyRequest, MIN_PASSWORD_LENGTH, Revocation,
+    SIGN_IN_DAYS, UserChanges,
 };
-pub use blocklist::{BlocklistFile, UnreadableBlocklist};
-pub use caller::{Caller, Credential, Member};
-pub use change::Change;
+pub use analytics::{Analytics, StatisticsRange};
 pub use error::{Error, Reason, Refusal, Result};
-pub use files::{ExportFormat, FileOptions, write_csv};
-pub use folding::Folder;
+pub use jobs::{JobReport, JobRunner, JobStatus, Jobs, Progress};
 pub use links::{
-    BATCH_LIMIT, Changes, Created, DryRun, Export, ExportRequest, Fate, Import, ImportRequest,
-    ImportSummary, LARGEST_WINDOW, LinkAddress, LinkRequest, Links, ListRequest, OptionRequest,
-    RowOutcome, RuleRequest, StatisticsRange, TagAddress, TakedownRequest,
+    Change, Changes, Committer, Created, Filters, LinkAddress, LinkChange, LinkRequest, LinkTags,
+    Links, MAX_BATCH_SIZE, MAX_PAGE_SIZE, OptionRequest, Outcome, RuleRequest, TagAddress,
 };
-pub use mending::Mender;
+pub use moderation::{DryRun, Moderation, TakedownRequest, UnreadableBlocklist};
 pub use paging::Paging;
-pub use retention::Retention;
 pub use server_settings::record_server_settings;
+pub use service::Service;
 pub use settings::{ClickSettings, LinkSettings};
-pub use submissions::{Earlier, Submissions};
-pub use sweeper::{Progress, Sweeper};
+pub use submissions::{EarlierSubmission, Submissions};
+pub use timing::BODY_DEADLINE;
+pub use transfer::{
+    Export, ExportFormat, ExportRequest, FileOptions, Import, ImportRequest, ImportSummary,
+    RowOutcome, RowResult, Transfer, write_csv,
+};
 
-/// The time, as precisely as the stores keep it, so that a reply equals what is read back later.
+/// The current time, cut to the microseconds that the stores keep, so that a reply equals what is read
+/// back later.
 fn now() -> jiff::Timestamp {
     let micros = jiff::Timestamp::now().as_microsecond();
     jiff::Timestamp::from_microsecond(micros).expect("truncation stays in range")

@@ -20,6 +20,7 @@ pub async fn record_server_settings(stores: &Stores, settings: BTreeMap<String, 
     };
     if let Err(cause) = record().await {
         tracing::warn!(%cause, "cannot record the settings for the commands yet");
+        // This task is not supervised, because it is meant to end once it has succeeded.
         tokio::spawn(async move {
             while record().await.is_err() {
                 sleep(RETRY_INTERVAL).await;

@@ -6,12 +6,12 @@ use std::time::Duration;
 use shortener_core::Digest;
 use store::{StoreError, Stores, SubmissionStore};
 use tokio::time::{Instant, sleep};
+use tracing::instrument;
 
-use crate::chores::{BETWEEN_PRUNINGS, repeat};
+use crate::background::{PRUNE_INTERVAL, repeat};
+use crate::timing::MAX_FORM_TIME;
 use crate::{SIGN_IN_DAYS, now};
 
-/// A little longer than the slowest form takes, which waits for a bulk job.
-const MAX_WAIT: Duration = Duration::from_secs(25);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A reply may show a secret, so it is given again only for about as long as someone takes to copy that.
@@ -19,7 +19,7 @@ const REPLAY_PERIOD: Duration = Duration::from_mins(10);
 
 /// What became of a form that was sent before.
 #[derive(Debug)]
-pub enum Earlier {
+pub enum EarlierSubmission {
     Reply(Vec<u8>),
     /// It was carried out, too long ago for its reply to be given again.
     Done,
@@ -31,32 +31,38 @@ pub enum Earlier {
 pub struct Submissions(Arc<dyn SubmissionStore>);
 
 impl Submissions {
-    pub fn new(stores: &Stores) -> Self {
+    pub(crate) fn new(stores: &Stores) -> Self {
         Self(stores.submissions.clone())
     }
 
     /// Waits for an earlier submission of the same form. If there is none, this one is recorded, provided
     /// that it `may_act`: strangers must not be able to fill the table.
-    pub async fn begin(&self, form: Digest, may_act: bool) -> Result<Option<Earlier>, StoreError> {
-        let give_up = Instant::now() + MAX_WAIT;
+    #[instrument(skip_all)]
+    pub async fn begin(
+        &self,
+        form: Digest,
+        may_act: bool,
+    ) -> Result<Option<EarlierSubmission>, StoreError> {
+        let give_up = Instant::now() + MAX_FORM_TIME;
         while Instant::now() < give_up {
             match self.0.submission(form).await? {
                 None if !may_act || self.0.begin_submission(form, now()).await? => return Ok(None),
                 Some(earlier) => match earlier.reply {
                     Some(reply) if earlier.created_at + REPLAY_PERIOD > now() => {
-                        return Ok(Some(Earlier::Reply(reply)));
+                        return Ok(Some(EarlierSubmission::Reply(reply)));
                     }
-                    Some(_) => return Ok(Some(Earlier::Done)),
-                    None if earlier.created_at + MAX_WAIT < now() => break,
+                    Some(_) => return Ok(Some(EarlierSubmission::Done)),
+                    None if earlier.created_at + MAX_FORM_TIME < now() => break,
                     None => sleep(POLL_INTERVAL).await,
                 },
                 None => {}
             }
         }
-        Ok(Some(Earlier::Unknown))
+        Ok(Some(EarlierSubmission::Unknown))
     }
 
     /// Keeps the reply to a form that acted. With none, the form was refused, and may be sent again.
+    #[instrument(skip_all)]
     pub async fn finish(&self, form: Digest, reply: Option<Vec<u8>>) -> Result<(), StoreError> {
         match reply {
             Some(reply) => self.0.finish_submission(form, reply).await,
@@ -64,10 +70,11 @@ impl Submissions {
         }
     }
 
-    /// Deletes the submissions that no sign-in can repeat any more, for ever.
-    pub async fn prune(self) {
-        let lifetime = Duration::from_hours(24) * SIGN_IN_DAYS.into();
-        let prune = || async { Ok(self.0.prune_submissions(now() - lifetime).await? > 0) };
-        repeat("forget old forms", BETWEEN_PRUNINGS, prune).await;
+    /// Starts the task that deletes the submissions which no sign-in can repeat any more.
+    pub(crate) fn start_pruning(&self) {
+        repeat("prune_form_submissions", PRUNE_INTERVAL, self.0.clone(), async |store| {
+            let lifetime = Duration::from_hours(24) * SIGN_IN_DAYS.into();
+            Ok(store.prune_submissions(now() - lifetime).await? > 0)
+        });
     }
 }

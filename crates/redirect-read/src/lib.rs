@@ -47,13 +47,13 @@ impl ReadTier {
         lag: &LagSettings,
         server: &Server,
     ) -> anyhow::Result<Self> {
-        let (database, cache, history) =
-            (&backends.database, backends.cache.clone(), &backends.history);
+        let (database, cache, incarnation) =
+            (&backends.database, backends.cache.clone(), &backends.incarnation);
         let store = store::open_targets(
             database,
             &settings.replica_url,
             lag,
-            history.clone(),
+            incarnation.clone(),
             &server.registry,
         )?;
 
@@ -74,7 +74,7 @@ impl ReadTier {
         let memory_bytes = settings.memory_cache.as_u64();
         let resolver = Resolver::start(memory_bytes, cache, store.clone(), &server.registry)?;
         let visit_limits =
-            VisitLimits::new(store::open_visits(database, &server.registry)?, history.clone());
+            VisitLimits::new(store::open_visits(database, &server.registry)?, incarnation.clone());
         let handler =
             Handler::new(settings, resolver, clicks.clone(), countries, visit_limits, server)?;
         Ok(Self { handler: handler.into(), store, clicks, click_tasks, backends })
@@ -101,7 +101,7 @@ impl ReadTier {
     /// Completes when the node can serve redirects, or fails if its settings are wrong.
     async fn ready(&self, site: &Site) -> anyhow::Result<()> {
         self.wait_for_store().await?;
-        self.backends.read_history().await;
+        self.backends.read_incarnation().await;
         // Links stored under the base URL's own host name would be unreachable, so they stop the
         // start. While the primary is down that cannot be checked, and serving the other links
         // matters more.

@@ -24,7 +24,7 @@ impl Health {
     }
 
     /// Makes `/readyz` fail from now on. It is for a fault that only a restart can fix.
-    pub fn broken(&self) {
+    pub fn mark_broken(&self) {
         self.is_broken.store(true, Ordering::Relaxed);
     }
 

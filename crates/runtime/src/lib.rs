@@ -13,6 +13,7 @@ mod rate;
 mod request_id;
 mod server;
 mod settings;
+mod timings;
 
 pub use clients::{Client, ProxySettings, Sender};
 pub use command_line::{exit_code, parse_command_line, warn_of_unknown_variables};

@@ -3,9 +3,12 @@
 use std::io::{self, IsTerminal};
 
 use tracing::Level;
-use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::filter::{LevelFilter, Targets, filter_fn};
 use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
+
+use crate::request_id::REQUEST_SPAN;
+use crate::timings::TimingLayer;
 
 /// The flags that choose the log's format and level.
 #[derive(Debug, clap::Args)]
@@ -48,6 +51,8 @@ pub fn init_logs(settings: &LogSettings) {
         .with_default(settings.log_level)
         .with_target("actix_server", Level::WARN)
         .with_target("actix_http", LevelFilter::OFF);
-    tracing_subscriber::registry().with(lines).with(filter).init();
+    // A line shows only the span of its request, which has the id. The spans inside that one are for timing.
+    let lines = lines.with_filter(filter_fn(|item| item.is_event() || item.name() == REQUEST_SPAN));
+    tracing_subscriber::registry().with(lines).with(TimingLayer).with(filter).init();
     crate::panics::log_panics();
 }

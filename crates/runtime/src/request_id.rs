@@ -6,6 +6,9 @@ use actix_web::HttpRequest;
 use actix_web::http::header::{HeaderMap, HeaderName, HeaderValue};
 use actix_web::http::{Method, StatusCode};
 
+pub(crate) const REQUEST_SPAN: &str = "request";
+/// A request that takes this long has the times of its parts added to its log line.
+const SLOW_REQUEST: Duration = Duration::from_millis(250);
 const HEADER: HeaderName = HeaderName::from_static("x-request-id");
 
 /// The id of one request, which is logged and returned in `X-Request-Id`.
@@ -26,18 +29,27 @@ impl RequestId {
 
     /// A span that adds this id to everything that is logged while the request is served.
     pub fn span(&self) -> tracing::Span {
-        tracing::error_span!("request", request_id = self.0)
+        tracing::error_span!(REQUEST_SPAN, request_id = self.0)
     }
 
     /// Writes the request's line of the access log. It leaves out the query and the client's
     /// address, either of which may be private.
-    pub fn log(&self, method: &Method, path: &str, status: StatusCode, took: Duration) {
+    /// For a slow request it adds the times of the spans inside `span`.
+    pub fn log(
+        &self,
+        span: &tracing::Span,
+        method: &Method,
+        path: &str,
+        status: StatusCode,
+        took: Duration,
+    ) {
         tracing::info!(
             request_id = self.0,
             method = method.as_str(),
             path,
             status = status.as_u16(),
             seconds = took.as_secs_f64(),
+            timings = (took >= SLOW_REQUEST).then(|| crate::timings::of(span)).flatten(),
             "answered"
         );
     }

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use actix_web::http::header::AUTHORIZATION;
-use actix_web::{HttpMessage, HttpRequest};
-use manage::{Authenticator, Caller, Credential, Member, Reason};
+use actix_web::{HttpMessage, HttpRequest, web};
+use manage::{Actor, Authenticator, Credential, Principal, Reason};
 use runtime::{Client, GuessLimit, ProxySettings, RateLimit};
-use shortener_core::{Digest, Role, UserId};
+use shortener_core::{Digest, UserId};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 use crate::WriteSettings;
@@ -36,7 +35,7 @@ enum Account {
 
 #[derive(Debug)]
 pub(crate) struct Gate {
-    authenticator: Authenticator,
+    pub authenticator: Authenticator,
     proxies: ProxySettings,
     accounts: RateLimit<Account>,
     /// None unless anonymous callers are allowed.
@@ -73,35 +72,26 @@ impl Gate {
         }
     }
 
-    pub async fn caller(&self, request: &HttpRequest) -> Result<Caller> {
-        let secret = bearer(request).ok_or_else(|| {
-            Reason::Unauthenticated
-                .because("Send an API key in the header `Authorization: Bearer KEY`.")
-        })?;
-        self.holder_of(request, secret).await
+    /// The gate that the write tier has put on the request's scope.
+    pub fn of(request: &HttpRequest) -> &Self {
+        request.app_data::<web::Data<Self>>().expect("the tier's scope has it")
     }
 
-    pub async fn holder_of(&self, request: &HttpRequest, secret: &str) -> Result<Caller> {
-        let caller = self.authenticator.authenticate(secret).await?;
-        // Only after that, so that made-up keys cannot crowd real ones out of the table.
-        if let Caller::Member(member) = &caller {
-            self.admit(request, member, secret)?;
-        }
-        Ok(caller)
-    }
-
-    /// For after a body that may have been slow to arrive. It is not counted a second time.
-    pub async fn same_caller(&self, request: &HttpRequest) -> Result<Caller> {
-        Ok(self.authenticator.authenticate(bearer(request).unwrap_or_default()).await?)
+    /// Authenticates an API key, and counts the request against its holder's rate limit.
+    pub async fn key_holder(&self, request: &HttpRequest, secret: &str) -> Result<Actor> {
+        let principal = self.authenticator.authenticate(secret).await?;
+        // The limit comes second, so that made-up keys cannot crowd real ones out of its table.
+        self.admit(request, &principal, secret)?;
+        Ok(Actor::User(principal))
     }
 
     /// Notes on the request who sent it, and counts it against their rate.
-    pub fn admit(&self, request: &HttpRequest, member: &Member, secret: &str) -> Result<()> {
-        request.extensions_mut().insert(member.clone());
-        let account = match member.credential {
-            _ if member.role == Role::Admin => Account::Secret(Digest::of(secret)),
-            Credential::SignIn(_) => Account::SignInsOf(member.user.id),
-            Credential::Key(_) | Credential::Operator => Account::KeysOf(member.user.id),
+    pub fn admit(&self, request: &HttpRequest, principal: &Principal, secret: &str) -> Result<()> {
+        request.extensions_mut().insert(principal.clone());
+        let account = match principal.credential {
+            _ if principal.has_unlimited_keys() => Account::Secret(Digest::of(secret)),
+            Credential::SignIn(_) => Account::SignInsOf(principal.user.id),
+            Credential::Key(_) | Credential::AdminKey => Account::KeysOf(principal.user.id),
         };
         Ok(self.accounts.spend(&account)?)
     }
@@ -112,7 +102,7 @@ impl Gate {
         request: &HttpRequest,
         bytes: usize,
     ) -> Result<Option<SemaphorePermit<'_>>> {
-        if bytes <= SMALL_BODY || request.extensions().contains::<Member>() {
+        if bytes <= SMALL_BODY || request.extensions().contains::<Principal>() {
             return Ok(None);
         }
         let busy =
@@ -123,24 +113,14 @@ impl Gate {
             .map_err(busy)
     }
 
-    /// A key that is sent must be right, even where none is needed.
-    pub async fn caller_or_anonymous(&self, request: &HttpRequest) -> Result<Caller> {
-        if self.allows_anonymous() && !request.headers().contains_key(AUTHORIZATION) {
-            return self.anonymous(request);
-        }
-        self.caller(request).await
-    }
-
     pub fn allows_anonymous(&self) -> bool {
         self.anonymous.is_some()
     }
 
-    pub fn anonymous(&self, request: &HttpRequest) -> Result<Caller> {
+    pub fn anonymous(&self, request: &HttpRequest) -> Result<Actor> {
         let closed = || Reason::Unauthenticated.because("This service takes no anonymous links.");
         self.anonymous.as_ref().ok_or_else(closed)?.spend(&self.proxies.client(request))?;
-        Ok(Caller::Anonymous {
-            client: Digest::of(self.proxies.sender(request).client.to_string()),
-        })
+        Ok(Actor::Anonymous { client: Digest::of(self.proxies.sender(request).client.to_string()) })
     }
 
     /// Runs a check of this user's password, unless too many have failed of late.
@@ -157,23 +137,18 @@ impl Gate {
         Ok(admitted)
     }
 
-    pub fn import_turn(&self) -> Result<SemaphorePermit<'_>> {
+    pub fn import_permit(&self) -> Result<SemaphorePermit<'_>> {
         let busy = |_| Problem::unavailable("Other imports are under way. Try again shortly.");
         self.imports.try_acquire().map_err(busy)
     }
 
-    pub fn export_turn(&self) -> Result<OwnedSemaphorePermit> {
+    pub fn export_permit(&self) -> Result<OwnedSemaphorePermit> {
         let busy = |_| Problem::unavailable("Too many exports are under way. Try again shortly.");
         self.exports.clone().try_acquire_owned().map_err(busy)
     }
 
-    pub fn batch_turn(&self) -> Result<SemaphorePermit<'_>> {
+    pub fn batch_permit(&self) -> Result<SemaphorePermit<'_>> {
         let busy = |_| Problem::unavailable("Too many batches are under way. Try again shortly.");
         self.batches.try_acquire().map_err(busy)
     }
-}
-
-fn bearer(request: &HttpRequest) -> Option<&str> {
-    let (scheme, secret) = request.headers().get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
 }

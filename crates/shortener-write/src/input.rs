@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use actix_web::http::StatusCode;
 use actix_web::http::header::{CONTENT_LENGTH, CONTENT_TYPE, TRANSFER_ENCODING};
-use actix_web::web::{Bytes, Data, Payload};
+use actix_web::web::{Bytes, Payload};
 use actix_web::{HttpMessage, HttpRequest, mime};
 use futures_util::stream;
-use manage::{Paging, Reason, Refusal};
+use manage::{BODY_DEADLINE, Paging, Reason, Refusal};
 use percent_encoding::percent_decode;
 use serde::de::{Deserialize, DeserializeOwned, Deserializer};
 use serde_json::Value;
@@ -17,7 +17,7 @@ use serde_json::value::RawValue;
 use tokio::time::timeout;
 use utoipa::IntoParams;
 
-use crate::{Problem, Result, Service};
+use crate::{Gate, Problem, Result};
 
 const MIB: usize = 1 << 20;
 
@@ -61,7 +61,7 @@ pub(crate) async fn body<T: DeserializeOwned>(
 
 /// A body of up to 1 MiB, as it came.
 pub(crate) async fn small_body(request: &HttpRequest, payload: Payload) -> Result<Bytes> {
-    bytes(MIB, Duration::from_secs(10), request, payload).await
+    bytes(MIB, BODY_DEADLINE, request, payload).await
 }
 
 /// A body of up to 8 MiB.
@@ -131,15 +131,15 @@ pub(crate) fn is_multipart(request: &HttpRequest) -> bool {
 }
 
 async fn parts(request: &HttpRequest, body: Bytes) -> Result<Vec<(String, Bytes)>, Refusal> {
-    const MOST: usize = 100;
+    const MAX: usize = 100;
     let broken = |error: multer::Error| malformed(format!("The form cannot be read: {error}."));
     let media_type = request.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
     let boundary = multer::parse_boundary(media_type.unwrap_or_default()).map_err(broken)?;
     let mut form = multer::Multipart::new(stream::iter([Ok::<_, Infallible>(body)]), boundary);
     let mut parts = Vec::new();
     while let Some(part) = form.next_field().await.map_err(broken)? {
-        if parts.len() == MOST {
-            return Err(Reason::TooLarge.because(format!("The form has more than {MOST} fields.")));
+        if parts.len() == MAX {
+            return Err(Reason::TooLarge.because(format!("The form has more than {MAX} fields.")));
         }
         parts.push((
             part.name().unwrap_or_default().to_owned(),
@@ -193,8 +193,7 @@ async fn bytes(
     } else {
         0
     });
-    let service = request.app_data::<Data<Service>>().expect("the tier's scope has it");
-    let _room = service.gate.room_for_body(request, expected)?;
+    let _room = Gate::of(request).room_for_body(request, expected)?;
     let Ok(body) = timeout(deadline, payload.to_bytes_limited(limit)).await else {
         let detail = format!("The body did not arrive within {deadline:?}.");
         return Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", detail));
@@ -248,14 +247,14 @@ fn fields<'de, T: Deserialize<'de>>(
         return Err(Reason::UnknownField.at(&field, if_unknown));
     }
     parsed.map_err(|error| {
-        let complaint = match error.inner().to_string().as_str() {
+        let form_error = match error.inner().to_string().as_str() {
             // The form parser's words for several values where one belongs.
             "unsupported value" => "is given more than once".to_owned(),
             cause => format!("cannot be read: {cause:.200}"),
         };
         match error.path().iter().next() {
-            Some(field) => Reason::InvalidField.at(&field.to_string(), complaint),
-            None => malformed(format!("The request {complaint}.")),
+            Some(field) => Reason::InvalidField.at(&field.to_string(), form_error),
+            None => malformed(format!("The request {form_error}.")),
         }
     })
 }

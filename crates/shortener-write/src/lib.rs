@@ -2,49 +2,39 @@
 
 mod api;
 mod compat;
-mod exchange;
-mod filters;
+mod extractors;
 mod gate;
 mod input;
 mod observe;
 mod problem;
 mod qr;
 mod settings;
+mod transfer;
 mod web_app;
 
 use actix_web::middleware::from_fn;
 use actix_web::{HttpResponse, guard, web};
 use anyhow::{Context, bail};
 use backends::{Backends, site_settings};
-use manage::{
-    Accounts, AdminKeys, Authenticator, Folder, Links, Mender, Retention, Submissions, Sweeper,
-};
+use manage::{Accounts, AdminKeys, Authenticator, Service};
 use runtime::{HttpMetrics, Server};
 use shortener_core::{Route, Tier};
 use store::{LagSettings, Stores};
 
 pub use api::{KeyReply, LinkReply, UserReply};
-pub use exchange::ImportReport;
-pub use filters::Filters;
 use gate::Gate;
 use problem::Problem;
 pub use settings::WriteSettings;
+pub use transfer::ImportReport;
 pub use web_app::invitation_url;
 
 type Result<T = HttpResponse, E = Problem> = std::result::Result<T, E>;
 
-/// What every skin works with.
-#[derive(Debug)]
-struct Service {
-    gate: Gate,
-    accounts: Accounts,
-    links: Links,
-    submissions: Submissions,
-}
-
+/// The write tier, started and ready to be mounted on a server.
 #[derive(Debug, Clone)]
 pub struct WriteTier {
     service: web::Data<Service>,
+    gate: web::Data<Gate>,
     metrics: web::Data<HttpMetrics>,
 }
 
@@ -64,23 +54,15 @@ impl WriteTier {
             }
         }
         let stores = Stores::open(database, &server.registry).context("--database-url")?;
-        let mending = stores.changes.clone().zip(cache.clone());
-        let folder = Folder::new(&stores, &server.registry)?;
-        let retention = Retention::new(&stores, &settings.clicks, &server.registry)?;
-        let sweeper = Sweeper::new(stores.clone(), cache.clone());
-        let service = web::Data::new(Service {
-            gate: Gate::new(Authenticator::new(&stores, admin_keys), settings, &server.proxies),
-            accounts: Accounts::new(&stores),
-            submissions: Submissions::new(&stores),
-            links: Links::new(stores.clone(), cache, &settings.links, server.site.clone())?,
-        });
+        let gate = Gate::new(Authenticator::new(&stores, admin_keys), settings, &server.proxies);
+        let service = Service::new(stores.clone(), cache, &settings.links, server.site.clone())?;
         // With `--no-migrate`, this is the first that is heard of a wrong URL or a missing schema.
         service.accounts.check_store().await.context("--database-url")?;
 
         if let Some(hidden) = service.links.hidden_domain().await.context("--database-url")? {
             bail!(hidden);
         }
-        backends.read_history().await;
+        backends.read_incarnation().await;
         let for_commands = site_settings(&server.site).into_iter().chain(settings.links.flags());
         manage::record_server_settings(&stores, for_commands.collect()).await;
         backends.compare_with_peers(
@@ -90,17 +72,12 @@ impl WriteTier {
             &server.registry,
         )?;
 
-        if let Some((changes, cache)) = mending {
-            tokio::spawn(Mender::new(changes, cache, lag.max_replica_lag, &server.registry)?.run());
-        }
-        tokio::spawn(folder.run());
-        tokio::spawn(sweeper.run());
-        tokio::spawn(retention.run());
-        tokio::spawn(service.submissions.clone().prune());
-        tokio::spawn(service.links.blocklist().clone().watch(&server.registry)?);
-        let background = service.clone();
-        tokio::spawn(async move { background.links.prune_receipts().await });
-        Ok(Self { service, metrics: web::Data::new(server.http_metrics.clone()) })
+        service.start_background_tasks(&settings.clicks, lag.max_replica_lag, &server.registry)?;
+        Ok(Self {
+            service: web::Data::new(service),
+            gate: web::Data::new(gate),
+            metrics: web::Data::new(server.http_metrics.clone()),
+        })
     }
 
     pub fn accounts(&self) -> &Accounts {
@@ -109,8 +86,7 @@ impl WriteTier {
 
     /// Takes the paths that are reserved for this tier, and leaves the rest at almost no cost.
     pub fn routes(&self, config: &mut web::ServiceConfig) {
-        let (site, base_path) =
-            (self.service.links.site().clone(), self.service.links.site().path());
+        let (site, base_path) = (self.service.site().clone(), self.service.site().path());
         let is_ours = guard::fn_guard(move |request| {
             let path = site.route(request.head().uri.path()).unwrap_or("/");
             Route::reserving(&path[1..]).is_some_and(|route| route.tier == Tier::Write)
@@ -119,6 +95,7 @@ impl WriteTier {
             web::scope(base_path)
                 .guard(is_ours)
                 .app_data(self.service.clone())
+                .app_data(self.gate.clone())
                 .app_data(self.metrics.clone())
                 .wrap(from_fn(observe::observe))
                 .configure(|config| api::routes(config, base_path))

@@ -20,7 +20,7 @@ pub(crate) async fn observe(
     request: ServiceRequest,
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
-    observe_under(service.links.site().path(), &metrics, request, next).await
+    observe_under(service.site().path(), &metrics, request, next).await
 }
 
 async fn observe_under<B: MessageBody>(
@@ -31,12 +31,13 @@ async fn observe_under<B: MessageBody>(
 ) -> actix_web::Result<ServiceResponse<B>> {
     let arrived = Instant::now();
     let id = RequestId::of(request.request());
+    let span = id.span();
     let route = route(request.request(), base_path);
     let (method, path) = (request.method().clone(), request.path().to_owned());
     let finish = |response: &mut ResponseHead| {
         let (status, took) = (response.status, arrived.elapsed());
         metrics.route("write", &route, &[status]).record(status, took);
-        id.log(&method, &path, status, took);
+        id.log(&span, &method, &path, status, took);
 
         let headers = response.headers_mut();
         id.add_to(headers);
@@ -46,7 +47,7 @@ async fn observe_under<B: MessageBody>(
         headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     };
     // A panic takes the request with it, so its reply can only be given as an error.
-    let outcome = catch_panic(async { next.call(request).await }).instrument(id.span()).await;
+    let outcome = catch_panic(async { next.call(request).await }).instrument(span.clone()).await;
     match outcome.unwrap_or_else(|| Err(Problem::internal().into())) {
         Ok(mut response) => {
             finish(response.response_mut().head_mut());

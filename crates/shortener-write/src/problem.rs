@@ -77,7 +77,7 @@ impl From<Refusal> for Problem {
             | Reason::IdempotencyMismatch
             | Reason::SearchTooSlow => StatusCode::UNPROCESSABLE_ENTITY,
         };
-        Self { field, ..Self::new(status, reason.as_str(), detail) }
+        Self { field, ..Self::new(status, reason.into_str(), detail) }
     }
 }
 

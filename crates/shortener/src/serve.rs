@@ -1,5 +1,6 @@
 //! `shortener serve`.
 
+use std::future::pending;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -43,11 +44,18 @@ impl Serve {
             WriteTier::start(&self.write, admin_keys, &backends, &self.lag, &server).await?;
         let read = ReadTier::start(&self.redirects, backends, &self.lag, &server)?;
         if let DatabaseUrl::Sqlite(file) = database {
-            let (loss, health) = (file.watch(), server.health.clone());
-            tokio::spawn(async move {
-                let cause = loss.await;
-                tracing::error!(%cause, "the database is lost, so requests get 503");
-                health.broken();
+            let (file, health) = (file.clone(), server.health.clone());
+            let mut first_watch = Some(file.watch());
+            tasks::supervise("watch_sqlite_file", move || {
+                let (loss, health) =
+                    (first_watch.take().unwrap_or_else(|| file.watch()), health.clone());
+                async move {
+                    let cause = loss.await;
+                    tracing::error!(%cause, "the database is lost, so requests get 503");
+                    health.mark_broken();
+                    // A loss lasts until the process is restarted, so there is nothing more to watch for.
+                    pending::<()>().await;
+                }
             });
         }
         match greet(write.accounts(), needs_key, &server.site).await {

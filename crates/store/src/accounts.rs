@@ -4,9 +4,11 @@ use std::fmt::Debug;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use shortener_core::{ApiKey, Digest, KeyId, KeyName, Owner, Role, Scopes, User, UserId, UserName};
+use shortener_core::{
+    ApiKey, Digest, KeyId, KeyName, Owner, Owners, Role, Scopes, User, UserId, UserName,
+};
 
-use crate::{Page, PageRequest, Result, SweepId};
+use crate::{JobId, Page, PageRequest, Result};
 
 /// Deleted users are left out.
 #[async_trait]
@@ -33,7 +35,7 @@ pub trait AccountStore: Debug + Send + Sync {
     async fn successor(&self, id: UserId) -> Result<Option<User>>;
 
     /// Also revokes their keys, and begins the sweep that hands their links to the heir.
-    async fn delete_user(&self, id: UserId, heir: UserId, at: Timestamp) -> Result<SweepId>;
+    async fn delete_user(&self, id: UserId, heir: UserId, at: Timestamp) -> Result<JobId>;
 
     async fn insert_key(&self, key: NewKey) -> Result<ApiKey>;
 
@@ -42,7 +44,7 @@ pub trait AccountStore: Debug + Send + Sync {
 
     async fn key_holder(&self, digest: Digest) -> Result<Option<KeyHolder>>;
 
-    async fn keys(&self, user: Option<UserId>, page: PageRequest) -> Result<Page<ApiKey>>;
+    async fn keys(&self, users: Owners, page: PageRequest) -> Result<Page<ApiKey>>;
 
     /// How many keys of this user are neither revoked nor expired.
     async fn usable_keys(&self, user: UserId, now: Timestamp) -> Result<usize>;

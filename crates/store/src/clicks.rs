@@ -7,7 +7,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::clicks::{Day, Hour, Subject};
-use shortener_core::{LinkId, Tag, UserId};
+use shortener_core::{LinkId, Owners, Tag};
 
 use crate::Result;
 
@@ -16,8 +16,8 @@ use crate::Result;
 pub struct Batch {
     pub id: [u8; 16],
     /// A fold takes batches of one lane. The more their links overlap, the fewer rows it writes.
-    pub lane: u8,
-    /// A packed list of `LinkTally`.
+    pub partition: u8,
+    /// A packed list of `LinkCounts`.
     pub clicks: Arc<[u8]>,
 }
 
@@ -28,18 +28,18 @@ pub trait BatchWriter: Debug + Send + Sync {
 }
 
 #[async_trait]
-pub trait BatchFolder: Debug + Send + Sync {
+pub trait BatchAggregator: Debug + Send + Sync {
     /// Adds the oldest batch and more of its lane to the sums, and marks them done, in one
     /// transaction. It does nothing while another node is folding.
-    async fn fold(&self) -> Result<Folded>;
+    async fn aggregate(&self) -> Result<Aggregated>;
 
     /// Waits for a fold that is under way. Any that a later read does not see is then stamped later
     /// than this call.
-    async fn await_fold(&self) -> Result<()>;
+    async fn await_aggregation(&self) -> Result<()>;
 }
 
 #[derive(Debug, Default)]
-pub struct Folded {
+pub struct Aggregated {
     /// The hours and totals that were written.
     pub rows: usize,
     pub batches: usize,
@@ -59,9 +59,9 @@ pub trait ClickStore: Debug + Send + Sync {
     async fn hours(&self, wanted: &[(Subject, Day)]) -> Result<Vec<(Hour, Vec<u8>)>>;
 
     /// The clicks of people, on this owner's links or on all.
-    async fn total(&self, owner: Option<UserId>) -> Result<u64>;
+    async fn total(&self, owners: Owners) -> Result<u64>;
 
-    async fn tagged(&self, tag: &Tag, owner: Option<UserId>, limit: u16) -> Result<Vec<LinkId>>;
+    async fn tagged(&self, tag: &Tag, owners: Owners, limit: u16) -> Result<Vec<LinkId>>;
 
     /// Deletes some hours from before that day, and says how many.
     async fn prune_hours(&self, before: Day) -> Result<usize>;

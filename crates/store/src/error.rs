@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::iter;
 
-use shortener_core::clicks::Unpackable;
+use shortener_core::clicks::UnpackError;
 use tokio_postgres::error::{DbError, SqlState};
 
 /// A result whose error is a [`StoreError`] by default.
@@ -75,8 +75,8 @@ impl From<refinery::Error> for StoreError {
     }
 }
 
-impl From<Unpackable> for StoreError {
-    fn from(error: Unpackable) -> Self {
+impl From<UnpackError> for StoreError {
+    fn from(error: UnpackError) -> Self {
         Self::unreadable(error)
     }
 }

@@ -1,17 +1,20 @@
 //! Commits single links that are created at the same time together.
 
+#![expect(clippy::disallowed_methods, reason = "this writer only passes calls on to the database's")]
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use grouping::{Groups, Limits};
 use shortener_core::{Link, LinkId};
+use tracing::instrument;
 
 use crate::sql::bulk::ROWS_IN_ONE_STATEMENT;
-use crate::{Claim, Insertion, LinkWriter, NewLink, Result, StoreError};
+use crate::{Insertion, LinkWriter, NewIdempotencyRecord, NewLink, Result, StoreError};
 
 const GROUPS: Limits =
-    Limits { largest: ROWS_IN_ONE_STATEMENT, patience: Duration::from_millis(5) };
+    Limits { max_size: ROWS_IN_ONE_STATEMENT, max_wait: Duration::from_millis(5) };
 
 #[derive(Debug)]
 pub(crate) struct GroupedWriter {
@@ -32,7 +35,12 @@ impl GroupedWriter {
 
 #[async_trait]
 impl LinkWriter for GroupedWriter {
-    async fn insert(&self, mut links: Vec<NewLink>, claim: Option<Claim>) -> Result<Insertion> {
+    #[instrument(skip_all)]
+    async fn insert(
+        &self,
+        mut links: Vec<NewLink>,
+        claim: Option<NewIdempotencyRecord>,
+    ) -> Result<Insertion> {
         // Several rows may have to be undone as a whole, and an alias may wait for a rival's commit.
         let is_plain = matches!(links.as_slice(), [only] if !only.link.is_alias);
         if !is_plain || claim.is_some() {
@@ -45,10 +53,12 @@ impl LinkWriter for GroupedWriter {
         })
     }
 
+    #[instrument(skip_all)]
     async fn insert_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>> {
         self.engine.insert_free(links).await
     }
 
+    #[instrument(skip_all)]
     async fn confirm(&self) -> Result<()> {
         self.engine.confirm().await
     }

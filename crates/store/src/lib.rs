@@ -9,50 +9,53 @@ mod clicks;
 mod copy;
 mod error;
 mod grouped_writer;
+mod idempotency;
+mod jobs;
 mod links;
 mod metrics;
 mod operations;
 mod page;
 mod postgres;
-mod receipts;
 mod settings;
 mod sign_ins;
 mod sql;
 mod sqlite;
 mod submissions;
-mod sweeps;
 mod tags;
 mod takedowns;
 mod targets;
+mod timing;
 mod visits;
 
 use std::sync::Arc;
 
 use prometheus::Registry;
-use shortener_core::HistoryId;
+use shortener_core::IncarnationId;
 use tokio::sync::watch;
 
 pub use accounts::{AccountStore, KeyHolder, NewKey};
 pub use changes::{ChangeFeed, Period};
-pub use clicks::{Batch, BatchFolder, BatchWriter, ClickStore, Folded};
+pub use clicks::{Aggregated, Batch, BatchAggregator, BatchWriter, ClickStore};
 pub use copy::{Copied, CopyError, copy};
 pub use error::{Result, StoreError};
 use grouped_writer::GroupedWriter;
+pub use idempotency::{IdempotencyKey, IdempotencyRecord, IdempotencyStore, NewIdempotencyRecord};
+pub use jobs::{Job, JobId, JobStore, Task};
 pub use links::{
-    Insertion, LinkEditor, LinkFilter, LinkReader, LinkWriter, Lookalike, NewLink, Occupant, Sort,
+    CodeHolder, Insertion, LinkEditor, LinkFilter, LinkReader, LinkWriter, NewLink, SimilarLink,
+    Sort,
 };
 pub use operations::{OperationsStore, RetentionClock};
 pub use page::{Cursor, Page, PageRequest};
-pub use postgres::{Monitor, Node, PostgresUrl, SearchIndex, current_history};
-pub use receipts::{Claim, Receipt, ReceiptKey, ReceiptStore};
+pub use postgres::{Monitor, Node, PostgresUrl, SearchIndex, current_incarnation};
 pub use settings::{DatabaseSettings, DatabaseUrl, LagSettings};
-pub use sign_ins::{Epoch, IfPasswordIsSet, Pass, SignInStore};
+pub use sign_ins::{Epoch, IfPasswordIsSet, SignInStore, StoredToken};
 pub use sqlite::{SqliteFile, back_up};
 pub use submissions::{Submission, SubmissionStore};
-pub use sweeps::{Sweep, SweepId, SweepStore, Task};
 pub use tags::{TagCount, TagReader};
 pub use takedowns::{NewTakedown, TakedownStore};
 pub use targets::{Found, Source, TargetStore};
+pub use timing::{MAX_CALL_TIME, MAX_POSTGRES_CALL_TIME};
 pub use visits::VisitCounter;
 
 /// Everything that the write tier and the commands keep, in one database.
@@ -65,12 +68,12 @@ pub struct Stores {
     pub link_editor: Arc<dyn LinkEditor>,
     pub tags: Arc<dyn TagReader>,
     pub takedowns: Arc<dyn TakedownStore>,
-    pub sweeps: Arc<dyn SweepStore>,
-    pub receipts: Arc<dyn ReceiptStore>,
+    pub jobs: Arc<dyn JobStore>,
+    pub idempotency: Arc<dyn IdempotencyStore>,
     pub submissions: Arc<dyn SubmissionStore>,
     pub operations: Arc<dyn OperationsStore>,
     pub clicks: Arc<dyn ClickStore>,
-    pub batches: Arc<dyn BatchFolder>,
+    pub batches: Arc<dyn BatchAggregator>,
     /// Only PostgreSQL has one, as only it goes with Redis.
     pub changes: Option<Arc<dyn ChangeFeed>>,
 }
@@ -87,7 +90,7 @@ impl Stores {
         })
     }
 
-    fn on(engine: Arc<impl sql::Engine + LinkWriter + BatchFolder>) -> Self {
+    fn on(engine: Arc<impl sql::Engine + LinkWriter + BatchAggregator>) -> Self {
         Self {
             accounts: engine.clone(),
             sign_ins: engine.clone(),
@@ -96,8 +99,8 @@ impl Stores {
             link_editor: engine.clone(),
             tags: engine.clone(),
             takedowns: engine.clone(),
-            sweeps: engine.clone(),
-            receipts: engine.clone(),
+            jobs: engine.clone(),
+            idempotency: engine.clone(),
             submissions: engine.clone(),
             operations: engine.clone(),
             clicks: engine.clone(),
@@ -113,7 +116,7 @@ pub fn open_targets(
     url: &DatabaseUrl,
     replicas: &[PostgresUrl],
     lag: &LagSettings,
-    history: watch::Receiver<Option<HistoryId>>,
+    incarnation: watch::Receiver<Option<IncarnationId>>,
     registry: &Registry,
 ) -> Result<Arc<dyn TargetStore>> {
     Ok(match url {
@@ -121,7 +124,7 @@ pub fn open_targets(
             url,
             replicas,
             lag.max_replica_lag,
-            history,
+            incarnation,
             registry,
         )?),
         DatabaseUrl::Sqlite(file) => Arc::new(sqlite::Targets::open(file, registry)?),
@@ -132,7 +135,7 @@ pub fn open_targets(
 pub fn open_batches(url: &DatabaseUrl, registry: &Registry) -> Result<Arc<dyn BatchWriter>> {
     Ok(match url {
         DatabaseUrl::Postgres(url) => Arc::new(postgres::Batches::open(url, registry)?),
-        DatabaseUrl::Sqlite(file) => Arc::new(sqlite::Counts::open(file)?),
+        DatabaseUrl::Sqlite(file) => Arc::new(sqlite::RedirectWriter::open(file)?),
     })
 }
 
@@ -140,7 +143,7 @@ pub fn open_batches(url: &DatabaseUrl, registry: &Registry) -> Result<Arc<dyn Ba
 pub fn open_visits(url: &DatabaseUrl, registry: &Registry) -> Result<Arc<dyn VisitCounter>> {
     Ok(match url {
         DatabaseUrl::Postgres(url) => Arc::new(postgres::Visits::open(url, registry)?),
-        DatabaseUrl::Sqlite(file) => Arc::new(sqlite::Counts::open(file)?),
+        DatabaseUrl::Sqlite(file) => Arc::new(sqlite::RedirectWriter::open(file)?),
     })
 }
 

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::{
-    Code, Destination, Digest, Domain, ExternalId, HostName, Link, LinkId, LinkKey, SearchTerm,
-    Standing, Tag, Tags, TakedownId, UserId, Version, named_enum,
+    Code, Destination, Domain, EffectiveStatus, ExternalId, HostName, Link, LinkId, LinkKey,
+    Owners, SearchTerm, Tag, Tags, TakedownId, UnknownName, UserId, Version,
 };
 
-use crate::{Claim, Page, PageRequest, Result};
+use crate::{NewIdempotencyRecord, Page, PageRequest, Result};
 
 /// Deleted links are left out of all but `occupants`. A page of very large links ends before its limit.
 #[async_trait]
@@ -37,25 +37,33 @@ pub trait LinkReader: Debug + Send + Sync {
 
     /// An active or scheduled link with the owner, destination and options of this one, and its code if that is
     /// an alias.
-    async fn twin(&self, link: &Link) -> Result<Option<Link>>;
+    async fn duplicate(&self, link: &Link) -> Result<Option<Link>>;
 
     /// For each of these, all links with its destination, owner, domain and external id.
-    async fn lookalikes(&self, links: &[&Link]) -> Result<Vec<Vec<Lookalike>>>;
+    async fn similar_links(&self, links: &[&Link]) -> Result<Vec<Vec<SimilarLink>>>;
 
     /// It stops counting at a million.
     async fn count(&self, filter: &LinkFilter) -> Result<u64>;
 
     /// The rows that have these codes.
-    async fn holders(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<Occupant>>;
+    async fn holders(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<CodeHolder>>;
 
     /// The rows whose code, or whose loosest spelling, is one of these.
-    async fn occupants(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<Occupant>>;
+    async fn holders_of_spellings(
+        &self,
+        domain: &Domain,
+        codes: &[Code],
+    ) -> Result<Vec<CodeHolder>>;
 }
 
 #[async_trait]
 pub trait LinkWriter: Debug + Send + Sync {
     /// Commits all of the links and the claim's receipt, or nothing. Their keys must differ.
-    async fn insert(&self, links: Vec<NewLink>, claim: Option<Claim>) -> Result<Insertion>;
+    async fn insert(
+        &self,
+        links: Vec<NewLink>,
+        claim: Option<NewIdempotencyRecord>,
+    ) -> Result<Insertion>;
 
     /// Commits those of the links whose codes are free, with their clicks and visits, and gives the id
     /// of each that was. Of two with one key, the first is taken. After a failure, some may be there.
@@ -70,11 +78,8 @@ pub trait LinkWriter: Debug + Send + Sync {
 /// the new version, if it did.
 #[async_trait]
 pub trait LinkEditor: Debug + Send + Sync {
-    /// Stores the fields of `link` that can be edited.
-    async fn update(&self, link: &Link) -> Result<Option<Version>>;
-
-    /// The same for many, in one transaction.
-    async fn update_all(&self, links: &[Link]) -> Result<HashMap<LinkKey, Version>>;
+    /// Stores the editable fields of the links in one transaction.
+    async fn update(&self, links: &[Link]) -> Result<HashMap<LinkKey, Version>>;
 
     /// Leaves a tombstone, which has the code and the owner of `link` and nothing else, and erases the
     /// copies that receipts hold.
@@ -101,17 +106,17 @@ pub enum Insertion {
 
 /// What tells a link from the others with its destination, owner, domain and external id.
 #[derive(Debug)]
-pub struct Lookalike {
+pub struct SimilarLink {
     pub id: LinkId,
     pub code: Code,
-    /// A hash of its title, options and status.
-    pub details: Digest,
+    /// The hash of all its content but the tags. A large group would take too much memory with each content whole.
+    pub hash_without_tags: u64,
     pub tags: Tags,
 }
 
 /// A row that holds a code.
 #[derive(Debug, Clone)]
-pub struct Occupant {
+pub struct CodeHolder {
     pub code: Code,
     /// Empty on a tombstone.
     pub url: Destination,
@@ -124,14 +129,14 @@ pub struct Occupant {
 /// Conditions that must all hold.
 #[derive(Debug, Clone, Default)]
 pub struct LinkFilter {
-    pub owner: Option<UserId>,
+    pub owners: Owners,
     pub search: Option<SearchTerm>,
     pub url: Option<Destination>,
     pub external_id: Option<ExternalId>,
     pub tag: Option<Tag>,
     pub domain: Option<Domain>,
     /// And the time at which it is judged.
-    pub standing: Option<(Standing, Timestamp)>,
+    pub status: Option<(EffectiveStatus, Timestamp)>,
     pub takedown: Option<TakedownId>,
 }
 
@@ -140,26 +145,37 @@ impl LinkFilter {
         !matches!(
             self,
             Self {
-                owner: _,
+                owners: _,
                 search: None,
                 url: None,
                 external_id: None,
                 tag: None,
                 domain: None,
-                standing: None,
+                status: None,
                 takedown: None
             }
         )
     }
 }
 
-named_enum! {
-    #[derive(Default)]
-    pub enum Sort {
-        #[default]
-        Newest = "newest",
-        Oldest = "oldest",
-        /// The most clicked first, and then the rest, newest first.
-        Clicks = "clicks",
-    }
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownName, parse_err_fn = UnknownName::of::<Self>)]
+pub enum Sort {
+    #[default]
+    Newest,
+    Oldest,
+    /// The most clicked first, and then the rest, newest first.
+    Clicks,
 }

@@ -17,7 +17,12 @@ pub trait SignInStore: Debug + Send + Sync {
     async fn change_password(&self, epoch: Epoch, new: &PasswordHash) -> Result<Option<Epoch>>;
 
     /// Replaces any earlier invitation, and says whether it did anything.
-    async fn invite(&self, user: UserId, pass: Pass, if_set: IfPasswordIsSet) -> Result<bool>;
+    async fn invite(
+        &self,
+        user: UserId,
+        pass: StoredToken,
+        if_set: IfPasswordIsSet,
+    ) -> Result<bool>;
 
     async fn invited(&self, invitation: Digest, now: Timestamp) -> Result<Option<User>>;
 
@@ -30,7 +35,7 @@ pub trait SignInStore: Debug + Send + Sync {
     ) -> Result<Option<Epoch>>;
 
     /// Also ends all but the user's newest `keep`.
-    async fn insert_sign_in(&self, epoch: Epoch, pass: Pass, keep: u16) -> Result<()>;
+    async fn insert_sign_in(&self, epoch: Epoch, pass: StoredToken, keep: u16) -> Result<()>;
 
     async fn signed_in(&self, sign_in: Digest, now: Timestamp) -> Result<Option<User>>;
 
@@ -46,7 +51,7 @@ pub struct Epoch {
 
 /// What is stored of a token.
 #[derive(Debug, Clone, Copy)]
-pub struct Pass {
+pub struct StoredToken {
     pub digest: Digest,
     pub expires_at: Timestamp,
 }

@@ -3,24 +3,19 @@
 use std::fmt::Debug;
 
 use async_trait::async_trait;
-use shortener_core::{Tag, UserId};
+use shortener_core::{Owners, Tag};
 
 use crate::Result;
 
 #[async_trait]
 pub trait TagReader: Debug + Send + Sync {
     /// In the order of their bytes.
-    async fn tags(
-        &self,
-        owner: Option<UserId>,
-        after: Option<&Tag>,
-        limit: u16,
-    ) -> Result<Vec<TagCount>>;
+    async fn tags(&self, owners: Owners, after: Option<&Tag>, limit: u16) -> Result<Vec<TagCount>>;
 
     /// The first of them, at a cost that does not grow with their links.
-    async fn tag_names(&self, owner: Option<UserId>, limit: u16) -> Result<Vec<Tag>>;
+    async fn tag_names(&self, owners: Owners, limit: u16) -> Result<Vec<Tag>>;
 
-    async fn tag(&self, owner: Option<UserId>, tag: &Tag) -> Result<TagCount>;
+    async fn tag(&self, owners: Owners, tag: &Tag) -> Result<TagCount>;
 }
 
 #[derive(Debug)]

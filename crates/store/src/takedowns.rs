@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use shortener_core::{Ban, Label, Takedown, TakedownId, UserId};
+use shortener_core::{Label, Takedown, TakedownId, TakedownTarget, UserId};
 
 use crate::{Page, PageRequest, Result};
 
@@ -23,12 +23,12 @@ pub trait TakedownStore: Debug + Send + Sync {
     async fn takedowns(&self, page: PageRequest) -> Result<Page<Takedown>>;
 
     /// Those that have not been lifted.
-    async fn bans(&self) -> Result<Vec<(TakedownId, Ban)>>;
+    async fn active_targets(&self) -> Result<Vec<(TakedownId, TakedownTarget)>>;
 }
 
 #[derive(Debug)]
 pub struct NewTakedown {
-    pub ban: Ban,
+    pub target: TakedownTarget,
     pub reason: Option<Label<500>>,
     pub created_by: UserId,
     pub created_at: Timestamp,

@@ -40,7 +40,7 @@ pub enum Source {
     Primary,
     /// The primary, with an alias or an edit that no replica has shown. If that commit never
     /// reached a standby, a failover undoes it.
-    PrimaryAlone,
+    PrimaryUnreplicated,
     /// A replica that is within the allowed lag.
     Replica,
     /// A replica that may be any distance behind. It is used only when the primary does not answer.

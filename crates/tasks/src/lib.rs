@@ -7,4 +7,4 @@ mod blocking_queue;
 mod supervisor;
 
 pub use blocking_queue::{BlockingQueue, Busy};
-pub use supervisor::{register_metrics, supervise};
+pub use supervisor::{AbortOnDrop, register_metrics, supervise};

@@ -25,6 +25,16 @@ static RESTARTS: LazyLock<IntCounterVec> = LazyLock::new(|| {
         .expect("the metric's name and label are valid")
 });
 
+/// Stops a supervised loop when it is dropped, for a loop that serves one value and should end with it.
+#[derive(Debug)]
+pub struct AbortOnDrop(pub AbortHandle);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
 /// Adds `shortener_task_restarts_total` to `registry`. It covers all supervised loops of the process,
 /// whether they start before or after this call.
 pub fn register_metrics(registry: &Registry) -> prometheus::Result<()> {

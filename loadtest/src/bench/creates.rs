@@ -83,7 +83,12 @@ impl Creates {
                     (rows > 1).then(|| connection.unchecked_transaction()).transpose()?;
                 for link in numbers.by_ref().take(rows as usize).map(|new| catalogue.link(new)) {
                     let (code, now) = (link.key.code.as_str(), Timestamp::now().as_microsecond());
-                    insert.execute((code, link.url.short_hash(), link.url.as_str(), now))?;
+                    insert.execute((
+                        code,
+                        link.content.url.short_hash(),
+                        link.content.url.as_str(),
+                        now,
+                    ))?;
                 }
                 transaction.map(Transaction::commit).transpose()?;
                 done += rows;

@@ -8,7 +8,7 @@ use hyper::StatusCode;
 use serde_json::{Value, json};
 
 use crate::catalogue::{Catalogue, Urls};
-use crate::paced::{self, Call, Connection, LatencyRecord, Origin, Pace};
+use crate::paced::{self, BatchSize, Call, Connection, LatencyRecord, Origin};
 use crate::visitors::Visitors;
 
 const KEY_VARIABLE: &str = "LOADTEST_KEY";
@@ -54,10 +54,10 @@ impl Deployment {
         };
         let Self { rate, seconds, connections, .. } = self;
         let (visits, creates) = tokio::try_join!(
-            paced::run(&self.url, Pace { rate, seconds, connections }, visit),
+            paced::run(&self.url, BatchSize { rate, seconds, connections }, visit),
             paced::run(
                 &self.url,
-                Pace { rate: rate.div_ceil(200), seconds, connections: 16 },
+                BatchSize { rate: rate.div_ceil(200), seconds, connections: 16 },
                 create
             ),
         )?;

@@ -13,7 +13,7 @@ use tokio::time::sleep;
 
 use super::fixtures::{SeededPostgres, SeededSqlite, check_locations, single};
 use crate::catalogue::{Catalogue, Urls};
-use crate::paced::{self, Pace, millis};
+use crate::paced::{self, BatchSize, millis};
 use crate::seed;
 use crate::visitors::Visitors;
 
@@ -130,8 +130,9 @@ impl Import {
             let number = visitors.by_popularity(others.count);
             paced::visit(others.path(number), visitors.headers(), others.url(number))
         };
-        let pace = Pace { rate: self.rate, seconds: (self.rows / 200_000).max(1), connections: 64 };
-        let record = paced::run(&node.public.base().parse()?, pace, next).await?;
+        let batch_size =
+            BatchSize { rate: self.rate, seconds: (self.rows / 200_000).max(1), connections: 64 };
+        let record = paced::run(&node.public.base().parse()?, batch_size, next).await?;
         record.check()?;
         Ok(millis(record.windows.first().context("no request was sent")?, 0.99))
     }

@@ -10,7 +10,7 @@ use super::fixtures::{SeededPostgres, SeededSqlite, check_counted, single};
 use super::nginx::Nginx;
 use super::rounds::{Rounds, median};
 use crate::catalogue::{Catalogue, Urls};
-use crate::paced::{self, Origin, Pace, millis};
+use crate::paced::{self, BatchSize, Origin, millis};
 use crate::seed;
 use crate::visitors::Visitors;
 
@@ -79,11 +79,11 @@ impl Latency {
             paced::visit(catalogue.path(number), visitors.headers(), catalogue.url(number))
         };
         let (origin, cores): (Origin, _) = (server.base().parse()?, self.rounds.cores);
-        let pace = Pace { rate, seconds: self.rounds.seconds, connections: 256 };
+        let batch_size = BatchSize { rate, seconds: self.rounds.seconds, connections: 256 };
         let load = thread::spawn(move || {
             cores.pin_load()?;
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            runtime.block_on(paced::run(&origin, pace, next))
+            runtime.block_on(paced::run(&origin, batch_size, next))
         });
         let record = load.join().expect("the load does not panic")?;
         // Falling behind the rate is no failure here, since the chart is meant to show it.

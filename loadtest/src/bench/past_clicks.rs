@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Context;
 use jiff::Timestamp;
 use prometheus::Registry;
-use shortener_core::clicks::{Click, Clicked, Country, LinkTally, Referrer, pack};
+use shortener_core::clicks::{Click, ClickedLink, Country, LinkCounts, Referrer, pack};
 use shortener_core::{Agent, LinkKey};
 use store::{Batch, BatchWriter, DatabaseUrl, LinkFilter, PageRequest, Sort, Stores};
 use tokio::time::sleep;
@@ -14,7 +14,7 @@ use tokio::time::sleep;
 use crate::visitors::{Visitors, user_agent};
 
 /// What a batch needs to know of a link: its id and owner, and its key.
-pub type Link = (Clicked, LinkKey);
+pub type Link = (ClickedLink, LinkKey);
 
 /// Writes click batches straight to the database, with times in a range of past days.
 pub struct PastClicks {
@@ -52,7 +52,7 @@ impl PastClicks {
             let page = PageRequest { limit: 5_000, after };
             let page = self.stores.links.list(&LinkFilter::default(), Sort::Oldest, page).await?;
             let clicked =
-                |l: shortener_core::Link| (Clicked { id: l.id, owner: l.owner_id() }, l.key);
+                |l: shortener_core::Link| (ClickedLink { id: l.id, owner: l.owner_id() }, l.key);
             links.extend(page.items.into_iter().map(clicked));
             after = page.next;
             if after.is_none() {
@@ -85,7 +85,7 @@ impl PastClicks {
         self.until_aggregated().await
     }
 
-    fn click_counts(&mut self, (link, key): &Link, hour: usize, count: usize) -> LinkTally {
+    fn click_counts(&mut self, (link, key): &Link, hour: usize, count: usize) -> LinkCounts {
         let letter = |number: usize| b"ABCDEFGHIJKLMNOP"[number % 16];
         let clicks = (0..count).map(|_| {
             let second = hour * 3_600 + self.visitors.uniform(3_600);
@@ -97,12 +97,12 @@ impl PastClicks {
                 country: Country::of(&[letter(country / 16), letter(country)]),
             }
         });
-        LinkTally::of(*link, key.clone(), clicks)
+        LinkCounts::of(*link, key.clone(), clicks)
     }
 
     /// Appends a batch, with retries, since SQLite may be too busy aggregating to take it at once.
-    async fn send(&self, counts: &[LinkTally]) -> anyhow::Result<()> {
-        let batch = Batch { id: rand::random(), lane: 0, clicks: pack(counts).into() };
+    async fn send(&self, counts: &[LinkCounts]) -> anyhow::Result<()> {
+        let batch = Batch { id: rand::random(), partition: 0, clicks: pack(counts).into() };
         let mut outcome = Ok(());
         for _ in 0..30 {
             outcome = self.batches.append(&batch).await;

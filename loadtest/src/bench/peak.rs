@@ -12,7 +12,7 @@ use super::fixtures::{SeededPostgres, check_counted};
 use super::nginx::Nginx;
 use super::rounds::median;
 use crate::catalogue::{Catalogue, Urls};
-use crate::paced::{self, LatencyRecord, Pace, millis};
+use crate::paced::{self, BatchSize, LatencyRecord, millis};
 use crate::seed;
 use crate::visitors::Visitors;
 
@@ -103,8 +103,9 @@ impl Peak {
                 number += 1;
                 paced::create(ADMIN_KEY, json!({ "url": catalogue.url(number) }))
             };
-            let pace = Pace { rate: self.rate / 200, seconds: self.seconds, connections: 16 };
-            paced::run(&writer.public.base().parse()?, pace, next).await
+            let batch_size =
+                BatchSize { rate: self.rate / 200, seconds: self.seconds, connections: 16 };
+            paced::run(&writer.public.base().parse()?, batch_size, next).await
         };
         let watch = async {
             let (mut resident_mib, start) = (Vec::new(), Instant::now());
@@ -129,8 +130,8 @@ impl Peak {
             let number = links.by_popularity(catalogue.count);
             paced::visit(catalogue.path(number), visitors.headers(), catalogue.url(number))
         };
-        let pace = Pace { rate: self.rate, seconds: self.seconds, connections: 256 };
-        paced::run(&server.base().parse()?, pace, next).await
+        let batch_size = BatchSize { rate: self.rate, seconds: self.seconds, connections: 256 };
+        paced::run(&server.base().parse()?, batch_size, next).await
     }
 
     /// Puts the same load on nginx. Its map has only the links that will be visited, since loading

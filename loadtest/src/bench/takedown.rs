@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use super::fixtures::{SeededPostgres, SeededSqlite, single};
 use crate::catalogue::{Catalogue, Urls};
-use crate::paced::{self, LatencyRecord, Pace};
+use crate::paced::{self, BatchSize, LatencyRecord};
 use crate::seed;
 use crate::visitors::Visitors;
 
@@ -79,14 +79,14 @@ impl Takedown {
             let number = visitors.by_popularity(others.count);
             paced::visit(others.path(number), visitors.headers(), others.url(number))
         };
-        let pace = Pace { rate: self.rate, seconds: self.seconds, connections: 128 };
+        let batch_size = BatchSize { rate: self.rate, seconds: self.seconds, connections: 128 };
         let origin = nodes[0].public.base().parse()?;
         let takedown = async {
             let took = take_down(api).await?;
             // The oldest are blocked last, so they are asked for first.
             check_all(nodes, &codes[..codes.len().min(1_000)], 410).await.map(|()| took)
         };
-        let (record, took) = tokio::try_join!(paced::run(&origin, pace, next), takedown)?;
+        let (record, took) = tokio::try_join!(paced::run(&origin, batch_size, next), takedown)?;
         check_all(nodes, &codes, 410).await?;
         record.check().map(|()| format!("{took:.1?} | {}", record.cells()))
     }

@@ -20,7 +20,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The rate and duration of a load, and how many connections carry it.
 #[derive(Debug, Clone, Copy)]
-pub struct Pace {
+pub struct BatchSize {
     /// Requests a second.
     pub rate: u32,
     pub seconds: u32,
@@ -30,16 +30,17 @@ pub struct Pace {
 /// Sends the calls that `next` makes at the given pace, and checks every answer.
 pub async fn run(
     origin: &Origin,
-    pace: Pace,
+    batch_size: BatchSize,
     next: impl FnMut() -> Call + Send + 'static,
 ) -> anyhow::Result<LatencyRecord> {
     let mut connections = Vec::new();
-    for _ in 0..pace.connections {
+    for _ in 0..batch_size.connections {
         connections.push(Connection::open(origin).await?);
     }
-    let (start, length) = (Instant::now(), Duration::from_secs(pace.seconds.into()));
-    let count = pace.rate.saturating_mul(pace.seconds);
-    let schedule = (0..count).map(move |number| Duration::from_secs(number.into()) / pace.rate);
+    let (start, length) = (Instant::now(), Duration::from_secs(batch_size.seconds.into()));
+    let count = batch_size.rate.saturating_mul(batch_size.seconds);
+    let schedule =
+        (0..count).map(move |number| Duration::from_secs(number.into()) / batch_size.rate);
     let schedule = Arc::new(Mutex::new(schedule.zip(std::iter::repeat_with(next))));
     let record = Arc::new(Mutex::new(LatencyRecord::default()));
 

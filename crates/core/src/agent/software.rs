@@ -3,7 +3,7 @@
 
 use woothee::parser::Parser;
 
-use crate::named_enum;
+use crate::UnknownName;
 
 /// What a person visits with. A field is `None` if its value was not recognised.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -13,56 +13,76 @@ pub struct Software {
     pub device: Option<Device>,
 }
 
-named_enum! {
-    /// A browser, or an app with a browser inside it, as the statistics name it.
-    pub enum Browser {
-        Chrome = "Chrome",
-        Safari = "Safari",
-        Firefox = "Firefox",
-        Edge = "Edge",
-        Opera = "Opera",
-        Vivaldi = "Vivaldi",
-        Samsung = "Samsung Internet",
-        Yandex = "Yandex",
-        DuckDuckGo = "DuckDuckGo",
-        Uc = "UC Browser",
-        InternetExplorer = "Internet Explorer",
-        GoogleApp = "Google app",
-        Instagram = "Instagram",
-        Facebook = "Facebook",
-        TikTok = "TikTok",
-        Snapchat = "Snapchat",
-        LinkedIn = "LinkedIn",
-        Pinterest = "Pinterest",
-        X = "X",
-        WeChat = "WeChat",
-        Line = "LINE",
-        /// A browser embedded in an app that has no variant of its own.
-        WebView = "WebView",
-    }
+/// A browser, or an app with a browser inside it, as the statistics name it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
+#[strum(const_into_str)]
+pub enum Browser {
+    Chrome,
+    Safari,
+    Firefox,
+    Edge,
+    Opera,
+    Vivaldi,
+    #[strum(serialize = "Samsung Internet")]
+    Samsung,
+    Yandex,
+    DuckDuckGo,
+    #[strum(serialize = "UC Browser")]
+    Uc,
+    #[strum(serialize = "Internet Explorer")]
+    InternetExplorer,
+    #[strum(serialize = "Google app")]
+    GoogleApp,
+    Instagram,
+    Facebook,
+    TikTok,
+    Snapchat,
+    LinkedIn,
+    Pinterest,
+    X,
+    WeChat,
+    #[strum(serialize = "LINE")]
+    Line,
+    /// A browser embedded in an app that has no variant of its own.
+    WebView,
 }
 
-named_enum! {
-    /// An operating system, as the statistics and a link's rules name it.
-    pub enum Os {
-        Ios = "ios",
-        Android = "android",
-        Windows = "windows",
-        MacOs = "macos",
-        Linux = "linux",
-        ChromeOs = "chromeos",
-    }
+/// An operating system, as the statistics and a link's rules name it.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
+#[strum(parse_err_ty = UnknownName, parse_err_fn = UnknownName::of::<Self>)]
+pub enum Os {
+    Ios,
+    Android,
+    Windows,
+    MacOs,
+    Linux,
+    ChromeOs,
 }
 
-named_enum! {
-    /// A kind of device, as the statistics name it.
-    pub enum Device {
-        Desktop = "desktop",
-        Mobile = "mobile",
-        Tablet = "tablet",
-        /// A television or a games console.
-        Tv = "tv",
-    }
+/// A kind of device, as the statistics name it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Device {
+    Desktop,
+    Mobile,
+    Tablet,
+    /// A television or a games console.
+    Tv,
 }
 
 /// Apps and browsers that `woothee` reports as the browser they are built on, each with the

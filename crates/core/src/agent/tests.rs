@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::properties::seeded;
+use crate::property_testing::seeded;
 
 const WINDOWS: &str = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 \
                        (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36";
@@ -22,7 +22,7 @@ fn classify(user_agent: &str) -> String {
     let Agent::Person(Software { browser, os, device }) = Agent::read(user_agent.as_bytes()) else {
         return "bot".to_owned();
     };
-    [browser.map(Browser::as_str), os.map(Os::as_str), device.map(Device::as_str)]
+    [browser.map(<&str>::from), os.map(<&str>::from), device.map(<&str>::from)]
         .map(|v| v.unwrap_or("-"))
         .join(" ")
 }

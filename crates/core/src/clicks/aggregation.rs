@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::counts::BorrowedBreakdown;
-use super::{Breakdown, Hour, HourTally, LinkTally, Unpackable, unpack};
+use super::{Breakdown, Hour, HourCounts, LinkCounts, UnpackError, unpack};
 use crate::{LinkId, LinkKey, UserId};
 
 /// Whose clicks a row of hourly counts covers. Each owner, and the service as a whole, has rows of
@@ -29,16 +29,16 @@ pub struct Total {
 
 /// The sum of some click batches, arranged by the stored rows that it will change.
 #[derive(Debug, Default)]
-pub struct Fold {
+pub struct Aggregation {
     /// What to add to each link's total. Links that only bots clicked are left out.
     pub totals: HashMap<LinkId, Total>,
     /// The counts for each subject and hour.
-    pub hours: HashMap<(Subject, Hour), HourTally>,
+    pub hours: HashMap<(Subject, Hour), HourCounts>,
 }
 
-impl Fold {
+impl Aggregation {
     /// Adds a packed batch. If the batch cannot be read, none of it is added.
-    pub fn add_batch(&mut self, packed: &[u8]) -> Result<(), Unpackable> {
+    pub fn add_batch(&mut self, packed: &[u8]) -> Result<(), UnpackError> {
         for counts in unpack::<Vec<_>>(packed)? {
             self.add(counts);
         }
@@ -51,13 +51,13 @@ impl Fold {
         &mut self,
         row: (Subject, Hour),
         packed: &[u8],
-    ) -> Result<(), Unpackable> {
+    ) -> Result<(), UnpackError> {
         unpack(packed).map(|counts| self.hours.entry(row).or_default().merge(&counts))
     }
 
     fn add(
         &mut self,
-        LinkTally { link, key, people, last_click, hours }: LinkTally<BorrowedBreakdown<'_>>,
+        LinkCounts { link, key, people, last_click, hours }: LinkCounts<BorrowedBreakdown<'_>>,
     ) {
         if people > 0 {
             let first = Total { key, owner: link.owner, people: 0, last_click };

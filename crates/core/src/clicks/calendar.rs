@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp, ToSpan, ZonedDateTime};
 
 use super::Day;
 use super::time::QUARTER_HOUR_SECONDS;
-use crate::named_enum;
+use crate::UnknownName;
 
 /// The length of a range whose start is not given.
 const DEFAULT_DAYS: i64 = 30;
@@ -18,15 +18,26 @@ const MAX_BUCKETS: usize = 10_000;
 /// arithmetic cannot overflow in any zone.
 const VALID_YEARS: Range<i16> = 1970..9000;
 
-named_enum! {
-    /// The length of each bucket of a time series.
-    #[derive(Default)]
-    pub enum Interval {
-        Hour = "hour",
-        #[default]
-        Day = "day",
-        Month = "month",
-    }
+/// The length of each bucket of a time series.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownName, parse_err_fn = UnknownName::of::<Self>)]
+pub enum Interval {
+    Hour,
+    #[default]
+    Day,
+    Month,
 }
 
 /// The error for text that [`parse_time`] does not accept.

@@ -44,7 +44,7 @@ impl Referrer {
 }
 
 /// A country code of two capital letters, as in ISO 3166.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Country([u8; 2]);
 
@@ -82,7 +82,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::properties::{awkward_text, seeded};
+    use crate::property_testing::{awkward_text, seeded};
 
     #[test]
     fn a_referrer_is_only_its_host() {

@@ -11,19 +11,19 @@ use serde::{Deserialize, Serialize};
 
 use super::time::quarter_of;
 use super::{Breakdown, Click, Country, Hour, Referrer};
-use crate::{Agent, Browser, Device, LinkId, LinkKey, Os, UserId};
+use crate::{Agent, LinkId, LinkKey, UserId};
 
 /// The link that was clicked, and who owned it at the time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Clicked {
+pub struct ClickedLink {
     pub id: LinkId,
     pub owner: Option<UserId>,
 }
 
 /// The clicks that one node has counted for one link since its last batch.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LinkTally<B = Breakdown> {
-    pub link: Clicked,
+pub struct LinkCounts<B = Breakdown> {
+    pub link: ClickedLink,
     pub key: LinkKey,
     /// The number of clicks by people.
     pub people: u64,
@@ -31,7 +31,7 @@ pub struct LinkTally<B = Breakdown> {
     #[serde(with = "jiff::fmt::serde::timestamp::microsecond::required")]
     pub last_click: Timestamp,
     /// The counts for each hour. It is empty if only the total is kept.
-    pub hours: Vec<(Hour, HourTally<B>)>,
+    pub hours: Vec<(Hour, HourCounts<B>)>,
 }
 
 /// A [`Breakdown`] that borrows its strings from the packed bytes. A map is packed exactly like a
@@ -40,7 +40,7 @@ pub(super) type BorrowedBreakdown<'a> = Vec<(&'a str, u64)>;
 
 /// The clicks of one UTC hour.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct HourTally<B = Breakdown> {
+pub struct HourCounts<B = Breakdown> {
     /// Clicks by people in each quarter of the hour. Quarters are needed for time zones such as
     /// India's and Nepal's, whose offsets are not whole hours.
     pub people: [u64; 4],
@@ -59,11 +59,11 @@ pub struct Breakdowns<B = Breakdown> {
     pub devices: B,
 }
 
-impl LinkTally {
+impl LinkCounts {
     /// Counts the given clicks on one link.
-    pub fn of(link: Clicked, key: LinkKey, clicks: impl IntoIterator<Item = Click>) -> Self {
+    pub fn of(link: ClickedLink, key: LinkKey, clicks: impl IntoIterator<Item = Click>) -> Self {
         let (mut people, mut last_click) = (0, Timestamp::UNIX_EPOCH);
-        let mut hours: Vec<(Hour, HourTally)> = Vec::with_capacity(1);
+        let mut hours: Vec<(Hour, HourCounts)> = Vec::with_capacity(1);
         for click in clicks {
             if click.agent != Agent::Bot {
                 people += 1;
@@ -72,7 +72,7 @@ impl LinkTally {
             let hour = Hour::of(click.at);
             let index =
                 hours.iter().position(|(existing, _)| *existing == hour).unwrap_or_else(|| {
-                    hours.push((hour, HourTally::default()));
+                    hours.push((hour, HourCounts::default()));
                     hours.len() - 1
                 });
             hours[index].1.add(&click);
@@ -91,7 +91,7 @@ impl LinkTally {
     }
 }
 
-impl HourTally {
+impl HourCounts {
     fn add(&mut self, click: &Click) {
         let Agent::Person(software) = click.agent else {
             self.bots[quarter_of(click.at)] += 1;
@@ -101,9 +101,9 @@ impl HourTally {
         let values = [
             click.referrer.as_ref().map(Referrer::as_str),
             click.country.as_ref().map(Country::as_str),
-            software.browser.map(Browser::as_str),
-            software.os.map(Os::as_str),
-            software.device.map(Device::as_str),
+            software.browser.map(<&str>::from),
+            software.os.map(<&str>::from),
+            software.device.map(<&str>::from),
         ];
         for (breakdown, value) in self.breakdowns.each_mut().into_iter().zip(values) {
             if let Some(value) = value {
@@ -112,7 +112,7 @@ impl HourTally {
         }
     }
 
-    pub(super) fn merge(&mut self, other: &HourTally<BorrowedBreakdown<'_>>) {
+    pub(super) fn merge(&mut self, other: &HourCounts<BorrowedBreakdown<'_>>) {
         self.people = array::from_fn(|quarter| self.people[quarter] + other.people[quarter]);
         self.bots = array::from_fn(|quarter| self.bots[quarter] + other.bots[quarter]);
         self.breakdowns.merge(&other.breakdowns);

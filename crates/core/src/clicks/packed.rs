@@ -12,7 +12,7 @@ pub const FORMAT: u8 = 1;
 
 /// Why stored click counts cannot be read.
 #[derive(Debug, thiserror::Error)]
-pub enum Unpackable {
+pub enum UnpackError {
     #[error("clicks in a format that this release does not know")]
     UnknownFormat,
     #[error("damaged clicks")]
@@ -25,10 +25,10 @@ pub fn pack(counts: &(impl Serialize + ?Sized)) -> Vec<u8> {
 }
 
 /// Deserialises what [`pack`] wrote.
-pub fn unpack<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Unpackable> {
+pub fn unpack<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, UnpackError> {
     match bytes {
         [FORMAT, rest @ ..] => Ok(postcard::from_bytes(rest)?),
-        _ => Err(Unpackable::UnknownFormat),
+        _ => Err(UnpackError::UnknownFormat),
     }
 }
 
@@ -37,8 +37,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::clicks::{Click, Clicked, Country, LinkTally, Referrer};
-    use crate::properties::seeded;
+    use crate::clicks::{Click, ClickedLink, Country, LinkCounts, Referrer};
+    use crate::property_testing::seeded;
     use crate::{Agent, Browser, Code, Device, LinkId, LinkKey, Os, Software, UserId};
 
     const STORED: &[u8] = b"\x01\x01\x0e\x01\x02\x00\x04menu\x02\x80\xd8\xd8\xfc\xbe\xdc\xb1\x06\
@@ -59,12 +59,12 @@ mod tests {
             country: Country::of(b"ES"),
         };
         let bot = Click { agent: Agent::Bot, ..person.clone() };
-        let link = Clicked { id: LinkId(7), owner: Some(UserId::ADMIN) };
+        let link = ClickedLink { id: LinkId(7), owner: Some(UserId::ADMIN) };
         let key = LinkKey::on_default_domain(Code::alias("menu").unwrap());
-        let batch = vec![LinkTally::of(link, key, [person.clone(), bot, person])];
+        let batch = vec![LinkCounts::of(link, key, [person.clone(), bot, person])];
 
         assert_eq!(pack(&batch).escape_ascii().to_string(), STORED.escape_ascii().to_string());
-        assert_eq!(unpack::<Vec<LinkTally>>(STORED).unwrap(), batch);
+        assert_eq!(unpack::<Vec<LinkCounts>>(STORED).unwrap(), batch);
     }
 
     proptest! {
@@ -72,7 +72,7 @@ mod tests {
 
         #[test]
         fn a_batch_that_is_cut_short_is_refused(length in 0..STORED.len()) {
-            prop_assert!(unpack::<Vec<LinkTally>>(&STORED[..length]).is_err());
+            prop_assert!(unpack::<Vec<LinkCounts>>(&STORED[..length]).is_err());
         }
     }
 }

@@ -3,7 +3,7 @@
 use jiff::ZonedDateTime;
 
 use super::counts::BorrowedBreakdown;
-use super::{Breakdown, Breakdowns, Calendar, Hour, HourTally, Unpackable, unpack};
+use super::{Breakdown, Breakdowns, Calendar, Hour, HourCounts, UnpackError, unpack};
 
 /// How many values a breakdown keeps while hours are still being added. It is more than are shown,
 /// so that a value which is common overall is not lost for being rare in the first hours.
@@ -44,7 +44,7 @@ impl Statistics {
         &mut self,
         calendar: &Calendar,
         hours: &[(Hour, Vec<u8>)],
-    ) -> Result<(), Unpackable> {
+    ) -> Result<(), UnpackError> {
         for chunk in hours.chunks(HOURS_BETWEEN_CAPS) {
             for (hour, packed) in chunk {
                 self.add_hour(calendar, *hour, &unpack(packed)?);
@@ -58,7 +58,7 @@ impl Statistics {
         &mut self,
         calendar: &Calendar,
         hour: Hour,
-        counts: &HourTally<BorrowedBreakdown<'_>>,
+        counts: &HourCounts<BorrowedBreakdown<'_>>,
     ) {
         let before = self.people;
         for (quarter, start) in hour.quarters().into_iter().enumerate() {

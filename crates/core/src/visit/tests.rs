@@ -14,7 +14,7 @@ struct TestVisitor {
     os: Option<Os>,
     country: &'static str,
     language: &'static str,
-    is_only_looking: bool,
+    may_be_automated: bool,
 }
 
 impl Visitor for TestVisitor {
@@ -38,8 +38,8 @@ impl Visitor for TestVisitor {
         Language::parse(self.language)
     }
 
-    fn is_only_looking(&self) -> bool {
-        self.is_only_looking
+    fn may_be_automated(&self) -> bool {
+        self.may_be_automated
     }
 }
 
@@ -75,7 +75,7 @@ fn a_link_works_from_its_start_until_its_expiry_and_is_not_cached_past_that() {
     let at = |millis| TestVisitor { millis, ..TestVisitor::default() };
 
     for intent in INTENTS {
-        assert_eq!(decide(&link, intent, &at(9_999)).outcome, Outcome::NotYet);
+        assert_eq!(decide(&link, intent, &at(9_999)).outcome, Outcome::NotStarted);
         assert_eq!(decide(&link, intent, &at(120_000)).outcome, Outcome::Gone(Gone::Expired));
     }
     let ages = [10_000, 100_500, 119_999].map(|now| redirect(&link, Intent::Follow, &at(now)).1);
@@ -121,22 +121,22 @@ fn the_first_rule_whose_conditions_all_hold_wins_and_gets_the_query() {
 fn a_restricted_destination_is_revealed_only_with_the_password_and_by_consuming_a_visit() {
     let restrictions = [(None, Some(1)), (Some(""), None), (Some(""), Some(1))];
     let visits = INTENTS.into_iter().flat_map(|intent| [(intent, false), (intent, true)]);
-    for (intent, is_only_looking) in visits {
+    for (intent, may_be_automated) in visits {
         for (password, limit) in restrictions {
             let link = link(json!({ "password": password, "max_visits": limit }));
             let decision =
-                decide(&link, intent, &TestVisitor { is_only_looking, ..TestVisitor::default() });
+                decide(&link, intent, &TestVisitor { may_be_automated, ..TestVisitor::default() });
 
             let is_revealed = format!("{decision:?}").contains(URL);
             let may_be_revealed = match intent {
                 Intent::Unlock => true,
                 Intent::Submit => password.is_none(),
-                Intent::Follow => password.is_none() && !is_only_looking,
+                Intent::Follow => password.is_none() && !may_be_automated,
                 Intent::Preview => false,
             };
-            let action = if is_revealed { Toll::Spend } else { Toll::Check };
+            let action = if is_revealed { VisitLimit::Consume } else { VisitLimit::Check };
             assert_eq!(is_revealed, may_be_revealed, "{intent:?} {decision:?}");
-            assert_eq!(decision.toll, limit.and_then(NonZeroU32::new).map(action));
+            assert_eq!(decision.visit_limit, limit.and_then(NonZeroU32::new).map(action));
         }
     }
 }
@@ -145,8 +145,10 @@ fn a_restricted_destination_is_revealed_only_with_the_password_and_by_consuming_
 fn a_query_over_the_limit_uses_no_visit() {
     let link = link(json!({ "forward_query": true, "max_visits": 1 }));
     let with = |bytes| TestVisitor { query: "a".repeat(bytes).leak(), ..TestVisitor::default() };
-    let refused =
-        Decision { outcome: Outcome::QueryTooLong, toll: Some(Toll::Check(NonZeroU32::MIN)) };
+    let refused = Decision {
+        outcome: Outcome::QueryTooLong,
+        visit_limit: Some(VisitLimit::Check(NonZeroU32::MIN)),
+    };
 
     assert_eq!(redirect(&link, Intent::Follow, &with(4_096)).0, 301);
     assert_eq!(decide(&link, Intent::Follow, &with(4_097)), refused);

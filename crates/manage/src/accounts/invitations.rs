@@ -1,19 +1,21 @@
 //! The one-time links that set a password. There is no other way to a first one, so whoever is first to
 //! visit a new service gains nothing.
 
-use shortener_core::{Digest, Password, Scope, Token, User, UserId};
+use shortener_core::{Digest, Password, Token, User, UserId};
 use store::IfPasswordIsSet;
+use tracing::instrument;
 
 use super::Accounts;
 use super::sign_ins::draw_token;
-use crate::{Caller, Reason, Refusal, Result, now};
+use crate::{Action, Actor, Reason, Refusal, Result, now};
 
 pub const INVITATION_DAYS: u16 = 7;
 
 impl Accounts {
     /// Also ends the user's password, sign-ins and earlier invitation.
-    pub async fn invite(&self, caller: &Caller, name: &str) -> Result<Token> {
-        caller.admin_with_scope(Scope::Write)?;
+    #[instrument(skip_all, fields(%actor))]
+    pub async fn invite(&self, actor: &Actor, name: &str) -> Result<Token> {
+        actor.authorize(Action::ManageUsers)?;
         let User { id, name, .. } = self.named(name).await?;
         let suspended =
             || Reason::Forbidden.because(format!("End the suspension of {name} first."));
@@ -21,8 +23,9 @@ impl Accounts {
     }
 
     /// The same for one who has no password yet. If they have set one meanwhile, it stays.
-    pub async fn invite_newcomer(&self, caller: &Caller, name: &str) -> Result<Token> {
-        caller.admin_with_scope(Scope::Write)?;
+    #[instrument(skip_all, fields(%actor))]
+    pub async fn invite_newcomer(&self, actor: &Actor, name: &str) -> Result<Token> {
+        actor.authorize(Action::ManageUsers)?;
         let User { id, name, .. } = self.named(name).await?;
         let too_late =
             || Reason::Forbidden.because(format!("By now, {name} has a password or is suspended."));
@@ -30,15 +33,18 @@ impl Accounts {
     }
 
     /// Invites the user `admin`, unless they have a password.
+    #[instrument(skip_all)]
     pub async fn invite_first_admin(&self) -> Result<Option<Token>> {
         self.new_invitation(UserId::ADMIN, IfPasswordIsSet::DoNothing).await
     }
 
+    #[instrument(skip_all)]
     pub async fn invited(&self, token: &str) -> Result<User> {
         Ok(self.sign_ins.invited(Digest::of(token), now()).await?.ok_or_else(void)?)
     }
 
     /// Gives the token of a new sign-in.
+    #[instrument(skip_all)]
     pub async fn accept_invitation(&self, token: &str, password: Password) -> Result<Token> {
         // Before the slow hash, which a stranger must not be able to ask for.
         self.invited(token).await?;

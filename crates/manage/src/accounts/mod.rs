@@ -1,6 +1,5 @@
 //! Users, their keys and sign-ins, and telling who one of those belongs to.
 
-mod authenticator;
 mod invitations;
 mod keys;
 mod sign_ins;
@@ -9,23 +8,23 @@ mod users;
 use std::sync::Arc;
 
 use shortener_core::Owner;
-use store::{AccountStore, SignInStore, Stores, SweepStore, TakedownStore};
+use store::{AccountStore, JobStore, SignInStore, Stores, TakedownStore};
+use tasks::BlockingQueue;
+use tracing::instrument;
 
-use crate::hashing::Hasher;
-pub use authenticator::{AdminKeys, Authenticator};
 pub use invitations::INVITATION_DAYS;
 pub use keys::{ChildKeys, IssuedKey, KeyRequest, Revocation};
-pub use sign_ins::{SHORTEST_PASSWORD, SIGN_IN_DAYS};
+pub use sign_ins::{MIN_PASSWORD_LENGTH, SIGN_IN_DAYS};
 pub use users::UserChanges;
 
 #[derive(Debug)]
 pub struct Accounts {
     store: Arc<dyn AccountStore>,
     sign_ins: Arc<dyn SignInStore>,
-    sweeps: Arc<dyn SweepStore>,
+    jobs: Arc<dyn JobStore>,
     takedowns: Arc<dyn TakedownStore>,
     /// Not that of links, so that strangers who guess at passwords hold up no create.
-    hasher: Hasher,
+    hash_queue: BlockingQueue,
 }
 
 impl Accounts {
@@ -33,13 +32,14 @@ impl Accounts {
         Self {
             store: stores.accounts.clone(),
             sign_ins: stores.sign_ins.clone(),
-            sweeps: stores.sweeps.clone(),
+            jobs: stores.jobs.clone(),
             takedowns: stores.takedowns.clone(),
-            hasher: Hasher::new(),
+            hash_queue: BlockingQueue::default(),
         }
     }
 
     /// Fails unless the database answers and has its schema.
+    #[instrument(skip_all)]
     pub async fn check_store(&self) -> crate::Result<()> {
         Ok(self.store.user(&Owner::admin().name).await.map(drop)?)
     }

@@ -2,18 +2,21 @@
 
 use std::time::Duration;
 
-use shortener_core::{Digest, Password, PasswordHash, Scope, Scopes, Token, UserName};
-use store::{Epoch, Pass};
+use shortener_core::{Digest, Password, PasswordHash, Token, User, UserName};
+use store::{Epoch, StoredToken};
+use tokio::time::sleep;
+use tracing::instrument;
 
 use super::Accounts;
 use crate::error::invalid;
-use crate::{Caller, Credential, Member, Reason, Result, now};
+use crate::{Action, Actor, Credential, Principal, Reason, Result, now};
 
 pub const SIGN_IN_DAYS: u16 = 30;
-pub const SHORTEST_PASSWORD: usize = 10;
+pub const MIN_PASSWORD_LENGTH: usize = 10;
 const SIGN_INS_A_USER: u16 = 50;
 
 impl Accounts {
+    #[instrument(skip_all)]
     pub async fn sign_in(&self, name: &str, password: Password) -> Result<Token> {
         let wrong = || Reason::Forbidden.because("That name and password do not go together.");
         let epoch = self.verify(name.parse().ok(), password).await?.ok_or_else(wrong)?;
@@ -21,30 +24,31 @@ impl Accounts {
     }
 
     /// It is read afresh each time, so that a sign-in ends on every node at once.
-    pub async fn signed_in(&self, token: &str) -> Result<Option<Member>> {
+    #[instrument(skip_all)]
+    pub async fn signed_in(&self, token: &str) -> Result<Option<Principal>> {
         let digest = Digest::of(token);
         let user = self.sign_ins.signed_in(digest, now()).await?;
-        Ok(user.map(|user| Member {
-            role: user.role,
-            user: user.into(),
-            scopes: Scopes::ALL,
-            expires_at: None,
-            credential: Credential::SignIn(digest),
-        }))
+        let principal = |user: User| {
+            let role = user.role;
+            Principal::unrestricted(user.into(), role, Credential::SignIn(digest))
+        };
+        Ok(user.map(principal))
     }
 
+    #[instrument(skip_all)]
     pub async fn sign_out(&self, token: &str) -> Result<()> {
         Ok(self.sign_ins.delete_sign_in(Digest::of(token)).await?)
     }
 
     /// Ends all of the caller's sign-ins, and begins a new one.
+    #[instrument(skip_all, fields(%actor))]
     pub async fn change_password(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         current: Password,
         new: Password,
     ) -> Result<Token> {
-        let name = caller.with_scope(Scope::Write)?.user.name.clone();
+        let name = actor.authorize(Action::ChangeOwnPassword)?.user().name.clone();
         let wrong = || Reason::Forbidden.at("current", "is wrong");
         let epoch = self.verify(Some(name), current).await?.ok_or_else(wrong)?;
         let hash = self.hash(new).await?;
@@ -53,11 +57,11 @@ impl Accounts {
     }
 
     pub(super) async fn hash(&self, password: Password) -> Result<PasswordHash> {
-        if password.characters() < SHORTEST_PASSWORD {
-            let complaint = format!("must have at least {SHORTEST_PASSWORD} characters");
-            return Err(invalid("password")(complaint).into());
+        if password.characters() < MIN_PASSWORD_LENGTH {
+            let problem = format!("must have at least {MIN_PASSWORD_LENGTH} characters");
+            return Err(invalid("password")(problem).into());
         }
-        let hash = self.hasher.run(move || password.hash(rand::random())).await?;
+        let hash = self.hash_queue.run(move || password.hash(rand::random())).await?;
         Ok(hash.map_err(invalid("password"))?)
     }
 
@@ -74,16 +78,16 @@ impl Accounts {
         };
         let Some((epoch, hash)) = stored else {
             // So that the time taken does not tell which names exist.
-            self.hasher.pretend().await;
+            sleep(self.hash_queue.last_duration()).await;
             return Ok(None);
         };
-        Ok(self.hasher.run(move || hash.admits(&guess).then_some(epoch)).await?)
+        Ok(self.hash_queue.run(move || hash.verify(&guess).then_some(epoch)).await?)
     }
 }
 
-pub(super) fn draw_token(days: u16) -> (Token, Pass) {
+pub(super) fn draw_token(days: u16) -> (Token, StoredToken) {
     let token = Token::random(&mut rand::rng());
     let expires_at = now() + Duration::from_hours(24) * days.into();
-    let pass = Pass { digest: token.digest(), expires_at };
+    let pass = StoredToken { digest: token.digest(), expires_at };
     (token, pass)
 }

@@ -1,11 +1,12 @@
-use shortener_core::{Role, Scope, User, UserId, UserName};
+use shortener_core::{Role, User, UserId, UserName};
 use store::Page;
+use tracing::instrument;
 
 use super::Accounts;
-use crate::bans::Bans;
 use crate::error::{invalid, optional};
-use crate::sweeper::first_pass;
-use crate::{Caller, Paging, Progress, Reason, Refusal, Result, now};
+use crate::jobs::await_first_pass;
+use crate::moderation::ActiveTakedowns;
+use crate::{Action, Actor, Paging, Progress, Reason, Refusal, Result, now};
 
 /// A field that is `None` stays as it is.
 #[derive(Debug, Default)]
@@ -15,49 +16,48 @@ pub struct UserChanges {
 }
 
 impl Accounts {
-    pub async fn create_user(
-        &self,
-        caller: &Caller,
-        name: &str,
-        role: Option<&str>,
-    ) -> Result<User> {
-        caller.admin_with_scope(Scope::Write)?;
+    #[instrument(skip_all, fields(%actor))]
+    pub async fn create_user(&self, actor: &Actor, name: &str, role: Option<&str>) -> Result<User> {
+        actor.authorize(Action::ManageUsers)?;
         let name: UserName = name.parse().map_err(invalid("name"))?;
         let role = optional("role", role, str::parse)?.unwrap_or(Role::Member);
         let taken = || Reason::NameTaken.at("name", "is in use, in this or another letter case");
         Ok(self.store.insert_user(&name, role, now()).await?.ok_or_else(taken)?)
     }
 
-    pub async fn users(&self, caller: &Caller, paging: &Paging) -> Result<Page<User>> {
-        caller.admin_with_scope(Scope::Read)?;
+    #[instrument(skip_all, fields(%actor))]
+    pub async fn users(&self, actor: &Actor, paging: &Paging) -> Result<Page<User>> {
+        actor.authorize(Action::ReadUsers)?.require_all()?;
         Ok(self.store.users(paging.parse()?).await?)
     }
 
     /// Anyone may read their own account.
-    pub async fn user(&self, caller: &Caller, name: &str) -> Result<User> {
-        let member = caller.with_scope(Scope::Read)?;
-        if name.parse().as_ref() != Ok(&member.user.name) {
-            member.require(Role::Admin)?;
+    #[instrument(skip_all, fields(%actor))]
+    pub async fn user(&self, actor: &Actor, name: &str) -> Result<User> {
+        let grant = actor.authorize(Action::ReadUsers)?;
+        if name.parse().as_ref() != Ok(&grant.user().name) {
+            grant.require_all()?;
         }
         self.named(name).await
     }
 
+    #[instrument(skip_all, fields(%actor))]
     pub async fn update_user(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         name: &str,
         changes: &UserChanges,
     ) -> Result<User> {
-        caller.admin_with_scope(Scope::Write)?;
+        actor.authorize(Action::ManageUsers)?;
         let role = optional("role", changes.role.as_deref(), str::parse)?;
         let user = self.named(name).await?;
         if user.id == UserId::ADMIN {
-            let complaint = "of the user admin cannot change, so that there is always an admin";
+            let problem = "of the user admin cannot change, so that there is always an admin";
             if role.is_some_and(|role| role != Role::Admin) {
-                return Err(invalid("role")(complaint).into());
+                return Err(invalid("role")(problem).into());
             }
             if changes.is_suspended == Some(true) {
-                return Err(invalid("suspended")(complaint).into());
+                return Err(invalid("suspended")(problem).into());
             }
         }
         let updated = self.store.update_user(user.id, role, changes.is_suspended).await?;
@@ -65,30 +65,31 @@ impl Accounts {
     }
 
     /// Their links go to the heir: by default the caller, or `admin` if that is who is deleted.
+    #[instrument(skip_all, fields(%actor))]
     pub async fn delete_user(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         name: &str,
         heir: Option<&str>,
     ) -> Result<Progress> {
         const HEIR: &str = "transfer_to";
-        let member = caller.admin_with_scope(Scope::Write)?;
+        let grant = actor.authorize(Action::ManageUsers)?;
         let user = self.named(name).await?;
         if user.id == UserId::ADMIN {
             let detail = "The user admin cannot be deleted, so that there is always an admin.";
             return Err(Reason::Forbidden.because(detail).into());
         }
         let heir = match heir {
-            Some(name) => member.name_user(&*self.store, HEIR, name, Role::Admin).await?.id,
-            None if member.user.id == user.id => UserId::ADMIN,
-            None => member.user.id,
+            Some(name) => grant.user_named(&*self.store, HEIR, name).await?.id,
+            None if grant.user().id == user.id => UserId::ADMIN,
+            None => grant.user().id,
         };
         if heir == user.id {
             return Err(invalid(HEIR)("must name another user").into());
         }
-        Bans::read(&*self.takedowns).await?.check_owner(Some(heir))?;
-        let sweep = self.store.delete_user(user.id, heir, now()).await?;
-        Ok(first_pass(&*self.sweeps, sweep).await)
+        ActiveTakedowns::read(&*self.takedowns).await?.check_owner(Some(heir))?;
+        let job = self.store.delete_user(user.id, heir, now()).await?;
+        Ok(await_first_pass(&*self.jobs, job).await)
     }
 
     pub(super) async fn named(&self, name: &str) -> Result<User> {

@@ -2,24 +2,24 @@
 
 use std::collections::HashMap;
 
-use shortener_core::{Code, Domain, Link, LinkKey, Role, Version};
-use store::{LinkReader, Occupant};
+use shortener_core::{Code, Domain, Link, LinkKey, Version};
+use store::{CodeHolder, LinkReader};
 
-use crate::{Caller, Reason, Refusal, Result};
+use crate::{Action, Actor, Reason, Refusal, Result};
 
-pub(super) const CATCHES_ANOTHERS: &str =
+pub(crate) const CATCHES_ANOTHERS: &str =
     "would catch mistyped visits to another owner's link; choose another";
 
 /// The rows of one domain that bear on some aliases.
 #[derive(Debug, Default)]
-pub(super) struct Neighbourhood {
-    by_code: HashMap<Code, Occupant>,
-    by_loosest_spelling: HashMap<Code, Vec<Occupant>>,
+pub(crate) struct NearbyCodes {
+    by_code: HashMap<Code, CodeHolder>,
+    by_loosest_spelling: HashMap<Code, Vec<CodeHolder>>,
     /// How many of those are stored, as opposed to reserved, for each loosest spelling.
     stored_counts: HashMap<Code, usize>,
 }
 
-impl Neighbourhood {
+impl NearbyCodes {
     pub async fn read_all(
         store: &dyn LinkReader,
         aliases: impl Iterator<Item = &LinkKey>,
@@ -29,19 +29,19 @@ impl Neighbourhood {
             let fallbacks = code.fallbacks().into_iter().map(|fallback| fallback.code);
             wanted.entry(domain).or_default().extend(fallbacks.chain([code.clone()]));
         }
-        let mut neighbourhoods: HashMap<Domain, Self> = HashMap::new();
+        let mut nearby_by_domain: HashMap<Domain, Self> = HashMap::new();
         for (domain, codes) in wanted {
-            for occupant in store.occupants(domain, &codes).await? {
-                let around = neighbourhoods.entry(domain.clone()).or_default();
-                *around.stored_counts.entry(occupant.code.loosest_spelling()).or_default() +=
-                    usize::from(occupant.is_alias);
-                around.add(occupant);
+            for code_holder in store.holders_of_spellings(domain, &codes).await? {
+                let around = nearby_by_domain.entry(domain.clone()).or_default();
+                *around.stored_counts.entry(code_holder.code.loosest_spelling()).or_default() +=
+                    usize::from(code_holder.is_alias);
+                around.add(code_holder);
             }
         }
-        Ok(neighbourhoods)
+        Ok(nearby_by_domain)
     }
 
-    pub fn holder(&self, code: &Code) -> Option<&Occupant> {
+    pub fn holder(&self, code: &Code) -> Option<&CodeHolder> {
         self.by_code.get(code)
     }
 
@@ -57,11 +57,11 @@ impl Neighbourhood {
         self.holder(code).is_none() && near.any(|rival| rival.owner != link.owner_id())
     }
 
-    fn family(&self, code: &Code) -> impl Iterator<Item = &Occupant> {
+    fn family(&self, code: &Code) -> impl Iterator<Item = &CodeHolder> {
         self.by_loosest_spelling.get(&code.loosest_spelling()).into_iter().flatten()
     }
 
-    fn fallen_back_on(&self, code: &Code) -> impl Iterator<Item = &Occupant> {
+    fn fallen_back_on(&self, code: &Code) -> impl Iterator<Item = &CodeHolder> {
         code.fallbacks().into_iter().filter_map(|fallback| {
             self.by_code.get(&fallback.code).filter(|held| held.is_alias || !fallback.aliases_only)
         })
@@ -70,30 +70,31 @@ impl Neighbourhood {
     /// Counts a link that is about to be inserted, for the sake of the rest of its batch.
     pub fn reserve(&mut self, link: &Link) {
         let (code, owner) = (link.key.code.clone(), link.owner_id());
-        self.add(Occupant {
+        self.add(CodeHolder {
             code,
-            url: link.url.clone(),
+            url: link.content.url.clone(),
             is_alias: link.is_alias,
             owner,
             tombstone: None,
         });
     }
 
-    fn add(&mut self, occupant: Occupant) {
-        if occupant.is_alias {
-            let family = self.by_loosest_spelling.entry(occupant.code.loosest_spelling());
-            family.or_default().push(occupant.clone());
+    fn add(&mut self, code_holder: CodeHolder) {
+        if code_holder.is_alias {
+            let family = self.by_loosest_spelling.entry(code_holder.code.loosest_spelling());
+            family.or_default().push(code_holder.clone());
         }
-        self.by_code.insert(occupant.code.clone(), occupant);
+        self.by_code.insert(code_holder.code.clone(), code_holder);
     }
 
     /// If the link's alias is free, the version of the tombstone that it replaces, if any.
-    pub fn admit(&self, caller: &Caller, link: &Link) -> Result<Option<Version>, Refusal> {
+    pub fn admit(&self, actor: &Actor, link: &Link) -> Result<Option<Version>, Refusal> {
         let alias = &link.key.code;
-        let taken = |complaint| Err(Reason::AliasTaken.at("alias", complaint));
+        let taken = |problem| Err(Reason::AliasTaken.at("alias", problem));
         // A deleted alias may be printed somewhere, so it stays its owner's.
-        let stands = |held: &&Occupant| {
-            let may_retake = caller.member().is_some_and(|m| m.reaches(held.owner, Role::Admin));
+        let grant = actor.authorize(Action::RetakeAliases).ok();
+        let stands = |held: &&CodeHolder| {
+            let may_retake = grant.is_some_and(|grant| grant.covers(held.owner));
             !(held.tombstone.is_some() && held.is_alias && may_retake)
         };
 

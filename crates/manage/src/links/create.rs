@@ -1,25 +1,25 @@
 //! Creating links: plan from what is there, commit all at once, and plan again if another request
 //! got in between.
 
-use std::time::Duration;
-
-use shortener_core::{Link, Scope};
-use store::{Insertion, StoreError};
+use shortener_core::{Link, LinkId, Version};
+use store::StoreError;
 use tokio::time::{Instant, timeout_at};
+use tracing::instrument;
 
+use super::draft::Draft;
 use super::idempotency::Idempotency;
 use super::plan::{Plan, Step, answers};
-use super::{LinkRequest, Links};
-use crate::{Caller, Reason, Refusal, Result};
+use super::{LinkChange, LinkRequest, Links, Outcome};
+use crate::service::Context;
+use crate::timing::PLANNING_DEADLINE;
+use crate::{Action, Actor, Reason, Refusal, Result};
 
-pub const BATCH_LIMIT: usize = 1_000;
+/// How many links one batch may have.
+pub const MAX_BATCH_SIZE: usize = 1_000;
 
 /// Even at 3.6 billion links only one drawn code in a thousand is in use, so this many attempts
 /// fail only when something is broken.
-const ATTEMPTS: usize = 10;
-
-/// Each query has its own deadline, but a batch with `reuse` makes one for every link.
-const PLANNING_DEADLINE: Duration = Duration::from_secs(15);
+const MAX_ATTEMPTS: usize = 10;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Created {
@@ -29,87 +29,106 @@ pub struct Created {
 }
 
 impl Links {
+    #[instrument(skip_all, fields(%actor))]
     pub async fn create(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         request: LinkRequest,
         idempotency_key: Option<&str>,
     ) -> Result<Created> {
-        if caller.member().is_some() {
-            caller.with_scope(Scope::Write)?;
+        if actor.principal().is_some() {
+            actor.authorize(Action::ChangeLinks)?;
         } else if request != (LinkRequest { url: request.url.clone(), ..LinkRequest::default() }) {
             let detail = "Without an API key only `url` can be given.";
             return Err(Reason::Unauthenticated.because(detail).into());
         }
-        Ok(self.create_all(caller, vec![Ok(request)], idempotency_key).await?.remove(0)?)
+        Ok(self.create_all(actor, vec![Ok(request)], idempotency_key).await?.remove(0)?)
     }
 
     /// Answers each request in order. Those that a skin could not read come in as refusals.
+    #[instrument(skip_all, fields(%actor))]
     pub async fn create_batch(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         requests: Vec<Result<LinkRequest, Refusal>>,
         idempotency_key: Option<&str>,
     ) -> Result<Vec<Result<Created, Refusal>>> {
-        caller.with_scope(Scope::Write)?;
-        if requests.len() > BATCH_LIMIT {
-            let complaint = format!("has more than {BATCH_LIMIT} entries; split the batch");
-            return Err(Reason::TooLarge.at("links", complaint).into());
+        actor.authorize(Action::ChangeLinks)?;
+        if requests.len() > MAX_BATCH_SIZE {
+            let problem = format!("has more than {MAX_BATCH_SIZE} entries; split the batch");
+            return Err(Reason::TooLarge.at("links", problem).into());
         }
-        self.create_all(caller, requests, idempotency_key).await
+        self.create_all(actor, requests, idempotency_key).await
     }
 
     async fn create_all(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         requests: Vec<Result<LinkRequest, Refusal>>,
         idempotency_key: Option<&str>,
     ) -> Result<Vec<Result<Created, Refusal>>> {
+        // The deadline bounds how old the checks are when the commit begins, which jobs rely on.
+        let deadline = Instant::now() + PLANNING_DEADLINE;
         let salt =
-            || idempotency_key.map_or_else(rand::random, |key| Idempotency::salt(caller, key));
-        let requests = self.hash_all(requests, salt).await?;
+            || idempotency_key.map_or_else(rand::random, |key| Idempotency::salt(actor, key));
+        let requests = before(deadline, self.hash_all(requests, salt)).await?;
         let idempotency =
-            idempotency_key.map(|key| Idempotency::new(caller, key, &requests)).transpose()?;
-        let mut drafts = self.draft_all(caller, requests).await?;
+            idempotency_key.map(|key| Idempotency::new(actor, key, &requests)).transpose()?;
+        let mut drafts = before(deadline, self.draft_all(actor, requests)).await?;
+        let Context { stores, committer, .. } = &*self.context;
 
-        let give_up = Instant::now() + PLANNING_DEADLINE;
-        for _ in 0..ATTEMPTS {
-            let Plan { inserts, steps } = timeout_at(give_up, self.plan(caller, &mut drafts))
-                .await
-                .map_err(|_| StoreError::TooSlow)??;
-            // Asked after planning: a plan that met the first request's links finds its receipt.
+        for _ in 0..MAX_ATTEMPTS {
+            let Plan { inserts, steps } = before(deadline, self.plan(actor, &mut drafts)).await?;
+            // This comes after planning, so that a plan which met an earlier try's links also finds its record.
             if let Some(idempotency) = &idempotency
-                && let Some((steps, inserted)) = idempotency.first_answer(&self.stores).await?
+                && let Some((steps, inserted)) =
+                    before(deadline, idempotency.first_answer(stores)).await?
             {
-                self.stores.link_writer.confirm().await?;
+                committer.confirm(None).await?;
                 return Ok(answers(steps, &inserted));
             }
             if steps.iter().all(|step| matches!(step, Step::Refuse(_))) {
                 return Ok(answers(steps, &[]));
             }
             if inserts.is_empty() && idempotency.is_none() {
-                self.stores.link_writer.confirm().await?;
+                committer.confirm(None).await?;
                 return Ok(answers(steps, &[]));
             }
 
-            let claim = idempotency.as_ref().map(|idempotency| idempotency.claim(&steps));
-            match self.stores.link_writer.insert(inserts, claim).await? {
-                Insertion::Done(inserted) => {
-                    self.publish(inserted.iter().map(|l| (l.key.clone(), l.target()))).await;
-                    return Ok(answers(steps, &inserted.into_iter().map(Some).collect::<Vec<_>>()));
+            let record = idempotency.as_ref().map(|idempotency| idempotency.record(&steps));
+            let change = LinkChange::Create { links: inserts, record };
+            let Outcome { written, conflict } = committer.commit(actor, change).await?;
+            let Some(codes_in_use) = conflict else {
+                let inserted = as_stored(drafts, &steps, &written);
+                return Ok(answers(steps, &inserted));
+            };
+            for Draft { link, .. } in drafts.iter_mut().flatten() {
+                if !link.is_alias && codes_in_use.contains(&link.key) {
+                    link.key.code = (self.draw_code)();
                 }
-                Insertion::CodesTaken(taken) => {
-                    let links = drafts.iter_mut().flatten().map(|draft| &mut draft.link);
-                    for link in links.filter(|link| !link.is_alias && taken.contains(&link.key)) {
-                        link.key.code = (self.draw_code)();
-                    }
-                }
-                Insertion::Raced => {}
             }
         }
         // Random codes cannot collide this often, but aliases can lose this many races.
         let has_aliases = drafts.iter().flatten().any(|draft| draft.link.is_alias);
-        let no_free_code = StoreError::Internal(format!("no free code in {ATTEMPTS} attempts"));
+        let no_free_code = StoreError::Internal(format!("no free code in {MAX_ATTEMPTS} attempts"));
         Err(if has_aliases { StoreError::Overloaded } else { no_free_code }.into())
     }
+}
+
+async fn before<T>(deadline: Instant, work: impl Future<Output = Result<T>>) -> Result<T> {
+    timeout_at(deadline, work).await.map_err(|_| StoreError::TooSlow)?
+}
+
+/// The links of the drafts that were inserted, in order, with the ids and versions that the store gave them.
+fn as_stored(
+    drafts: Vec<Result<Draft, Refusal>>,
+    steps: &[Step],
+    written: &[Option<(LinkId, Version)>],
+) -> Vec<Option<Link>> {
+    let stored = |(draft, step): (Result<Draft, Refusal>, &Step)| {
+        let &Step::Insert(position) = step else { return None };
+        let (id, version) = written[position]?;
+        Some(Link { id, updated_at: version.updated_at(), ..draft.ok()?.link })
+    };
+    drafts.into_iter().zip(steps).filter_map(stored).map(Some).collect()
 }

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use shortener_core::{Code, Domain, Label, Link, LinkKey, Options, Owner, Password, Role, Tags};
+use shortener_core::{
+    Code, Domain, Label, Link, LinkContent, LinkKey, Options, Owner, Password, Status, Tags,
+};
 
 use super::passwords::Hashed;
-use super::screen::Screen;
 use super::{Links, OptionRequest};
 use crate::error::{invalid, optional};
-use crate::{Caller, Error, Reason, Refusal, Result, now};
+use crate::moderation::Screen;
+use crate::{Action, Actor, Error, Reason, Refusal, Result, now};
 
 /// A request for a link, not yet checked. Its JSON form is hashed to recognise a repeat, also by
 /// the next release, so a field that is added must be left out of that form while it is unset.
@@ -29,7 +31,7 @@ pub struct LinkRequest {
 }
 
 #[derive(Debug)]
-pub(super) struct Draft {
+pub(crate) struct Draft {
     pub link: Link,
     pub reuse: bool,
 }
@@ -37,17 +39,17 @@ pub(super) struct Draft {
 impl Links {
     pub(super) async fn draft_all(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         requests: Vec<Result<Hashed, Refusal>>,
     ) -> Result<Vec<Result<Draft, Refusal>>> {
-        let screen = self.screen().await?;
+        let screen = self.context.screener.current().await?;
         let mut owners = HashMap::new();
         let mut drafts = Vec::with_capacity(requests.len());
         for request in requests {
             drafts.push(match request {
                 Ok(Hashed { request, password }) => {
                     if !owners.contains_key(&request.owner) {
-                        let owner = self.owner(caller, request.owner.as_deref()).await?;
+                        let owner = self.owner(actor, request.owner.as_deref()).await?;
                         owners.insert(request.owner.clone(), owner);
                     }
                     let options = Options { password, ..Options::default() };
@@ -63,20 +65,21 @@ impl Links {
     /// A refusal concerns one link of a batch; a failure of the store, all of them.
     async fn owner(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         name: Option<&str>,
     ) -> Result<Result<Option<Owner>, Refusal>> {
-        let Some((member, name)) = caller.member().zip(name) else {
-            return Ok(Ok(caller.member().map(|member| member.user.clone())));
+        let Some(name) = name else {
+            return Ok(Ok(actor.principal().map(|principal| principal.user.clone())));
         };
-        match member.name_user(&*self.stores.accounts, "owner", name, Role::Editor).await {
+        let grant = actor.authorize(Action::ChangeLinks)?;
+        match grant.user_named(&*self.context.stores.accounts, "owner", name).await {
             Ok(owner) => Ok(Ok(Some(owner))),
             Err(Error::Refused(refusal)) => Ok(Err(refusal)),
             Err(failure) => Err(failure),
         }
     }
 
-    pub(super) fn draft(
+    pub(crate) fn draft(
         &self,
         request: &LinkRequest,
         owner: Option<Owner>,
@@ -86,7 +89,7 @@ impl Links {
         screen.check_owner(owner.as_ref().map(|owner| owner.id))?;
         let url = screen.destination(&request.url)?;
         let alias = request.alias.as_deref().map(Code::alias).transpose();
-        let alias = alias.map_err(|complaint| Reason::InvalidAlias.at("alias", complaint))?;
+        let alias = alias.map_err(|problem| Reason::InvalidAlias.at("alias", problem))?;
         let is_alias = alias.is_some();
         let domain = self.domain(request.domain.as_deref())?.unwrap_or(Domain::DEFAULT);
         if !self.site().serves(&domain) {
@@ -94,20 +97,21 @@ impl Links {
         }
         request.options.apply(&mut options, screen)?;
         let key = LinkKey { domain, code: alias.unwrap_or_else(&self.draw_code) };
-        let link = Link {
-            is_alias,
+        let content = LinkContent {
+            url,
             options,
+            status: Status::Active,
             owner,
             title: label("title", request.title.as_deref())?,
             tags: Tags::parse(&request.tags).map_err(invalid("tags"))?,
             external_id: label("external_id", request.external_id.as_deref())?,
-            ..Link::plain(key, url, now())
         };
+        let link = Link { is_alias, ..Link::new(key, content, now()) };
         Ok(Draft { link, reuse: request.reuse })
     }
 }
 
-pub(super) fn label<const MAX: usize>(
+pub(crate) fn label<const MAX: usize>(
     field: &str,
     text: Option<&str>,
 ) -> Result<Option<Label<MAX>>, Refusal> {

@@ -1,20 +1,22 @@
-//! Editing and deleting: read, decide, and write if the link is still as it was read.
+//! Editing and deleting a link: read it, decide, and write if it is still as it was read.
 
-use shortener_core::{
-    Gone, Link, Password, Role, Scope, Status, Tags, Target, TargetState, Version,
-};
+use std::slice;
+
+use shortener_core::{Link, LinkContent, Password, Status, Tags, Version};
 use store::StoreError;
+use tracing::instrument;
 
 use super::draft::label;
-use super::screen::Screen;
-use super::{LinkAddress, Links, OptionRequest};
+use super::{LinkAddress, LinkChange, Links, OptionRequest};
 use crate::error::invalid;
-use crate::{Caller, Error, Member, Reason, Refusal, Result};
+use crate::moderation::Screen;
+use crate::{Action, Actor, Error, Reason, Refusal, Result};
 
-/// Each round that one editor loses, another wins.
-const ATTEMPTS: usize = 32;
+/// How often an edit is tried when other edits keep getting in between. One of them wins each round.
+const MAX_ATTEMPTS: usize = 32;
 
-/// A field that is `None` stays as it is. Empty text clears it, where it can be cleared.
+/// The changes that an edit asks for. A field that is `None` stays as it is, and empty text clears it
+/// where it can be cleared.
 #[derive(Debug, Default)]
 pub struct Changes {
     pub url: Option<String>,
@@ -28,82 +30,88 @@ pub struct Changes {
 }
 
 impl Links {
-    /// With `versions`, the link must be at one of them.
+    /// Changes a link. If `versions` are given, the link must be at one of them.
+    #[instrument(skip_all, fields(%actor))]
     pub async fn edit(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         address: &LinkAddress,
         versions: Option<&[Version]>,
         changes: &Changes,
     ) -> Result<Link> {
-        let member = caller.with_scope(Scope::Write)?;
+        actor.authorize(Action::ChangeLinks)?;
         let password = match changes.password.clone() {
             Some(password) => Some(self.hash(password, rand::random()).await??),
             None => None,
         };
-        for _ in 0..ATTEMPTS {
-            let stored = self.open_for_change(member, address, versions).await?;
+        let committer = &self.context.committer;
+        for _ in 0..MAX_ATTEMPTS {
+            let stored = self.read_for_change(actor, address, versions).await?;
             let mut link = stored.clone();
-            link.options.password = password.clone().unwrap_or(link.options.password);
-            let screen = self.screen().await?;
-            self.apply(member, changes, &screen, &mut link).await?;
-            // An admin's exception is for the destinations that they saw.
-            if member.role < Role::Admin
-                && (&link.url, &link.options.rules) != (&stored.url, &stored.options.rules)
+            if let Some(password) = &password {
+                link.content.options.password.clone_from(password);
+            }
+            let screen = self.context.screener.current().await?;
+            self.apply(actor, changes, &screen, &mut link).await?;
+            // An admin's exception from a takedown is only for the destinations that the admin saw.
+            let (old, new) = (&stored.content, &link.content);
+            if (&new.url, &new.options.rules) != (&old.url, &old.options.rules)
+                && !actor.may(Action::Moderate)
             {
                 link.end_exception();
             }
             check_against_takedowns(&screen, &stored, &link)?;
-            if link == stored {
-                // This may be a retry that found its own first attempt.
-                self.stores.link_writer.confirm().await?;
-            } else if let Some(version) = self.stores.link_editor.update(&link).await? {
-                link.updated_at = version.updated_at();
-            } else {
-                continue;
+
+            // Equality ignores the order of tags, but a new order is still worth storing.
+            if link == stored && link.content.tags.iter().eq(stored.content.tags.iter()) {
+                committer.confirm(Some(&link)).await?;
+                return Ok(link);
             }
-            self.publish([(link.key.clone(), link.target())]).await;
-            return Ok(link);
+            let outcome = committer.commit(actor, LinkChange::Edit(slice::from_ref(&link))).await?;
+            if let Some(version) = outcome.version() {
+                return Ok(Link { updated_at: version.updated_at(), ..link });
+            }
         }
         Err(StoreError::Overloaded.into())
     }
 
+    /// Deletes a link, which leaves a tombstone. If `versions` are given, the link must be at one of them.
+    #[instrument(skip_all, fields(%actor))]
     pub async fn delete(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         address: &LinkAddress,
         versions: Option<&[Version]>,
     ) -> Result<()> {
-        let member = caller.with_scope(Scope::Write)?;
-        for _ in 0..ATTEMPTS {
-            let link = self.open_for_change(member, address, versions).await;
-            // A client that is retrying takes "no such link" to mean that its deletion holds.
+        let committer = &self.context.committer;
+        for _ in 0..MAX_ATTEMPTS {
+            let link = self.read_for_change(actor, address, versions).await;
+            // A client that is retrying takes "no such link" to mean that its deletion is durable.
             if matches!(&link, Err(Error::Refused(refusal)) if refusal.reason == Reason::NotFound) {
-                self.stores.link_writer.confirm().await?;
+                committer.confirm(None).await?;
             }
             let mut link = link?;
-            // Its owner could otherwise take the alias again, and so lift the block.
-            link.owner.take_if(|_| link.status == Status::Blocked);
-            if let Some(version) = self.stores.link_editor.delete(&link).await? {
-                let state = TargetState::Gone(Gone::Deleted);
-                let tombstone = Target { version, state, ..link.target() };
-                self.publish([(link.key, tombstone)]).await;
+            // A blocked link's tombstone has no owner, who could otherwise escape the block by retaking the alias.
+            link.content.owner.take_if(|_| link.content.status == Status::Blocked);
+            if committer.commit(actor, LinkChange::Delete(&link)).await?.version().is_some() {
                 return Ok(());
             }
         }
         Err(StoreError::Overloaded.into())
     }
 
-    async fn open_for_change(
+    /// Reads a link, and refuses unless the actor may change it and it is at one of the `versions`.
+    async fn read_for_change(
         &self,
-        member: &Member,
+        actor: &Actor,
         address: &LinkAddress,
         versions: Option<&[Version]>,
     ) -> Result<Link> {
-        let link = self.within_reach(member, address).await?;
-        // No change may get a link out of a takedown's way, nor keep a sweep from writing it.
-        if member.role < Role::Admin
-            && (link.status == Status::Blocked || self.screen().await?.is_due_to_block(&link))
+        let link = self.covered_link(actor.authorize(Action::ChangeLinks)?, address).await?;
+        // An owner must not edit a link out of the way of a takedown whose job has yet to reach it.
+        if !actor.may(Action::Moderate)
+            && (link.content.status == Status::Blocked
+                || self.context.screener.current().await?.is_due_to_block(&link))
         {
             let detail = "This link is blocked. Only an admin can change or delete it.";
             return Err(Reason::Forbidden.because(detail).into());
@@ -115,41 +123,44 @@ impl Links {
         Ok(link)
     }
 
+    /// Parses each of the changes but the password, and makes it in `link`.
     async fn apply(
         &self,
-        member: &Member,
+        actor: &Actor,
         changes: &Changes,
         screen: &Screen<'_>,
         link: &mut Link,
     ) -> Result<()> {
-        let Changes { url, title, tags, external_id, owner, status, options, password: _ } =
-            changes;
-        options.apply(&mut link.options, screen)?;
-        if let Some(url) = url {
-            link.url = screen.destination(url)?;
+        let grant = actor.authorize(Action::ChangeLinks)?;
+        let LinkContent { url, options, status, owner, title, tags, external_id } =
+            &mut link.content;
+        changes.options.apply(options, screen)?;
+        if let Some(text) = &changes.url {
+            *url = screen.destination(text)?;
         }
-        if title.is_some() {
-            link.title = label("title", title.as_deref())?;
+        if let Some(text) = &changes.title {
+            *title = label("title", Some(text))?;
         }
-        if let Some(tags) = tags {
-            link.tags = Tags::parse(tags).map_err(invalid("tags"))?;
+        if let Some(texts) = &changes.tags {
+            *tags = Tags::parse(texts).map_err(invalid("tags"))?;
         }
-        if external_id.is_some() {
-            link.external_id = label("external_id", external_id.as_deref())?;
+        if let Some(text) = &changes.external_id {
+            *external_id = label("external_id", Some(text))?;
         }
-        link.owner = match owner.as_deref() {
-            None => link.owner.take(),
-            Some("") => member.require(Role::Editor).map(|()| None)?,
+        match changes.owner.as_deref() {
+            None => {}
+            Some("") => *owner = grant.require_all().map(|()| None)?,
             Some(name) => {
-                Some(member.name_user(&*self.stores.accounts, "owner", name, Role::Editor).await?)
+                *owner =
+                    Some(grant.user_named(&*self.context.stores.accounts, "owner", name).await?);
             }
-        };
-        if let Some(status) = status {
-            let was_blocked = link.status == Status::Blocked;
-            link.status = status.parse().map_err(invalid("status"))?;
-            if link.status == Status::Blocked {
-                member.require(Role::Admin)?;
-                // It is then the admin's own block, which no lifting undoes.
+        }
+        if let Some(name) = &changes.status {
+            let was_blocked = *status == Status::Blocked;
+            *status = name.parse().map_err(invalid("status"))?;
+            if *status == Status::Blocked {
+                actor.authorize(Action::Moderate)?;
+                // Without a takedown's mark the block is the admin's own, and lifting a takedown leaves it.
                 (link.taken_down, link.is_excepted) = (None, false);
             } else if was_blocked {
                 screen.except(link);
@@ -159,20 +170,24 @@ impl Links {
     }
 }
 
+/// Refuses an edit that would get around a takedown or the blocklist.
 fn check_against_takedowns(
     screen: &Screen<'_>,
     before: &Link,
     after: &Link,
 ) -> Result<(), Refusal> {
-    if after.owner != before.owner {
+    if after.content.owner != before.content.owner {
         screen.check_owner(after.owner_id())?;
     }
-    if before.is_excepted && after.status != Status::Blocked && screen.is_due_to_block(after) {
+    if before.is_excepted
+        && after.content.status != Status::Blocked
+        && screen.is_due_to_block(after)
+    {
         let detail =
             "This link is excepted from a takedown. Only an admin can change where it leads.";
         return Err(Reason::Forbidden.because(detail));
     }
-    if (before.status, after.status) == (Status::Disabled, Status::Active) {
+    if (before.content.status, after.content.status) == (Status::Disabled, Status::Active) {
         screen.check_again(after)?;
     }
     Ok(())

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use shortener_core::clicks::Country;
 use shortener_core::{AnyOf, Language, Options, Os, Rule, parse_instant};
 
-use super::screen::Screen;
 use crate::error::invalid;
+use crate::moderation::Screen;
 use crate::{Change, Reason, Refusal};
 
 const MOST_VISITS: u32 = 1_000_000_000;
@@ -60,13 +60,13 @@ impl OptionRequest {
 
 fn limit(number: i64) -> Result<NonZeroU32, Refusal> {
     let limit = u32::try_from(number).ok().filter(|&limit| limit <= MOST_VISITS);
-    let complaint = || format!("must be from 1 to {MOST_VISITS}");
-    limit.and_then(NonZeroU32::new).ok_or_else(|| invalid("max_visits")(complaint()))
+    let problem = || format!("must be from 1 to {MOST_VISITS}");
+    limit.and_then(NonZeroU32::new).ok_or_else(|| invalid("max_visits")(problem()))
 }
 
 fn rules(requests: &[RuleRequest], screen: &Screen<'_>) -> Result<Vec<Rule>, Refusal> {
-    if requests.len() > Rule::MOST {
-        return Err(invalid("rules")(format!("must not number more than {}", Rule::MOST)));
+    if requests.len() > Rule::MAX {
+        return Err(invalid("rules")(format!("must not number more than {}", Rule::MAX)));
     }
     let numbered = |(number, request): (usize, &RuleRequest)| {
         request.parse(screen).map_err(|Refusal { reason, detail, .. }| Refusal {

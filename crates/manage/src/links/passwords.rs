@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 use shortener_core::{Password, PasswordHash};
-use store::StoreError;
+use tracing::instrument;
 
 use super::{LinkRequest, Links};
 use crate::error::invalid;
@@ -28,9 +28,9 @@ impl Links {
     ) -> Result<Vec<Result<Hashed, Refusal>>> {
         let passwords: HashSet<_> = requests.iter().flatten().flat_map(|r| &r.password).collect();
         if passwords.len() > MOST_IN_A_BATCH {
-            let complaint =
+            let problem =
                 format!("has more than {MOST_IN_A_BATCH} different passwords; split the batch");
-            return Err(Reason::TooLarge.at("links", complaint).into());
+            return Err(Reason::TooLarge.at("links", problem).into());
         }
         let mut hashes = HashMap::new();
         for password in passwords {
@@ -45,15 +45,16 @@ impl Links {
     }
 
     /// An empty password is none, as a form's blank field means.
+    #[instrument(name = "hash_password", skip_all)]
     pub(super) async fn hash(
         &self,
         password: Password,
         salt: [u8; 16],
-    ) -> Result<Result<Option<PasswordHash>, Refusal>, StoreError> {
+    ) -> Result<Result<Option<PasswordHash>, Refusal>> {
         if password.is_empty() {
             return Ok(Ok(None));
         }
-        let hash = self.hasher.run(move || password.hash(salt)).await?;
+        let hash = self.hash_queue.run(move || password.hash(salt)).await?;
         Ok(hash.map(Some).map_err(invalid("password")))
     }
 }

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use shortener_core::{Destination, Link};
 use store::NewLink;
 
-use super::aliases::Neighbourhood;
+use super::aliases::NearbyCodes;
 use super::draft::Draft;
 use super::{Created, Links};
-use crate::{Caller, Reason, Refusal, Result};
+use crate::{Actor, Reason, Refusal, Result};
 
 #[derive(Debug, Default)]
 pub(super) struct Plan {
@@ -31,13 +31,14 @@ pub(super) enum Step {
 impl Links {
     pub(super) async fn plan(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         drafts: &mut [Result<Draft, Refusal>],
     ) -> Result<Plan> {
         let links = drafts.iter().flatten().map(|draft| &draft.link);
         let aliases = links.filter(|link| link.is_alias).map(|link| &link.key);
         // Read before any twin is, so that an alias seen as taken is also found for reuse.
-        let mut neighbourhoods = Neighbourhood::read_all(&*self.stores.links, aliases).await?;
+        let mut nearby_by_domain =
+            NearbyCodes::read_all(&*self.context.stores.links, aliases).await?;
         let mut inserts_by_url: HashMap<Destination, Vec<usize>> = HashMap::new();
         let mut plan = Plan::default();
 
@@ -49,15 +50,17 @@ impl Links {
                     continue;
                 }
             };
-            let same_url = inserts_by_url.entry(link.url.clone()).or_default();
-            let is_twin = |&&at: &&usize| can_stand_for(&plan.inserts[at].link, link);
-            let step = if *reuse && let Some(&at) = same_url.iter().find(is_twin) {
+            let same_url = inserts_by_url.entry(link.content.url.clone()).or_default();
+            let is_duplicate = |&&at: &&usize| plan.inserts[at].link.is_duplicate_of(link);
+            let step = if *reuse && let Some(&at) = same_url.iter().find(is_duplicate) {
                 Step::ReuseInserted(at)
-            } else if *reuse && let Some(twin) = self.stores.links.twin(link).await? {
-                Step::Reuse(Some(twin.into()))
+            } else if *reuse
+                && let Some(duplicate) = self.context.stores.links.duplicate(link).await?
+            {
+                Step::Reuse(Some(duplicate.into()))
             } else {
-                let neighbourhood = neighbourhoods.entry(link.key.domain.clone()).or_default();
-                match self.admit(caller, link, neighbourhood) {
+                let nearby = nearby_by_domain.entry(link.key.domain.clone()).or_default();
+                match self.admit(actor, link, nearby) {
                     Ok(new) => {
                         same_url.push(plan.inserts.len());
                         plan.inserts.push(new);
@@ -73,30 +76,18 @@ impl Links {
 
     fn admit(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         link: &mut Link,
-        neighbourhood: &mut Neighbourhood,
+        nearby: &mut NearbyCodes,
     ) -> Result<NewLink, Refusal> {
-        let replaces = if link.is_alias { neighbourhood.admit(caller, link)? } else { None };
-        while !link.is_alias && neighbourhood.holder(&link.key.code).is_some() {
+        let replaces = if link.is_alias { nearby.admit(actor, link)? } else { None };
+        while !link.is_alias && nearby.holder(&link.key.code).is_some() {
             link.key.code = (self.draw_code)();
         }
-        let near_aliases =
-            if link.is_alias { neighbourhood.near_aliases(&link.key.code) } else { 0 };
-        neighbourhood.reserve(link);
+        let near_aliases = if link.is_alias { nearby.near_aliases(&link.key.code) } else { 0 };
+        nearby.reserve(link);
         Ok(NewLink { link: link.clone(), replaces, near_aliases })
     }
-}
-
-/// The test that `LinkReader::twin` makes of stored links, for one of the same destination.
-fn can_stand_for(held: &Link, wanted: &Link) -> bool {
-    (!wanted.is_alias || held.key == wanted.key)
-        && held.key.domain == wanted.key.domain
-        && held.options == wanted.options
-        && held.owner == wanted.owner
-        && held.title == wanted.title
-        && held.external_id == wanted.external_id
-        && held.tags.same_set(&wanted.tags)
 }
 
 /// The answer to each request, given the links that were inserted. `None` is one that has been deleted since.

@@ -1,12 +1,15 @@
 //! Listing, renaming and deleting tags, on all the links that the caller reaches or on one owner's.
 
-use shortener_core::{Scope, Tag, Tags, UserId};
-use store::{StoreError, TagCount, Task};
+use std::sync::Arc;
 
-use super::Links;
+use shortener_core::{Owners, Tag, Tags};
+use store::{StoreError, TagCount, Task};
+use tracing::instrument;
+
 use crate::error::{invalid, optional};
-use crate::sweeper::first_pass;
-use crate::{Caller, Error, Member, Paging, Progress, Reason, Result, now};
+use crate::jobs::await_first_pass;
+use crate::service::Context;
+use crate::{Action, Actor, Error, Grant, Paging, Progress, Reason, Result, now};
 
 /// For one owner. All sweeps share one queue.
 const RETAGS_AT_ONCE: usize = 16;
@@ -18,18 +21,30 @@ pub struct TagAddress {
     pub owner: Option<String>,
 }
 
-impl Links {
+/// The use cases on tags. A tag exists for as long as a link has it.
+#[derive(Debug)]
+pub struct LinkTags {
+    context: Arc<Context>,
+}
+
+impl LinkTags {
+    pub(crate) fn new(context: Arc<Context>) -> Self {
+        Self { context }
+    }
+
     /// A page of them, and the cursor of the next.
-    pub async fn tags(
+    #[instrument(skip_all, fields(%actor))]
+    pub async fn list(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         owner: Option<&str>,
         paging: &Paging,
     ) -> Result<(Vec<TagCount>, Option<String>)> {
-        let owner = self.owner_in_view(caller.with_scope(Scope::Read)?, owner).await?;
+        let grant = actor.authorize(Action::ReadLinks)?;
+        let owners = grant.owners_named(&*self.context.stores.accounts, "owner", owner).await?;
         let (limit, after) = (paging.limit()?, optional("cursor", paging.cursor(), parse_cursor)?);
-        let _turn = self.turn_to_search().await?;
-        let tags = self.stores.tags.tags(owner, after.as_ref(), limit + 1).await;
+        let _permit = self.context.slow_query_permit().await?;
+        let tags = self.context.stores.tags.tags(owners, after.as_ref(), limit + 1).await;
         let mut tags = tags.map_err(|error| match error {
             StoreError::TooSlow => {
                 Reason::SearchTooSlow.at("limit", "gives too many links to count; lower it").into()
@@ -43,56 +58,63 @@ impl Links {
     }
 
     /// The first few hundred, to choose from.
-    pub async fn tag_names(&self, caller: &Caller) -> Result<Vec<Tag>> {
-        let owner = self.owner_in_view(caller.with_scope(Scope::Read)?, None).await?;
-        Ok(self.stores.tags.tag_names(owner, 500).await?)
+    #[instrument(skip_all, fields(%actor))]
+    pub async fn names(&self, actor: &Actor) -> Result<Vec<Tag>> {
+        let owners = actor.authorize(Action::ReadLinks)?.owners;
+        Ok(self.context.stores.tags.tag_names(owners, 500).await?)
     }
 
-    pub async fn tag(&self, caller: &Caller, address: &TagAddress) -> Result<TagCount> {
-        Ok(self.tag_in_use(caller.with_scope(Scope::Read)?, address).await?.1)
+    #[instrument(skip_all, fields(%actor))]
+    pub async fn get(&self, actor: &Actor, address: &TagAddress) -> Result<TagCount> {
+        Ok(self.tag_in_use(actor.authorize(Action::ReadLinks)?, address).await?.1)
     }
 
     /// If the new name is in use, the two tags become one.
-    pub async fn rename_tag(
+    #[instrument(skip_all, fields(%actor))]
+    pub async fn rename(
         &self,
-        caller: &Caller,
+        actor: &Actor,
         address: &TagAddress,
         name: &str,
     ) -> Result<(TagCount, Progress)> {
-        let member = caller.with_scope(Scope::Write)?;
+        let grant = actor.authorize(Action::ChangeLinks)?;
         let new = Tags::parse_one(name).map_err(invalid("name"))?;
-        let (owner, old) = self.tag_in_use(member, address).await?;
+        let (owners, old) = self.tag_in_use(grant, address).await?;
         if old.tag == new {
             return Ok((old, Progress::Done));
         }
-        let progress = self.retag(owner, old.tag, Some(new.clone())).await?;
-        Ok((self.stores.tags.tag(owner, &new).await?, progress))
+        let progress = self.retag(owners, old.tag, Some(new.clone())).await?;
+        Ok((self.context.stores.tags.tag(owners, &new).await?, progress))
     }
 
     /// The links stay.
-    pub async fn delete_tag(&self, caller: &Caller, address: &TagAddress) -> Result<Progress> {
-        let (owner, old) = self.tag_in_use(caller.with_scope(Scope::Write)?, address).await?;
-        self.retag(owner, old.tag, None).await
+    #[instrument(skip_all, fields(%actor))]
+    pub async fn delete(&self, actor: &Actor, address: &TagAddress) -> Result<Progress> {
+        let (owners, old) = self.tag_in_use(actor.authorize(Action::ChangeLinks)?, address).await?;
+        self.retag(owners, old.tag, None).await
     }
 
-    async fn retag(&self, owner: Option<UserId>, old: Tag, new: Option<Tag>) -> Result<Progress> {
-        if self.stores.sweeps.retags(owner).await? >= RETAGS_AT_ONCE {
+    async fn retag(&self, owners: Owners, old: Tag, new: Option<Tag>) -> Result<Progress> {
+        if self.context.stores.jobs.count_retags(owners).await? >= RETAGS_AT_ONCE {
             return Err(StoreError::Overloaded.into());
         }
-        let sweep = self.stores.sweeps.begin_sweep(&Task::Retag { owner, old, new }, now()).await?;
-        Ok(first_pass(&*self.stores.sweeps, sweep).await)
+        let job =
+            self.context.stores.jobs.enqueue(&Task::Retag { owners, old, new }, now()).await?;
+        Ok(await_first_pass(&*self.context.stores.jobs, job).await)
     }
 
     async fn tag_in_use(
         &self,
-        member: &Member,
+        grant: Grant<'_>,
         address: &TagAddress,
-    ) -> Result<(Option<UserId>, TagCount)> {
+    ) -> Result<(Owners, TagCount)> {
         let missing = || Reason::NotFound.because("No link has that tag.");
-        let owner = self.owner_in_view(member, address.owner.as_deref()).await?;
+        let owners = grant
+            .owners_named(&*self.context.stores.accounts, "owner", address.owner.as_deref())
+            .await?;
         let tag = Tags::parse_one(&address.name).map_err(|_| missing())?;
-        let count = self.stores.tags.tag(owner, &tag).await?;
-        Ok((count.links > 0).then_some((owner, count)).ok_or_else(missing)?)
+        let count = self.context.stores.tags.tag(owners, &tag).await?;
+        Ok((count.links > 0).then_some((owners, count)).ok_or_else(missing)?)
     }
 }
 

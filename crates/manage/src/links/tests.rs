@@ -5,17 +5,17 @@ use std::time::Duration;
 
 use prometheus::Registry;
 use shortener_core::{BaseUrl, CodeLength, Digest, UserId};
-use store::{Claim, DatabaseUrl, ReceiptKey, SqliteFile};
+use store::{DatabaseUrl, IdempotencyKey, NewIdempotencyRecord, SqliteFile, Stores};
 use tempfile::TempDir;
 
 use super::*;
-use crate::{Caller, now};
+use crate::{Actor, LinkSettings, Service, now};
 
 /// Links on an empty database, whose generator gives these codes and then the last for ever.
-pub(super) async fn drawing(url: &DatabaseUrl, codes: &'static [&str]) -> Links {
+pub(crate) async fn drawing(url: &DatabaseUrl, codes: &'static [&str]) -> Links {
     store::migrate(url).await.unwrap();
     let stores = Stores::open(url, &Registry::new()).unwrap();
-    let code_length = CodeLength::SHORTEST;
+    let code_length = CodeLength::MIN;
     let settings = LinkSettings {
         code_length,
         max_url_length: 100,
@@ -24,13 +24,12 @@ pub(super) async fn drawing(url: &DatabaseUrl, codes: &'static [&str]) -> Links 
     };
     let script = Mutex::new(codes.iter().chain(std::iter::repeat(&codes[codes.len() - 1])));
     let next = move || Code::from_stored((*script.lock().unwrap().next().unwrap()).to_owned());
-    Links {
-        draw_code: Box::new(next),
-        ..Links::new(stores, None, &settings, Site::new(BaseUrl::localhost(80), &[])).unwrap()
-    }
+    let service = Service::new(stores, None, &settings, Site::new(BaseUrl::localhost(80), &[]));
+    let context = service.unwrap().links.context.clone();
+    Links { draw_code: Box::new(next), ..Links::new(context, code_length) }
 }
 
-pub(super) fn each_database(folder: &TempDir) -> [DatabaseUrl; 2] {
+pub(crate) fn each_database(folder: &TempDir) -> [DatabaseUrl; 2] {
     let postgres = testkit::Postgres::shared().new_database().url().parse().unwrap();
     [postgres, DatabaseUrl::Sqlite(SqliteFile::new(folder.path().join("links.db")))]
 }
@@ -40,13 +39,13 @@ fn request(path: &str) -> LinkRequest {
 }
 
 async fn create(links: &Links, path: &str, key: Option<&str>) -> crate::Result<String> {
-    let created = links.create(&Caller::operator(), request(path), key).await?;
+    let created = links.create(&Actor::CommandLine, request(path), key).await?;
     Ok(created.link.key.code.to_string())
 }
 
 async fn destination(links: &Links, code: &str) -> String {
     let address = LinkAddress { code: code.to_owned(), domain: None };
-    links.get(&Caller::operator(), &address).await.unwrap().url.to_string()
+    links.get(&Actor::CommandLine, &address).await.unwrap().content.url.to_string()
 }
 
 #[tokio::test]
@@ -71,7 +70,7 @@ async fn a_batch_redraws_only_the_codes_that_collide() {
         create(&links, "old", None).await.unwrap();
 
         let batch = ["1", "2", "3"].map(|path| Ok(request(path))).to_vec();
-        let created = links.create_batch(&Caller::operator(), batch, None).await.unwrap();
+        let created = links.create_batch(&Actor::CommandLine, batch, None).await.unwrap();
 
         let codes: Vec<_> = created.iter().flatten().map(|c| c.link.key.code.as_str()).collect();
         assert_eq!(codes, ["one", "two", "three"]);
@@ -100,19 +99,20 @@ async fn an_idempotency_key_is_free_again_after_a_day() {
         let hours_ago = |hours| now() - Duration::from_hours(hours);
         for (key, age) in [("used again", 25), ("forgotten", 25), ("recent", 23)] {
             let (user, at) = (Some(UserId::ADMIN), hours_ago(age));
-            let key = ReceiptKey { user, key: Digest::of(key), since: at };
-            let claim = Claim {
+            let key = IdempotencyKey { user, key: Digest::of(key), since: at };
+            let claim = NewIdempotencyRecord {
                 key,
                 fingerprint: Digest::of(""),
                 outcomes: "[]".to_owned(),
                 reused: Vec::new(),
                 at,
             };
-            links.stores.link_writer.insert(Vec::new(), Some(claim)).await.unwrap();
+            let change = LinkChange::Create { links: Vec::new(), record: Some(claim) };
+            links.context.committer.commit(&Actor::System, change).await.unwrap();
         }
 
         assert_eq!(create(&links, "new", Some("used again")).await.unwrap(), "AAAAAAA");
-        assert_eq!(links.stores.receipts.prune_receipts(hours_ago(24)).await.unwrap(), 1);
+        assert_eq!(links.context.stores.idempotency.prune_records(hours_ago(24)).await.unwrap(), 1);
         let refusal = create(&links, "new", Some("recent")).await.unwrap_err();
         assert!(refusal.to_string().contains("different request"), "{refusal}");
     }

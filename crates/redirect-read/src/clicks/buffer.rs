@@ -7,7 +7,7 @@ use std::mem;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use shortener_core::clicks::{Clicked, Country, Referrer};
+use shortener_core::clicks::{ClickedLink, Country, Referrer};
 use shortener_core::{Agent, LinkKey};
 
 /// How many visits a buffer holds, which is several seconds of all that a worker can answer.
@@ -19,7 +19,7 @@ const MAX_UNPARSED_AGENTS: usize = 5_000;
 /// A request that was redirected.
 #[derive(Debug)]
 pub(super) struct BufferedVisit {
-    pub link: Clicked,
+    pub link: ClickedLink,
     pub key: LinkKey,
     /// `None` if the visit is not counted as a click. It then serves only to find viral links.
     pub click: Option<PendingClick>,
@@ -81,7 +81,7 @@ mod tests {
 
     #[test]
     fn a_full_buffer_refuses_visits_until_it_is_emptied() {
-        let (buffer, link) = (ClickBuffer::default(), Clicked { id: LinkId(1), owner: None });
+        let (buffer, link) = (ClickBuffer::default(), ClickedLink { id: LinkId(1), owner: None });
         let key = LinkKey::on_default_domain(Code::alias("a").unwrap());
         let add = || buffer.add(BufferedVisit { link, key: key.clone(), click: None });
 

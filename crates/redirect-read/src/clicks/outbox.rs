@@ -13,7 +13,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 use prometheus::{IntGauge, Registry};
 use shortener_core::LinkId;
-use shortener_core::clicks::{LinkTally, pack};
+use shortener_core::clicks::{LinkCounts, pack};
 use store::{Batch, BatchWriter};
 use tokio::sync::Notify;
 use tokio::task::AbortHandle;
@@ -50,7 +50,7 @@ struct Queue {
     batches: VecDeque<QueuedBatch>,
     bytes: usize,
     /// Each link's total of the clicks that arrived while the queue was full.
-    overflow: HashMap<LinkId, LinkTally>,
+    overflow: HashMap<LinkId, LinkCounts>,
     /// When the oldest batch was first sent. From then on the primary may have it, even if it has
     /// not said so.
     first_sent_at: Option<Instant>,
@@ -76,7 +76,7 @@ impl Outbox {
     }
 
     /// Queues the counts of one partition's links, in as many batches as they need.
-    pub fn add(&self, partition: u8, mut links: impl Iterator<Item = LinkTally>) {
+    pub fn add(&self, partition: u8, mut links: impl Iterator<Item = LinkCounts>) {
         while let chunk = links.by_ref().take(MAX_LINKS_PER_BATCH).collect::<Vec<_>>()
             && !chunk.is_empty()
         {
@@ -155,8 +155,8 @@ impl Outbox {
 }
 
 impl Queue {
-    fn push_batch(&mut self, partition: u8, links: &[LinkTally]) {
-        let batch = Batch { id: rand::random(), lane: partition, clicks: pack(links).into() };
+    fn push_batch(&mut self, partition: u8, links: &[LinkCounts]) {
+        let batch = Batch { id: rand::random(), partition, clicks: pack(links).into() };
         self.bytes += BATCH_OVERHEAD_BYTES + batch.clicks.len();
         self.batches
             .push_back(QueuedBatch { batch, people: links.iter().map(|link| link.people).sum() });
@@ -179,7 +179,7 @@ impl Queue {
     }
 
     /// Keeps only a link's total, if there is room for that, and counts what is dropped.
-    fn add_to_overflow(&mut self, mut counts: LinkTally, dropped: &DroppedClicks) {
+    fn add_to_overflow(&mut self, mut counts: LinkCounts, dropped: &DroppedClicks) {
         let (people, detailed) = (counts.people, counts.drop_detail());
         // Totals leave out bots, so their clicks are lost entirely.
         dropped.whole.inc_by(detailed.saturating_sub(people));

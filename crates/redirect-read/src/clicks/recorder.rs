@@ -7,7 +7,7 @@ use actix_web::http::header::{HeaderValue, REFERER};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus::Registry;
-use shortener_core::clicks::{Click, Clicked, LinkTally, Referrer};
+use shortener_core::clicks::{Click, ClickedLink, LinkCounts, Referrer};
 use shortener_core::{Agent, LinkKey, Target};
 use store::BatchWriter;
 
@@ -76,7 +76,7 @@ impl ClickRecorder {
             return;
         }
         let click = is_a_click.then(|| self.pending_click(buffer, request));
-        let link = Clicked { id: target.id, owner: target.owner };
+        let link = ClickedLink { id: target.id, owner: target.owner };
         if !buffer.add(BufferedVisit { link, key, click }) && is_a_click {
             self.dropped.whole.inc();
         }
@@ -120,14 +120,14 @@ impl ClickRecorder {
     }
 
     /// Sums the clicks among the visits to one link. `group` must not be empty.
-    fn count_clicks(&self, group: &[(Clicked, &BufferedVisit)]) -> LinkTally {
+    fn count_clicks(&self, group: &[(ClickedLink, &BufferedVisit)]) -> LinkCounts {
         let parse = |PendingClick { at, agent, referrer, country }| {
             let agent = agent.unwrap_or_else(|header| self.agents.get_or_parse(&header));
             Click { at, agent, referrer, country }
         };
         let clicks = group.iter().filter_map(|(_, visit)| visit.click.clone()).map(parse);
         let (link, first) = group[0];
-        let mut counts = LinkTally::of(link, first.key.clone(), clicks);
+        let mut counts = LinkCounts::of(link, first.key.clone(), clicks);
         if self.counting == Counting::Totals {
             counts.drop_detail();
         }

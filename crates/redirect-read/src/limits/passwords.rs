@@ -65,10 +65,10 @@ impl PasswordChecker {
         // The guess is counted first: a client that hangs up during the slow hash has still learnt
         // that its guess is not the cached password.
         let counted = self.guesses.admit(self.proxies.sender(request), link)?;
-        let digest = hash.paired_with(&guess);
+        let digest = hash.cache_key(&guess);
         if self.verified.get(&digest).is_none() {
             let hash = hash.clone();
-            if !self.hash_queue.run(move || hash.admits(&guess)).await? {
+            if !self.hash_queue.run(move || hash.verify(&guess)).await? {
                 return Err(PasswordPrompt::Wrong);
             }
             self.verified.insert(digest, ());

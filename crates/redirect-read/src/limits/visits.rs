@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use quick_cache::sync::Cache;
-use shortener_core::{HistoryId, LinkId, Toll};
+use shortener_core::{IncarnationId, LinkId, VisitLimit};
 use store::{StoreError, VisitCounter};
 use tokio::sync::watch;
 
@@ -20,8 +20,8 @@ pub(crate) struct VisitLimits {
     /// The limits that links have reached, each with the database incarnation in which that was
     /// seen. Within one incarnation a count never goes down, so later visitors need not ask the
     /// primary.
-    used_up: Cache<(LinkId, NonZeroU32), Option<HistoryId>>,
-    history: watch::Receiver<Option<HistoryId>>,
+    used_up: Cache<(LinkId, NonZeroU32), Option<IncarnationId>>,
+    incarnation: watch::Receiver<Option<IncarnationId>>,
     /// When each link was last seen to have a visit left. This keeps a flood of previews or
     /// password guesses from crowding real visits out of the primary.
     seen_available: Cache<(LinkId, NonZeroU32), Instant>,
@@ -30,11 +30,11 @@ pub(crate) struct VisitLimits {
 impl VisitLimits {
     pub fn new(
         counter: Arc<dyn VisitCounter>,
-        history: watch::Receiver<Option<HistoryId>>,
+        incarnation: watch::Receiver<Option<IncarnationId>>,
     ) -> Self {
         Self {
             counter,
-            history,
+            incarnation,
             used_up: Cache::new(MAX_CACHED_LINKS),
             seen_available: Cache::new(MAX_CACHED_LINKS),
         }
@@ -42,21 +42,21 @@ impl VisitLimits {
 
     /// Checks that the link has a visit left, and consumes it if `requirement` says so. Returns
     /// false if the link is used up.
-    pub async fn enforce(&self, link: LinkId, requirement: Toll) -> Result<bool, StoreError> {
-        let (Toll::Check(limit) | Toll::Spend(limit)) = requirement;
-        let history = *self.history.borrow();
-        if self.used_up.get(&(link, limit)) == Some(history) {
+    pub async fn enforce(&self, link: LinkId, requirement: VisitLimit) -> Result<bool, StoreError> {
+        let (VisitLimit::Check(limit) | VisitLimit::Consume(limit)) = requirement;
+        let incarnation = *self.incarnation.borrow();
+        if self.used_up.get(&(link, limit)) == Some(incarnation) {
             return Ok(false);
         }
         let is_allowed = match requirement {
-            Toll::Check(_) => self.has_a_visit_left(link, limit).await?,
-            Toll::Spend(_) => {
+            VisitLimit::Check(_) => self.has_a_visit_left(link, limit).await?,
+            VisitLimit::Consume(_) => {
                 self.seen_available.remove(&(link, limit));
                 self.counter.add_visit(link, limit).await?
             }
         };
         if !is_allowed {
-            self.used_up.insert((link, limit), history);
+            self.used_up.insert((link, limit), incarnation);
         }
         Ok(is_allowed)
     }

@@ -107,11 +107,13 @@ impl Resolver {
             // A lagging replica's copy is not put into Redis: the write tier's reconciliation
             // corrects stale entries only from replicas within the allowed lag.
             (None, _) | (_, Source::LaggingReplica) => {}
-            (Some(cache), Source::PrimaryAlone) => cache.put_briefly(key.clone(), target.clone()),
+            (Some(cache), Source::PrimaryUnreplicated) => {
+                cache.put_briefly(key.clone(), target.clone());
+            }
             (Some(cache), _) => cache.put_later(key.clone(), target.clone()),
         }
         let layer = match source {
-            Source::Primary | Source::PrimaryAlone => Layer::Primary,
+            Source::Primary | Source::PrimaryUnreplicated => Layer::Primary,
             Source::Replica => Layer::Replica,
             Source::LaggingReplica => Layer::Stale,
         };

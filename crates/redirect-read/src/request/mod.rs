@@ -109,7 +109,13 @@ impl Handler {
         self.metrics.record(response.status(), took);
         if self.access_log {
             let id = RequestId::of(request);
-            id.log(request.method(), request.path(), response.status(), took);
+            id.log(
+                &tracing::Span::none(),
+                request.method(),
+                request.path(),
+                response.status(),
+                took,
+            );
             id.add_to(response.headers_mut());
         }
         response
@@ -165,9 +171,9 @@ impl Handler {
         let Visit { request, body, buffer, .. } = visit;
         let visitor = RequestVisitor::new(request, &self.countries);
         loop {
-            let Decision { outcome, toll } =
+            let Decision { outcome, visit_limit } =
                 target.state.decide(intent, &visitor, self.responses.policy);
-            if let Some(limit) = toll {
+            if let Some(limit) = visit_limit {
                 match Box::pin(self.visit_limits.enforce(target.id, limit)).await {
                     Ok(true) => {}
                     Ok(false) => return pages::gone(Gone::UsedUp),
@@ -197,7 +203,7 @@ impl Handler {
                     pages::password(&link(), prompt)
                 }
                 Outcome::NeedsPassword(_) => pages::password(&link(), PasswordPrompt::Initial),
-                Outcome::NotYet => self.responses.not_found(),
+                Outcome::NotStarted => self.responses.not_found(),
                 Outcome::Gone(why) => pages::gone(why),
                 Outcome::Withheld => pages::withheld(&link()),
                 Outcome::Preview { url, varies } => pages::preview(&link(), &url, varies),

@@ -59,7 +59,7 @@ impl Visitor for RequestVisitor<'_> {
         self.language.get_or_init(read).clone()
     }
 
-    fn is_only_looking(&self) -> bool {
+    fn may_be_automated(&self) -> bool {
         !is_a_click(self.request) || !Agent::is_browser_or_tool(user_agent(self.request))
     }
 }

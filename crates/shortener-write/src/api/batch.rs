@@ -3,17 +3,19 @@
 use std::fmt;
 
 use actix_web::{HttpRequest, HttpResponse, web};
-use manage::{BATCH_LIMIT, Created, Reason};
+use manage::{Created, MAX_BATCH_SIZE, Reason};
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
-use shortener_core::Scope;
 use utoipa::ToSchema;
 
 use super::LinkReply;
-use super::shorten::{Headers, NewLink, status};
+use super::link_schemas::NewLink;
+use super::shorten::{Headers, status};
+use crate::extractors::{Authenticated, reauthenticate};
 use crate::input::NoParameters;
-use crate::{Problem, Result, Service, input};
+use crate::{Gate, Problem, Result, Service, input};
+use manage::Action;
 
 #[derive(Debug, Deserialize, ToSchema)]
 pub(super) struct Batch {
@@ -41,7 +43,7 @@ impl<'de> Visitor<'de> for Entries {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
         while let Some(entry) = entries.next_element::<&RawValue>()? {
-            if self.0.len() <= BATCH_LIMIT {
+            if self.0.len() <= MAX_BATCH_SIZE {
                 self.0.push(entry.to_owned());
             }
         }
@@ -73,14 +75,15 @@ enum BatchResult {
 )]
 pub(super) async fn shorten(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     payload: web::Payload,
 ) -> Result {
-    service.gate.caller(&request).await?.with_scope(Scope::Write)?;
+    actor.authorize(Action::ChangeLinks)?;
     let NoParameters {} = input::query(&request)?;
-    let _turn = service.gate.batch_turn()?;
+    let _permit = Gate::of(&request).batch_permit()?;
     let batch: Batch = input::large_json_body(&request, payload).await?;
-    let caller = service.gate.same_caller(&request).await?;
+    let actor = reauthenticate(&request).await?;
     let Entries(links) =
         batch.links.ok_or_else(|| Reason::InvalidField.at("links", "is required"))?;
     let requests = links.iter().map(|l| input::json_object::<NewLink>(l).map(Into::into)).collect();
@@ -89,10 +92,10 @@ pub(super) async fn shorten(
     let result = |outcome: Result<Created, _>| match outcome.map_err(Problem::from) {
         Ok(created) => BatchResult::Made {
             status: status(&created).as_u16(),
-            link: LinkReply::new(created.link, service.links.site()).into(),
+            link: LinkReply::new(created.link, service.site()).into(),
         },
         Err(problem) => BatchResult::Refused { status: problem.status, problem },
     };
-    let outcomes = service.links.create_batch(&caller, requests, key).await?;
+    let outcomes = service.links.create_batch(&actor, requests, key).await?;
     Ok(HttpResponse::Ok().json(BatchReply { results: outcomes.into_iter().map(result).collect() }))
 }

@@ -3,11 +3,13 @@
 use actix_web::{HttpRequest, HttpResponse, web};
 use manage::Reason;
 use serde::Serialize;
-use shortener_core::{Domain, Scope, Site};
+use shortener_core::{Domain, Site};
 use utoipa::ToSchema;
 
+use crate::extractors::Authenticated;
 use crate::input::NoParameters;
 use crate::{Result, Service, input};
+use manage::Action;
 
 /// A host that has short links.
 #[derive(Debug, Serialize, ToSchema)]
@@ -44,10 +46,14 @@ pub(super) struct DomainPage {
     get, path = "/api/domains", tag = "Domains", operation_id = "list_domains",
     responses((status = 200, description = "The domains, the default one first", body = DomainPage)),
 )]
-pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> Result {
-    service.gate.caller(&request).await?.with_scope(Scope::Read)?;
+pub(super) async fn list(
+    service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
+    request: HttpRequest,
+) -> Result {
+    actor.authorize(Action::ReadLinks)?;
     let NoParameters {} = input::query(&request)?;
-    let site = service.links.site();
+    let site = service.site();
     let domains = site.domains().map(|domain| DomainReply::new(site, &domain)).collect();
     Ok(HttpResponse::Ok().json(DomainPage { domains, next_cursor: None }))
 }
@@ -60,11 +66,11 @@ pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> R
 )]
 pub(super) async fn get(
     service: web::Data<Service>,
-    request: HttpRequest,
+    Authenticated(actor): Authenticated,
     name: web::Path<String>,
 ) -> Result {
-    service.gate.caller(&request).await?.with_scope(Scope::Read)?;
-    let site = service.links.site();
+    actor.authorize(Action::ReadLinks)?;
+    let site = service.site();
     let domain = name.parse().ok().map(|host| site.domain(&host)).filter(|one| site.serves(one));
     let domain =
         domain.ok_or_else(|| Reason::NotFound.because("This service has no such domain."))?;

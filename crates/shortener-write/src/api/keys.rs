@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use shortener_core::{ApiKey, Scope};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::extractors::Authenticated;
 use crate::{Result, Service, input};
 
 /// An API key.
@@ -81,15 +82,15 @@ pub(super) struct NewKey {
 )]
 pub(super) async fn create(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     payload: web::Payload,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
     let NewKey { name, user, scopes, expires_at } = input::body(&request, payload).await?;
     let wanted = KeyRequest { name: name.unwrap_or_default(), user, scopes, expires_at };
-    let key = KeyReply::from(service.accounts.create_key(&caller, &wanted).await?);
+    let key = KeyReply::from(service.accounts.create_key(&actor, &wanted).await?);
     Ok(HttpResponse::Created()
-        .insert_header(service.location(format!("/api/keys/{}", key.id)))
+        .insert_header(super::location(&service, &format!("/api/keys/{}", key.id)))
         .json(key))
 }
 
@@ -119,10 +120,13 @@ pub(super) struct KeyPage {
     params(KeyQuery),
     responses((status = 200, description = "A page of keys", body = KeyPage)),
 )]
-pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> Result {
-    let caller = service.gate.caller(&request).await?;
+pub(super) async fn list(
+    service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
+    request: HttpRequest,
+) -> Result {
     let KeyQuery { user, limit, cursor } = input::query(&request)?;
-    let page = service.accounts.keys(&caller, user.as_deref(), &Paging { limit, cursor }).await?;
+    let page = service.accounts.keys(&actor, user.as_deref(), &Paging { limit, cursor }).await?;
     let (keys, next_cursor) = page.into_parts(KeyReply::from);
     Ok(HttpResponse::Ok().json(KeyPage { keys, next_cursor }))
 }
@@ -135,11 +139,10 @@ pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> R
 )]
 pub(super) async fn get(
     service: web::Data<Service>,
-    request: HttpRequest,
+    Authenticated(actor): Authenticated,
     id: web::Path<String>,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
-    Ok(HttpResponse::Ok().json(KeyReply::from(service.accounts.key(&caller, &id).await?)))
+    Ok(HttpResponse::Ok().json(KeyReply::from(service.accounts.key(&actor, &id).await?)))
 }
 
 #[derive(Debug, Deserialize, IntoParams)]
@@ -168,13 +171,13 @@ pub(super) struct Revoked {
 )]
 pub(super) async fn revoke(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     id: web::Path<String>,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
     let RevokeQuery { keep_children } = input::query(&request)?;
     let children = if keep_children == Some(true) { ChildKeys::Keep } else { ChildKeys::Revoke };
-    let descendants = service.accounts.revoke_key(&caller, &id, children).await?.descendants;
+    let descendants = service.accounts.revoke_key(&actor, &id, children).await?.descendants;
     if descendants.is_empty() {
         return Ok(HttpResponse::NoContent().finish());
     }

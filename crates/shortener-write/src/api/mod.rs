@@ -1,19 +1,20 @@
-//! The JSON API. A handler says who is calling, reads the request, asks `manage` and shapes the
-//! reply.
+//! The JSON API. A handler takes its actor from an extractor, reads the request, calls a use
+//! case of `manage` and shapes the reply.
 
 mod batch;
 mod domains;
 mod edits;
-mod exchange;
+mod jobs;
 mod keys;
+mod link_schemas;
 mod links;
 mod openapi;
 mod qr;
-mod rules;
 mod shorten;
 mod statistics;
 mod tags;
 mod takedowns;
+mod transfer;
 mod users;
 
 use actix_web::http::StatusCode;
@@ -23,14 +24,12 @@ use manage::{Progress, Reason};
 
 use crate::{Problem, Service, read};
 pub use keys::KeyReply;
-pub use links::LinkReply;
+pub use link_schemas::LinkReply;
 pub use users::UserReply;
 
-impl Service {
-    fn location(&self, mut path: String) -> (HeaderName, String) {
-        path.insert_str(0, self.links.site().path());
-        (LOCATION, path)
-    }
+/// The `Location` header for a path of this API.
+fn location(service: &Service, path: &str) -> (HeaderName, String) {
+    (LOCATION, format!("{}{path}", service.site().path()))
 }
 
 pub(crate) fn routes(config: &mut web::ServiceConfig, base_path: &str) {
@@ -65,8 +64,9 @@ pub(crate) fn routes(config: &mut web::ServiceConfig, base_path: &str) {
                 .route(read().to(takedowns::get))
                 .delete(takedowns::lift),
         )
-        .service(resource("/api/import", "POST").post(exchange::import))
-        .service(resource("/api/export", "GET, HEAD").route(read().to(exchange::export)))
+        .service(resource("/api/jobs", "GET, HEAD").route(read().to(jobs::list)))
+        .service(resource("/api/import", "POST").post(transfer::import))
+        .service(resource("/api/export", "GET, HEAD").route(read().to(transfer::export)))
         .service(resource("/api/stats", "GET, HEAD").route(read().to(statistics::of_many)))
         .service(
             resource("/api/users", "GET, HEAD, POST")

@@ -9,7 +9,8 @@ use utoipa::{Modify, OpenApi};
 use utoipa_swagger_ui::Config;
 
 use super::{
-    batch, domains, edits, exchange, keys, links, qr, shorten, statistics, tags, takedowns, users,
+    batch, domains, edits, jobs, keys, links, qr, shorten, statistics, tags, takedowns, transfer,
+    users,
 };
 use crate::problem::{self, Problem};
 use crate::read;
@@ -24,10 +25,10 @@ use crate::read;
         shorten::one, batch::shorten, links::list, links::get, edits::edit, edits::delete,
         qr::get, statistics::of_link, statistics::of_many,
         tags::list, tags::get, tags::rename, tags::delete, domains::list, domains::get,
-        exchange::import, exchange::export,
+        transfer::import, transfer::export,
         users::create, users::list, users::get, users::update, users::delete,
         keys::create, keys::list, keys::get, keys::revoke,
-        takedowns::create, takedowns::list, takedowns::get, takedowns::lift,
+        takedowns::create, takedowns::list, takedowns::get, takedowns::lift, jobs::list,
     ),
     components(schemas(Problem)),
     security(("key" = [])),

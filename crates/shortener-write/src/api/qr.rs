@@ -6,6 +6,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::links::CodePath;
+use crate::extractors::Authenticated;
 use crate::qr::Qr;
 use crate::{Result, Service, input};
 
@@ -32,17 +33,17 @@ struct QrQuery {
 )]
 pub(super) async fn get(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     path: web::Path<CodePath>,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
     let QrQuery { format, size, domain } = input::query(&request)?;
     let size = u16::try_from(size.unwrap_or(512)).ok().filter(|size| (32..=4_096).contains(size));
     let size = size.ok_or_else(|| Reason::InvalidField.at("size", "must be from 32 to 4096"))?;
     let link =
-        service.links.get(&caller, &LinkAddress { code: path.into_inner().code, domain }).await?;
+        service.links.get(&actor, &LinkAddress { code: path.into_inner().code, domain }).await?;
 
-    let code = Qr::new(&service.links.site().short_url(&link.key))
+    let code = Qr::new(&service.site().short_url(&link.key))
         .map_err(|cause| Reason::InvalidAlias.because(cause.to_string()))?;
     let (media_type, image) = match format.map(|name| name.to_ascii_lowercase()).as_deref() {
         None | Some("svg") => ("image/svg+xml", code.svg(size).into_bytes()),

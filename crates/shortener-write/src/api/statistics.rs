@@ -8,6 +8,7 @@ use shortener_core::clicks::{Breakdown, Statistics};
 use utoipa::{IntoParams, ToSchema};
 
 use super::links::CodePath;
+use crate::extractors::Authenticated;
 use crate::{Result, Service, input};
 
 /// The clicks in a range of time. All but `bot_clicks` count people.
@@ -117,14 +118,14 @@ query_with_range!(ManyQuery {
 )]
 pub(super) async fn of_link(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     path: web::Path<CodePath>,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
     let LinkQuery { from, to, tz: zone, interval, domain } = input::query(&request)?;
     let address = LinkAddress { code: path.into_inner().code, domain };
     let range = StatisticsRange { from, to, zone, interval };
-    let statistics = service.links.link_statistics(&caller, &address, &range).await?;
+    let statistics = service.analytics.of_link(&actor, &address, &range).await?;
     Ok(HttpResponse::Ok().json(StatisticsReply::new(&statistics)))
 }
 
@@ -136,11 +137,14 @@ pub(super) async fn of_link(
     params(ManyQuery),
     responses((status = 200, description = "The statistics", body = StatisticsReply)),
 )]
-pub(super) async fn of_many(service: web::Data<Service>, request: HttpRequest) -> Result {
-    let caller = service.gate.caller(&request).await?;
+pub(super) async fn of_many(
+    service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
+    request: HttpRequest,
+) -> Result {
     let ManyQuery { from, to, tz: zone, interval, tag, owner } = input::query(&request)?;
     let range = StatisticsRange { from, to, zone, interval };
     let statistics =
-        service.links.statistics(&caller, tag.as_deref(), owner.as_deref(), &range).await?;
+        service.analytics.of_many(&actor, tag.as_deref(), owner.as_deref(), &range).await?;
     Ok(HttpResponse::Ok().json(StatisticsReply::new(&statistics)))
 }

@@ -7,6 +7,7 @@ use store::TagCount;
 use utoipa::{IntoParams, ToSchema};
 
 use super::done_or_accepted;
+use crate::extractors::Authenticated;
 use crate::{Result, Service, input};
 
 /// A tag.
@@ -50,11 +51,14 @@ pub(super) struct TagPage {
     params(TagQuery),
     responses((status = 200, description = "A page of tags", body = TagPage)),
 )]
-pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> Result {
-    let caller = service.gate.caller(&request).await?;
+pub(super) async fn list(
+    service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
+    request: HttpRequest,
+) -> Result {
     let TagQuery { owner, limit, cursor } = input::query(&request)?;
     let (tags, next_cursor) =
-        service.links.tags(&caller, owner.as_deref(), &Paging { limit, cursor }).await?;
+        service.tags.list(&actor, owner.as_deref(), &Paging { limit, cursor }).await?;
     let tags = tags.into_iter().map(TagReply::from).collect();
     Ok(HttpResponse::Ok().json(TagPage { tags, next_cursor }))
 }
@@ -79,11 +83,11 @@ fn address(request: &HttpRequest, name: web::Path<String>) -> Result<TagAddress>
 )]
 pub(super) async fn get(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     name: web::Path<String>,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
-    let tag = service.links.tag(&caller, &address(&request, name)?).await?;
+    let tag = service.tags.get(&actor, &address(&request, name)?).await?;
     Ok(HttpResponse::Ok().json(TagReply::from(tag)))
 }
 
@@ -106,14 +110,14 @@ pub(super) struct TagChanges {
 )]
 pub(super) async fn rename(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     name: web::Path<String>,
     payload: web::Payload,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
     let TagChanges { name: new } = input::body(&request, payload).await?;
     let (address, new) = (address(&request, name)?, new.unwrap_or_default());
-    Ok(match service.links.rename_tag(&caller, &address, &new).await? {
+    Ok(match service.tags.rename(&actor, &address, &new).await? {
         (tag, Progress::Done) => HttpResponse::Ok().json(TagReply::from(tag)),
         (tag, Progress::UnderWay) => HttpResponse::Accepted().json(TagReply::from(tag)),
     })
@@ -132,9 +136,9 @@ pub(super) async fn rename(
 )]
 pub(super) async fn delete(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     name: web::Path<String>,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
-    Ok(done_or_accepted(service.links.delete_tag(&caller, &address(&request, name)?).await?))
+    Ok(done_or_accepted(service.tags.delete(&actor, &address(&request, name)?).await?))
 }

@@ -4,10 +4,11 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use jiff::Timestamp;
 use manage::TakedownRequest;
 use serde::{Deserialize, Serialize};
-use shortener_core::{Ban, Takedown};
+use shortener_core::{Takedown, TakedownTarget};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{LinkReply, done_or_accepted};
+use crate::extractors::Authenticated;
 use crate::input::{NoParameters, PageQuery};
 use crate::{Result, Service, input};
 
@@ -36,9 +37,9 @@ pub(super) struct TakedownReply {
 
 impl From<Takedown> for TakedownReply {
     fn from(takedown: Takedown) -> Self {
-        let (host, owner) = match takedown.ban {
-            Ban::Host(host) => (Some(host.to_string()), None),
-            Ban::Owner(owner) => (None, Some(owner.name.to_string())),
+        let (host, owner) = match takedown.target {
+            TakedownTarget::Host(host) => (Some(host.to_string()), None),
+            TakedownTarget::Owner(owner) => (None, Some(owner.name.to_string())),
         };
         Self {
             id: takedown.id.0,
@@ -86,7 +87,8 @@ struct DryRunQuery {
 
 #[derive(Debug, Serialize, ToSchema)]
 #[serde(untagged)]
-pub(super) enum NothingNew {
+#[schema(as = NothingNew)]
+pub(super) enum UnchangedReply {
     DryRun {
         /// How many would be blocked.
         links: usize,
@@ -113,15 +115,15 @@ pub(super) enum NothingNew {
     request_body = NewTakedown,
     responses(
         (status = 201, description = "The takedown", body = TakedownReply),
-        (status = 200, description = "A dry run, or the takedown that stands already", body = NothingNew),
+        (status = 200, description = "A dry run, or the takedown that stands already", body = UnchangedReply),
     ),
 )]
 pub(super) async fn create(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     payload: web::Payload,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
     let query: DryRunQuery = input::query(&request)?;
     let NewTakedown { host, owner, reason, block_excepted, dry_run } =
         input::body(&request, payload).await?;
@@ -129,11 +131,11 @@ pub(super) async fn create(
         TakedownRequest { host, owner, reason, block_excepted: block_excepted.unwrap_or_default() };
 
     if [dry_run, query.dry_run].contains(&Some(true)) {
-        let run = service.links.try_takedown(&caller, &wanted).await?;
+        let run = service.moderation.try_takedown(&actor, &wanted).await?;
         let replies = |links: Vec<_>| {
-            links.into_iter().map(|link| LinkReply::new(link, service.links.site())).collect()
+            links.into_iter().map(|link| LinkReply::new(link, service.site())).collect()
         };
-        return Ok(HttpResponse::Ok().json(NothingNew::DryRun {
+        return Ok(HttpResponse::Ok().json(UnchangedReply::DryRun {
             links: run.links,
             sample: replies(run.sample),
             excepted: replies(run.excepted),
@@ -141,11 +143,11 @@ pub(super) async fn create(
             complete: run.is_complete,
         }));
     }
-    Ok(match service.links.take_down(&caller, &wanted).await? {
+    Ok(match service.moderation.take_down(&actor, &wanted).await? {
         (new, true) => HttpResponse::Created()
-            .insert_header(service.location(format!("/api/takedowns/{}", new.id.0)))
+            .insert_header(super::location(&service, &format!("/api/takedowns/{}", new.id.0)))
             .json(TakedownReply::from(new)),
-        (old, false) => HttpResponse::Ok().json(NothingNew::Standing(old.into())),
+        (old, false) => HttpResponse::Ok().json(UnchangedReply::Standing(old.into())),
     })
 }
 
@@ -164,9 +166,12 @@ pub(super) struct TakedownPage {
     params(PageQuery),
     responses((status = 200, description = "A page of takedowns", body = TakedownPage)),
 )]
-pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> Result {
-    let caller = service.gate.caller(&request).await?;
-    let page = service.links.takedowns(&caller, &PageQuery::of(&request)?).await?;
+pub(super) async fn list(
+    service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
+    request: HttpRequest,
+) -> Result {
+    let page = service.moderation.takedowns(&actor, &PageQuery::of(&request)?).await?;
     let (takedowns, next_cursor) = page.into_parts(TakedownReply::from);
     Ok(HttpResponse::Ok().json(TakedownPage { takedowns, next_cursor }))
 }
@@ -181,11 +186,11 @@ pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> R
 )]
 pub(super) async fn get(
     service: web::Data<Service>,
-    request: HttpRequest,
+    Authenticated(actor): Authenticated,
     id: web::Path<String>,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
-    Ok(HttpResponse::Ok().json(TakedownReply::from(service.links.takedown(&caller, &id).await?)))
+    Ok(HttpResponse::Ok()
+        .json(TakedownReply::from(service.moderation.takedown(&actor, &id).await?)))
 }
 
 /// Lift a takedown
@@ -201,10 +206,10 @@ pub(super) async fn get(
 )]
 pub(super) async fn lift(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     id: web::Path<String>,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
     let NoParameters {} = input::query(&request)?;
-    Ok(done_or_accepted(service.links.lift_takedown(&caller, &id).await?))
+    Ok(done_or_accepted(service.moderation.lift_takedown(&actor, &id).await?))
 }

@@ -7,6 +7,7 @@ use shortener_core::{Role, User};
 use utoipa::{IntoParams, ToSchema};
 
 use super::done_or_accepted;
+use crate::extractors::Authenticated;
 use crate::input::PageQuery;
 use crate::{Result, Service, input};
 
@@ -54,14 +55,14 @@ pub(super) struct NewUser {
 )]
 pub(super) async fn create(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     payload: web::Payload,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
     let NewUser { name, role } = input::body(&request, payload).await?;
     let user =
-        service.accounts.create_user(&caller, &name.unwrap_or_default(), role.as_deref()).await?;
-    let location = service.location(format!("/api/users/{}", user.name));
+        service.accounts.create_user(&actor, &name.unwrap_or_default(), role.as_deref()).await?;
+    let location = super::location(&service, &format!("/api/users/{}", user.name));
     Ok(HttpResponse::Created().insert_header(location).json(UserReply::from(user)))
 }
 
@@ -80,9 +81,12 @@ pub(super) struct UserPage {
     params(PageQuery),
     responses((status = 200, description = "A page of users", body = UserPage)),
 )]
-pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> Result {
-    let caller = service.gate.caller(&request).await?;
-    let page = service.accounts.users(&caller, &PageQuery::of(&request)?).await?;
+pub(super) async fn list(
+    service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
+    request: HttpRequest,
+) -> Result {
+    let page = service.accounts.users(&actor, &PageQuery::of(&request)?).await?;
     let (users, next_cursor) = page.into_parts(UserReply::from);
     Ok(HttpResponse::Ok().json(UserPage { users, next_cursor }))
 }
@@ -97,11 +101,10 @@ pub(super) async fn list(service: web::Data<Service>, request: HttpRequest) -> R
 )]
 pub(super) async fn get(
     service: web::Data<Service>,
-    request: HttpRequest,
+    Authenticated(actor): Authenticated,
     name: web::Path<String>,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
-    Ok(HttpResponse::Ok().json(UserReply::from(service.accounts.user(&caller, &name).await?)))
+    Ok(HttpResponse::Ok().json(UserReply::from(service.accounts.user(&actor, &name).await?)))
 }
 
 #[derive(Debug, Deserialize, ToSchema)]
@@ -124,14 +127,14 @@ pub(super) struct UserChanges {
 )]
 pub(super) async fn update(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     name: web::Path<String>,
     payload: web::Payload,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
     let UserChanges { role, suspended } = input::body(&request, payload).await?;
     let changes = manage::UserChanges { role, is_suspended: suspended };
-    let user = service.accounts.update_user(&caller, &name, &changes).await?;
+    let user = service.accounts.update_user(&actor, &name, &changes).await?;
     Ok(HttpResponse::Ok().json(UserReply::from(user)))
 }
 
@@ -155,12 +158,10 @@ struct HeirQuery {
 )]
 pub(super) async fn delete(
     service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
     request: HttpRequest,
     name: web::Path<String>,
 ) -> Result {
-    let caller = service.gate.caller(&request).await?;
     let HeirQuery { transfer_to } = input::query(&request)?;
-    Ok(done_or_accepted(
-        service.accounts.delete_user(&caller, &name, transfer_to.as_deref()).await?,
-    ))
+    Ok(done_or_accepted(service.accounts.delete_user(&actor, &name, transfer_to.as_deref()).await?))
 }

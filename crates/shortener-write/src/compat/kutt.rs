@@ -3,14 +3,15 @@
 use actix_web::{HttpRequest, HttpResponse, web};
 use jiff::Timestamp;
 use manage::{
-    Caller, Change, Changes, LinkAddress, LinkRequest, ListRequest, OptionRequest, Reason, Refusal,
+    Action, Actor, Change, Changes, Filters, LinkAddress, LinkRequest, OptionRequest, Reason,
+    Refusal,
 };
 use serde_json::{Value, json};
-use shortener_core::{Destination, HostName, Link, Password, Scope, Site, Status};
+use shortener_core::{Destination, HostName, Link, Password, Site, Status};
 
 use super::parameters::Parameters;
 use super::{api_key, refusal_status, refuse, translated};
-use crate::{Result, Service};
+use crate::{Gate, Result, Service};
 
 const LARGEST_PAGE: usize = 50;
 const NAMES: [(&str, &str); 5] = [
@@ -36,26 +37,26 @@ async fn answer(
     let outcome = async {
         // A key in the header is checked first, so that a wrong one costs no body.
         let by_header = match api_key(&request) {
-            Some(key) => Some(service.gate.holder_of(&request, key).await?),
+            Some(key) => Some(Gate::of(&request).key_holder(&request, key).await?),
             None => None,
         };
         let mut parameters = Parameters::read(&request, payload).await?;
-        let caller = match (by_header, parameters.take("apikey")) {
-            (Some(caller), _) => caller,
-            (None, Some(key)) => service.gate.holder_of(&request, &key).await?,
-            (None, None) => service.gate.anonymous(&request)?,
+        let actor = match (by_header, parameters.take("apikey")) {
+            (Some(actor), _) => actor,
+            (None, Some(key)) => Gate::of(&request).key_holder(&request, &key).await?,
+            (None, None) => Gate::of(&request).anonymous(&request)?,
         };
         let id = request.match_info().query("id");
         match request.method().as_str() {
-            "POST" => create(&service, &caller, parameters).await,
-            "PATCH" => edit(&service, &caller, &address(id)?, parameters).await,
+            "POST" => create(&service, &actor, parameters).await,
+            "PATCH" => edit(&service, &actor, &address(id)?, parameters).await,
             "DELETE" => {
                 parameters.finish()?;
-                service.links.delete(&caller, &address(id)?, None).await?;
+                service.links.delete(&actor, &address(id)?, None).await?;
                 Ok(HttpResponse::Ok()
                     .json(json!({ "message": "Link has been deleted successfully." })))
             }
-            _ => list(&service, &caller, parameters).await,
+            _ => list(&service, &actor, parameters).await,
         }
     };
     outcome.await.unwrap_or_else(|problem| {
@@ -71,7 +72,7 @@ async fn answer(
     })
 }
 
-async fn create(service: &Service, caller: &Caller, mut parameters: Parameters) -> Result {
+async fn create(service: &Service, actor: &Actor, mut parameters: Parameters) -> Result {
     let request = LinkRequest {
         url: parameters.take("target").unwrap_or_default(),
         alias: parameters.take("customurl"),
@@ -83,14 +84,14 @@ async fn create(service: &Service, caller: &Caller, mut parameters: Parameters) 
         ..LinkRequest::default()
     };
     parameters.finish()?;
-    let created = service.links.create(caller, request, None).await?;
+    let created = service.links.create(actor, request, None).await?;
     let mut response = if created.is_new { HttpResponse::Created() } else { HttpResponse::Ok() };
-    Ok(response.json(shape(&created.link, service.links.site())))
+    Ok(response.json(shape(&created.link, service.site())))
 }
 
 async fn edit(
     service: &Service,
-    caller: &Caller,
+    actor: &Actor,
     address: &LinkAddress,
     mut parameters: Parameters,
 ) -> Result {
@@ -107,22 +108,20 @@ async fn edit(
         ..Changes::default()
     };
     parameters.finish()?;
-    Ok(HttpResponse::Ok().json(shape(
-        &service.links.edit(caller, address, None, &changes).await?,
-        service.links.site(),
-    )))
+    Ok(HttpResponse::Ok()
+        .json(shape(&service.links.edit(actor, address, None, &changes).await?, service.site())))
 }
 
-async fn list(service: &Service, caller: &Caller, mut parameters: Parameters) -> Result {
-    let own_name = caller.with_scope(Scope::Read)?.user.name.to_string();
+async fn list(service: &Service, actor: &Actor, mut parameters: Parameters) -> Result {
+    let own_name = actor.authorize(Action::ReadLinks)?.user().name.to_string();
     let skip = parameters.number("skip")?.unwrap_or(0);
     let limit =
         parameters.number("limit")?.filter(|&limit| limit > 0).unwrap_or(10).min(LARGEST_PAGE);
     let owner = (!parameters.is_on("all")?).then_some(own_name);
-    let wanted = ListRequest { search: parameters.take("search"), owner, ..ListRequest::default() };
+    let wanted = Filters { q: parameters.take("search"), owner, ..Filters::default() };
     parameters.finish()?;
-    let (links, total) = service.links.window(caller, wanted, skip, limit).await?;
-    let data: Vec<_> = links.iter().map(|link| shape(link, service.links.site())).collect();
+    let (links, total) = service.links.window(actor, &wanted, skip, limit).await?;
+    let data: Vec<_> = links.iter().map(|link| shape(link, service.site())).collect();
     Ok(HttpResponse::Ok()
         .json(json!({ "total": total, "limit": limit, "skip": skip, "data": data })))
 }
@@ -175,11 +174,11 @@ fn shape(link: &Link, site: &Site) -> Value {
         "address": link.key.code,
         "domain": link.key.domain.name(),
         "link": site.short_url(&link.key),
-        "target": link.url,
-        "description": link.title,
-        "password": link.options.password.is_some(),
-        "banned": link.status == Status::Blocked,
-        "expire_in": link.options.expires_at.map(time),
+        "target": link.content.url,
+        "description": link.content.title,
+        "password": link.content.options.password.is_some(),
+        "banned": link.content.status == Status::Blocked,
+        "expire_in": link.content.options.expires_at.map(time),
         "visit_count": link.clicks,
         "created_at": time(link.created_at),
         "updated_at": time(link.updated_at.unwrap_or(link.created_at)),

@@ -12,7 +12,7 @@ use shortener_core::Site;
 use super::accounts::sign_in;
 use super::once::SentForm;
 use super::paths::with_query;
-use super::{Complaint, Notice, Viewer};
+use super::{FormError, Notice, Viewer};
 use crate::{Problem, Service};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
@@ -23,7 +23,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 struct Page<'a> {
     viewer: &'a Viewer,
     title: &'static str,
-    complaint: &'a Complaint,
+    form_error: &'a FormError,
 }
 
 pub(super) fn protective_headers() -> DefaultHeaders {
@@ -38,8 +38,7 @@ pub(super) async fn surround(
     request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,
 ) -> actix_web::Result<ServiceResponse> {
-    let response = if request.method().is_safe() || is_ours(request.request(), service.links.site())
-    {
+    let response = if request.method().is_safe() || is_ours(request.request(), service.site()) {
         next.call(request).await?.map_into_boxed_body()
     } else {
         let detail = "That form was not sent from a page of this site, so nothing was changed.";
@@ -76,8 +75,8 @@ fn explain(viewer: &Viewer, problem: Problem) -> HttpResponse {
         501.. => "Back in a moment",
         _ => "That did not work",
     };
-    let complaint = Complaint::of(problem);
-    complaint.mark(viewer.show(&Page { viewer, title, complaint: &complaint }))
+    let form_error = FormError::of(problem);
+    form_error.mark(viewer.show(&Page { viewer, title, form_error: &form_error }))
 }
 
 fn lead_to_sign_in(viewer: &Viewer) -> HttpResponse {

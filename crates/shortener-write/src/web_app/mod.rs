@@ -2,9 +2,10 @@
 
 mod accounts;
 mod assets;
-mod complaint;
 mod cookies;
+mod form_error;
 mod frame;
+mod jobs;
 mod links;
 mod notice;
 mod once;
@@ -20,7 +21,7 @@ use shortener_core::{Site, Token};
 
 use crate::{Result, read};
 use accounts::{keys, own, people, person, sign_in, welcome};
-use complaint::Complaint;
+use form_error::FormError;
 use links::{bulk, edit, home, import, list, page};
 use notice::Notice;
 use statistics::overview;
@@ -61,6 +62,7 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
             .route("/takedowns", read().to(takedowns::show))
             .route("/takedowns", post().to(takedowns::create))
             .route("/takedowns/{id}/lift", post().to(takedowns::lift))
+            .route("/jobs", read().to(jobs::show))
             .route("/zone", post().to(viewer::remember_zone))
             .route("/assets/{name}", read().to(assets::get))
             .default_service(web::to(async |_: Viewer| no_such_page())),

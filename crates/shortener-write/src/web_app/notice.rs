@@ -1,25 +1,36 @@
 //! What a page says about the change that led to it.
 
-use shortener_core::named_enum;
+use shortener_core::UnknownName;
 
-named_enum! {
-    pub enum Notice {
-        Saved = "saved",
-        Deleted = "deleted",
-        Disabled = "disabled",
-        Enabled = "enabled",
-        Blocked = "blocked",
-        Welcome = "welcome",
-        PasswordChanged = "password_changed",
-        SignedOut = "signed_out",
-        NotSaved = "not_saved",
-        DoneBefore = "done_before",
-        SentBefore = "sent_before",
-        Revoked = "revoked",
-        TakenDown = "taken_down",
-        Lifted = "lifted",
-        UnderWay = "under_way",
-    }
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownName, parse_err_fn = UnknownName::of::<Self>)]
+pub enum Notice {
+    Saved,
+    Deleted,
+    Disabled,
+    Enabled,
+    Blocked,
+    Welcome,
+    PasswordChanged,
+    SignedOut,
+    NotSaved,
+    DoneBefore,
+    SentBefore,
+    Revoked,
+    TakenDown,
+    Lifted,
+    UnderWay,
 }
 
 impl Notice {

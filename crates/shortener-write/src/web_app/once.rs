@@ -8,7 +8,7 @@ use actix_web::http::{Method, StatusCode};
 use actix_web::middleware::Next;
 use actix_web::web::{self, Bytes};
 use actix_web::{HttpMessage, HttpResponse, rt};
-use manage::Earlier;
+use manage::EarlierSubmission;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use serde::{Deserialize, Serialize};
 use shortener_core::Digest;
@@ -94,19 +94,19 @@ impl Form {
             secret: Digest::of([viewer.here().as_bytes(), b" ", &body].concat()),
             sign_in: Digest::of(cookies::SIGN_IN.read(&viewer.request).unwrap_or_default()),
         };
-        let may_act = viewer.member.is_some() || welcome::has_invitation(&viewer).await;
+        let may_act = viewer.principal.is_some() || welcome::has_invitation(&viewer).await;
         let notice = match viewer.service.submissions.begin(form.id(), may_act).await? {
             None => return Ok(Step::Act(may_act.then_some(form))),
-            Some(Earlier::Reply(sealed)) => {
+            Some(EarlierSubmission::Reply(sealed)) => {
                 match form.open(sealed).and_then(|reply| reply.again_for(form.sign_in)) {
                     Some(reply) => return Ok(Step::Reply(reply)),
                     None => Notice::DoneBefore,
                 }
             }
-            Some(Earlier::Done) => Notice::DoneBefore,
-            Some(Earlier::Unknown) => Notice::SentBefore,
+            Some(EarlierSubmission::Done) => Notice::DoneBefore,
+            Some(EarlierSubmission::Unknown) => Notice::SentBefore,
         };
-        let section = viewer.member.as_ref().map_or("sign-in", |_| viewer.section());
+        let section = viewer.principal.as_ref().map_or("sign-in", |_| viewer.section());
         Ok(Step::Reply(viewer.done(notice, &format!("/{section}")).finish()))
     }
 

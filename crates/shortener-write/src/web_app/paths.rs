@@ -1,6 +1,16 @@
 //! Paths within the web app, each without the root that it goes after.
 
+use manage::Reason;
 use percent_encoding::percent_decode_str;
+use serde::de::DeserializeOwned;
+
+use crate::Result;
+
+/// Reads a query into `T`, and passes over parameters that `T` does not have.
+pub(super) fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T> {
+    let unreadable = |_| Reason::MalformedRequest.because("This address cannot be read.").into();
+    serde_html_form::from_str(query).map_err(unreadable)
+}
 
 /// Empty values are left out, which keeps an address short enough to read.
 pub(super) fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {

@@ -2,15 +2,15 @@
 
 use actix_web::web;
 use askama::Template;
-use manage::{Caller, Paging, Progress, TakedownRequest};
+use manage::{Actor, Paging, Progress, TakedownRequest};
 use serde::Deserialize;
-use shortener_core::{Ban, Takedown};
+use shortener_core::{Takedown, TakedownTarget};
 use thousands::Separable;
 
 use super::links::LinkView;
 use super::once::changed_nothing;
 use super::paths::{given, with_query};
-use super::{Complaint, Notice, Viewer};
+use super::{FormError, Notice, Viewer};
 use crate::Result;
 
 #[derive(Template)]
@@ -20,7 +20,7 @@ struct Page<'a> {
     takedowns: Vec<Takedown>,
     next: Option<String>,
     form: &'a Form,
-    complaint: &'a Complaint,
+    form_error: &'a FormError,
 }
 
 #[derive(Template)]
@@ -53,26 +53,26 @@ struct Query {
 }
 
 pub(super) async fn show(viewer: Viewer) -> Result {
-    page(&viewer, &viewer.caller()?, &viewer.query()?, &Complaint::default()).await
+    page(&viewer, &viewer.actor()?, &viewer.query()?, &FormError::default()).await
 }
 
 pub(super) async fn create(viewer: Viewer, payload: web::Payload) -> Result {
-    let (caller, form) = (viewer.caller()?, viewer.form::<Form>(payload).await?);
-    match preview_or_take_down(&viewer, &caller, &form).await {
-        Err(problem) => page(&viewer, &caller, &form, &Complaint::of(problem)).await,
+    let (actor, form) = (viewer.actor()?, viewer.form::<Form>(payload).await?);
+    match preview_or_take_down(&viewer, &actor, &form).await {
+        Err(problem) => page(&viewer, &actor, &form, &FormError::of(problem)).await,
         done => done,
     }
 }
 
 pub(super) async fn lift(viewer: Viewer, id: web::Path<String>) -> Result {
-    let notice = match viewer.service.links.lift_takedown(&viewer.caller()?, &id).await? {
+    let notice = match viewer.service.moderation.lift_takedown(&viewer.actor()?, &id).await? {
         Progress::Done => Notice::Lifted,
         Progress::UnderWay => Notice::UnderWay,
     };
     Ok(viewer.done(notice, "/takedowns").finish())
 }
 
-async fn preview_or_take_down(viewer: &Viewer, caller: &Caller, form: &Form) -> Result {
+async fn preview_or_take_down(viewer: &Viewer, actor: &Actor, form: &Form) -> Result {
     let wanted = TakedownRequest {
         host: given(&form.host),
         owner: given(&form.owner),
@@ -80,7 +80,7 @@ async fn preview_or_take_down(viewer: &Viewer, caller: &Caller, form: &Form) -> 
         block_excepted: form.block_excepted.clone(),
     };
     if form.is_confirmed {
-        let (takedown, is_new) = viewer.service.links.take_down(caller, &wanted).await?;
+        let (takedown, is_new) = viewer.service.moderation.take_down(actor, &wanted).await?;
         let notice = match (takedown.is_under_way, is_new) {
             (true, _) => Notice::UnderWay,
             (false, true) => Notice::TakenDown,
@@ -88,7 +88,7 @@ async fn preview_or_take_down(viewer: &Viewer, caller: &Caller, form: &Form) -> 
         };
         return Ok(viewer.done(notice, "/takedowns").finish());
     }
-    let run = viewer.service.links.try_takedown(caller, &wanted).await?;
+    let run = viewer.service.moderation.try_takedown(actor, &wanted).await?;
     let sample = LinkView::all(run.sample, viewer);
     Ok(changed_nothing(viewer.show(&PreviewPage {
         viewer,
@@ -101,10 +101,10 @@ async fn preview_or_take_down(viewer: &Viewer, caller: &Caller, form: &Form) -> 
     })))
 }
 
-async fn page(viewer: &Viewer, caller: &Caller, form: &Form, complaint: &Complaint) -> Result {
+async fn page(viewer: &Viewer, actor: &Actor, form: &Form, form_error: &FormError) -> Result {
     let paging = Paging { limit: None, cursor: given(&viewer.query::<Query>()?.cursor) };
     let (takedowns, next) =
-        viewer.service.links.takedowns(caller, &paging).await?.into_parts(|one| one);
+        viewer.service.moderation.takedowns(actor, &paging).await?.into_parts(|one| one);
     let next = next.map(|cursor| with_query("/takedowns", &[("cursor", &cursor)]));
-    Ok(complaint.mark(viewer.show(&Page { viewer, takedowns, next, form, complaint })))
+    Ok(form_error.mark(viewer.show(&Page { viewer, takedowns, next, form, form_error })))
 }

@@ -8,21 +8,21 @@ use actix_web::{FromRequest, HttpMessage, HttpRequest, HttpResponse, HttpRespons
 use askama::Template;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use manage::{Caller, Member, Reason};
+use manage::{Action, Actor, Grant, Principal, Reason};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use shortener_core::clicks::parse_zone;
-use shortener_core::{Role, Site, Token};
+use shortener_core::{Site, Token};
 
-use super::paths::with_query;
+use super::paths::{parse_query, with_query};
 use super::{Notice, cookies};
-use crate::{Problem, Result, Service, input};
+use crate::{Gate, Problem, Result, Service, input};
 
 pub(super) struct Viewer {
     pub request: HttpRequest,
     pub service: web::Data<Service>,
     /// None unless they are signed in.
-    pub member: Option<Member>,
+    pub principal: Option<Principal>,
     /// UTC until our script has said otherwise.
     pub zone: TimeZone,
     /// What the paths of the web app start with.
@@ -43,14 +43,15 @@ impl Viewer {
     /// Reads the sign-in, and counts the request, only the first time that it is asked.
     pub async fn of(request: &HttpRequest) -> Result<Self> {
         let viewer = Self::so_far(request);
-        let Some(token) = cookies::SIGN_IN.read(request).filter(|_| viewer.member.is_none()) else {
+        let Some(token) = cookies::SIGN_IN.read(request).filter(|_| viewer.principal.is_none())
+        else {
             return Ok(viewer);
         };
-        let member = viewer.service.accounts.signed_in(&token).await?;
-        if let Some(member) = &member {
-            viewer.service.gate.admit(request, member, &token)?;
+        let principal = viewer.service.accounts.signed_in(&token).await?;
+        if let Some(principal) = &principal {
+            viewer.gate().admit(request, principal, &token)?;
         }
-        Ok(Self { member, ..viewer })
+        Ok(Self { principal, ..viewer })
     }
 
     /// What is known of them without asking the database again.
@@ -60,32 +61,42 @@ impl Viewer {
         Self {
             request: request.clone(),
             service: service.clone(),
-            member: request.extensions().get().cloned(),
+            principal: request.extensions().get().cloned(),
             zone: zone.unwrap_or(TimeZone::UTC),
-            root: format!("{}/_", service.links.site().path()),
+            root: format!("{}/_", service.site().path()),
         }
     }
 
     /// The refusal leads to the sign-in page.
-    pub fn caller(&self) -> Result<Caller> {
+    pub fn actor(&self) -> Result<Actor> {
         let stranger = || Reason::Unauthenticated.because("Sign in first.").into();
-        self.member.clone().map(Caller::Member).ok_or_else(stranger)
+        self.principal.clone().map(Actor::User).ok_or_else(stranger)
     }
 
     pub fn name(&self) -> &str {
-        self.member.as_ref().map_or("", |member| member.user.name.as_str())
+        self.principal.as_ref().map_or("", |principal| principal.user.name.as_str())
     }
 
-    pub fn is_editor(&self) -> bool {
-        self.member.as_ref().is_some_and(|member| member.role >= Role::Editor)
+    /// Whether to offer the viewer an action. The use case checks again when they try it.
+    pub fn may(&self, action: Action) -> bool {
+        self.principal.as_ref().is_some_and(|principal| principal.authorize(action).is_ok())
     }
 
-    pub fn is_admin(&self) -> bool {
-        self.member.as_ref().is_some_and(|member| member.role >= Role::Admin)
+    /// Whether the viewer works with everyone's links, and so needs to see and choose their owners.
+    pub fn sees_all_links(&self) -> bool {
+        let grant = self
+            .principal
+            .as_ref()
+            .and_then(|principal| principal.authorize(Action::ReadLinks).ok());
+        grant.is_some_and(Grant::covers_all)
+    }
+
+    pub fn gate(&self) -> &Gate {
+        Gate::of(&self.request)
     }
 
     pub fn site(&self) -> &Site {
-        self.service.links.site()
+        self.service.site()
     }
 
     /// The default one first.
@@ -113,9 +124,7 @@ impl Viewer {
 
     /// Unlike the API it passes over unknown parameters, which mail programs add to links.
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
-        let unreadable =
-            |_| Reason::MalformedRequest.because("This address cannot be read.").into();
-        serde_html_form::from_str(self.request.query_string()).map_err(unreadable)
+        parse_query(self.request.query_string())
     }
 
     pub async fn form<T: DeserializeOwned>(&self, payload: web::Payload) -> Result<T> {
@@ -157,7 +166,7 @@ impl Viewer {
     /// Leads to a page that will say what was done.
     pub fn done(&self, notice: Notice, path: &str) -> HttpResponseBuilder {
         let mut response = self.redirect(path);
-        response.append_header(cookies::NOTICE.set(self, notice.as_str()));
+        response.append_header(cookies::NOTICE.set(self, notice.into_str()));
         response
     }
 

@@ -3,7 +3,7 @@ use std::io;
 use anyhow::Context;
 use backends::Backends;
 use cache::CacheSettings;
-use manage::{Caller, LinkRequest, LinkSettings, Links, OptionRequest, RuleRequest};
+use manage::{Actor, LinkRequest, LinkSettings, OptionRequest, RuleRequest, Service};
 use prometheus::Registry;
 use runtime::AddressSettings;
 use shortener_core::Password;
@@ -76,8 +76,8 @@ impl Add {
             Backends::connect(&self.database.database_url, &[], &self.cache, &Registry::new())
                 .await?;
         let stores = super::open(&self.database).await?;
-        backends.read_history().await;
-        let links = Links::new(stores, backends.cache, &self.links, self.address.site())?;
+        backends.read_incarnation().await;
+        let links = Service::new(stores, backends.cache, &self.links, self.address.site())?.links;
 
         let options = OptionRequest {
             redirect_status: self.status.into(),
@@ -101,7 +101,7 @@ impl Add {
             options,
             password,
         };
-        let link = links.create(&Caller::operator(), request, None).await?.link;
+        let link = links.create(&Actor::CommandLine, request, None).await?.link;
         let short_url = links.site().short_url(&link.key);
         output.print(&LinkReply::new(link, links.site()), &short_url)
     }

@@ -1,9 +1,8 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, ensure};
-use manage::{Caller, ExportFormat, ExportRequest, LinkSettings, Links};
+use manage::{Actor, ExportFormat, ExportRequest, Filters, LinkSettings, Service};
 use runtime::AddressSettings;
-use shortener_write::Filters;
 use store::{DatabaseSettings, DatabaseUrl, SqliteFile, Stores};
 use tempfile::TempDir;
 
@@ -34,21 +33,21 @@ impl Export {
         let (stores, _copy) = open_or_copy(&self.database).await?;
         // The servers' list may be on another machine, and an export checks nothing against it.
         let settings = LinkSettings { blocklist: None, ..self.links };
-        let links = Links::new(stores, None, &settings, self.address.site())?;
+        let service = Service::new(stores, None, &settings, self.address.site())?;
         let format =
             Some(if self.json { ExportFormat::JsonLines.to_string() } else { self.format });
         let request = ExportRequest {
             format,
-            list: self.filters.into(),
+            filters: self.filters,
             password_hashes: self.password_hashes,
             byte_order_mark: false,
         };
-        let mut export = manage::Export::new(Caller::operator(), request)?;
+        let mut export = service.transfer.export(Actor::CommandLine, request)?;
         ensure!(
             export.format != ExportFormat::Workbook || !io::stdout().is_terminal(),
             "send the workbook to a file: > links.xlsx"
         );
-        while let Some(part) = export.next(&links).await? {
+        while let Some(part) = export.next().await? {
             match io::stdout().write_all(&part) {
                 // A reader such as `head` has seen enough.
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,

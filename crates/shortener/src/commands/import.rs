@@ -3,7 +3,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, ensure};
-use manage::{Caller, FileOptions, ImportRequest, LinkSettings, Links, write_csv};
+use manage::{Actor, FileOptions, ImportRequest, LinkSettings, Service, write_csv};
 use runtime::AddressSettings;
 use shortener_write::ImportReport;
 use store::DatabaseSettings;
@@ -57,8 +57,12 @@ pub struct Import {
 impl Import {
     pub async fn run(self) -> anyhow::Result<()> {
         let file = self.open().with_context(|| format!("cannot read {}", self.file.display()))?;
-        let links =
-            Links::new(super::open(&self.database).await?, None, &self.links, self.address.site())?;
+        let service = Service::new(
+            super::open(&self.database).await?,
+            None,
+            &self.links,
+            self.address.site(),
+        )?;
         let Self { dry_run, owner, tag, format, encoding, date_order, tz, column, output, .. } =
             self;
         let options = FileOptions {
@@ -71,8 +75,9 @@ impl Import {
             sheet: self.sheet,
         };
         let (operator, request) =
-            (Caller::operator(), ImportRequest { file: options, owner, tag, is_dry_run: dry_run });
-        let import = links
+            (Actor::CommandLine, ImportRequest { file: options, owner, tag, is_dry_run: dry_run });
+        let import = service
+            .transfer
             .open_import(&operator, file, &request)
             .await
             .map_err(|error| anyhow!(with_flags(&error.to_string())))?;
@@ -82,7 +87,7 @@ impl Import {
             (progress_bar(Some(import.last_row())), ImportReport::default(), Ok(()));
         let summary = import.run(|outcome| {
             bar.set_position(outcome.row);
-            report.add(outcome, links.site(), dry_run);
+            report.add(outcome, service.site(), dry_run);
             if written.is_ok() && !(report.links.is_empty() && report.failed.is_empty()) {
                 written = printer.take(&mut report, &bar);
             }

@@ -1,4 +1,4 @@
-use manage::{Accounts, Caller, ChildKeys, KeyRequest, Revocation};
+use manage::{Accounts, Actor, ChildKeys, KeyRequest, Revocation};
 use serde_json::json;
 use shortener_core::ApiKey;
 use shortener_write::KeyReply;
@@ -56,7 +56,7 @@ impl Keys {
             super::require_existing(&self.database)?;
         }
         let accounts = Accounts::new(&super::open(&self.database).await?);
-        let operator = Caller::operator();
+        let operator = Actor::CommandLine;
         match self.action {
             Action::Create { name, user, scopes, expires_at } => {
                 let request =

@@ -1,4 +1,4 @@
-use manage::{Accounts, Caller, Progress, Sweeper, UserChanges};
+use manage::{Accounts, Actor, Committer, JobRunner, Progress, UserChanges};
 use runtime::AddressSettings;
 use serde_json::json;
 use shortener_core::User;
@@ -62,7 +62,7 @@ impl Users {
             super::require_existing(&self.database)?;
         }
         let stores = super::open(&self.database).await?;
-        let (accounts, operator) = (Accounts::new(&stores), Caller::operator());
+        let (accounts, operator) = (Accounts::new(&stores), Actor::CommandLine);
         let update = async |name, role, is_suspended| {
             accounts.update_user(&operator, name, &UserChanges { role, is_suspended }).await
         };
@@ -75,7 +75,7 @@ impl Users {
             Action::Resume { name } => update(name, None, Some(false)).await?,
             Action::Delete { name, transfer_to } => {
                 // There may be no server to do it.
-                tokio::spawn(Sweeper::new(stores, None).run());
+                JobRunner::new(stores.clone(), Committer::new(&stores, None)).start();
                 let progress = accounts.delete_user(&operator, name, Some(transfer_to)).await?;
                 let text = match progress {
                     Progress::Done => {

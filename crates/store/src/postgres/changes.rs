@@ -5,7 +5,7 @@ use shortener_core::{LinkKey, Target};
 
 use super::{Postgres, confirm, fetch};
 use crate::sql::values::{Row, Time};
-use crate::sql::{Engine, Query, links, targets};
+use crate::sql::{Engine, Query, link_columns, targets};
 use crate::{ChangeFeed, Cursor, Page, Period, Result};
 
 const PAGE: u16 = 500;
@@ -44,5 +44,5 @@ impl ChangeFeed for Postgres {
 
 fn change(row: &Row<'_>) -> Result<(Cursor, (LinkKey, Target))> {
     let cursor = Cursor::new(row.time("updated_at")?, row.get("id")?);
-    Ok((cursor, (links::key(row)?, targets::target(row)?)))
+    Ok((cursor, (link_columns::key(row)?, targets::target(row)?)))
 }

@@ -7,11 +7,11 @@ use async_trait::async_trait;
 use deadpool_postgres::ClientWrapper;
 use prometheus::Registry;
 
-use super::plans::Plans;
+use super::plans::PlanCacheMode;
 use super::pool::{Limits, Pool};
 use super::{Postgres, PostgresUrl, fetch_in};
-use crate::sql::{Decode, Query, Transaction, clicks, folding};
-use crate::{Batch, BatchFolder, BatchWriter, Folded, Result};
+use crate::sql::{Decode, Query, Transaction, aggregation, clicks};
+use crate::{Aggregated, Batch, BatchAggregator, BatchWriter, Result};
 
 /// The key of the advisory lock that a node holds while it aggregates. The number is arbitrary, but
 /// every release must use the same one.
@@ -24,7 +24,7 @@ pub(super) const fn background(deadline: Duration) -> Limits {
         queue: 1,
         wait: Duration::from_secs(1),
         deadline,
-        plans: Plans::EachTime,
+        plans: PlanCacheMode::Custom,
     }
 }
 
@@ -46,25 +46,25 @@ impl BatchWriter for Batches {
 }
 
 #[async_trait]
-impl BatchFolder for Postgres {
-    async fn fold(&self) -> Result<Folded> {
+impl BatchAggregator for Postgres {
+    async fn aggregate(&self) -> Result<Aggregated> {
         let in_one_transaction = async |client: &mut ClientWrapper| {
             let transaction = client.transaction().await?;
             let lock =
                 Query::new("SELECT pg_try_advisory_xact_lock($1) AS held").with(AGGREGATION_LOCK);
             if !transaction.run(lock, |row| row.get::<bool>("held")).await?[0] {
-                return Ok(Folded::default());
+                return Ok(Aggregated::default());
             }
-            let aggregated = folding::fold(&transaction).await?;
+            let aggregated = aggregation::aggregate(&transaction).await?;
             transaction.commit().await?;
             Ok(aggregated)
         };
-        self.folds.run(in_one_transaction).await
+        self.aggregations.run(in_one_transaction).await
     }
 
-    async fn await_fold(&self) -> Result<()> {
+    async fn await_aggregation(&self) -> Result<()> {
         let lock = Query::new("SELECT pg_advisory_xact_lock_shared($1)").with(AGGREGATION_LOCK);
-        self.fold_waits.fetch(&lock, |_| Ok(())).await.map(drop)
+        self.aggregation_waits.fetch(&lock, |_| Ok(())).await.map(drop)
     }
 }
 
@@ -93,7 +93,7 @@ mod tests {
             "INSERT INTO click_hours SELECT 0, 0, generate_series(1, 1000), ''; ANALYZE click_hours;
              INSERT INTO click_hours SELECT 1, 24, generate_series(1, 5000), '';
              PREPARE stored AS {}; EXPLAIN (ANALYZE) EXECUTE stored(1, 24, ARRAY['7', '8', '9'])",
-            folding::stored_hour::<Postgres>(Hour(24), iter::empty()).sql
+            aggregation::stored_hour::<Postgres>(Hour(24), iter::empty()).sql
         ));
 
         let read: Vec<_> = plan.lines().filter(|line| line.contains(" on click_hours")).collect();

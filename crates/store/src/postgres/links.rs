@@ -8,8 +8,8 @@ use shortener_core::{Link, LinkId};
 use super::{Postgres, confirm, fetch_in, pipeline};
 use crate::sql::insert::{self, Stamps};
 use crate::sql::values::List;
-use crate::sql::{Query, receipts, spellings};
-use crate::{Claim, Insertion, LinkWriter, NewLink, Result};
+use crate::sql::{Query, idempotency, spellings};
+use crate::{Insertion, LinkWriter, NewIdempotencyRecord, NewLink, Result};
 
 /// Many links are committed in parts, two at a time, since a connection has one core of the server.
 const ROWS_IN_A_PART: usize = 2_000;
@@ -17,7 +17,11 @@ const ROWS_IN_A_PART: usize = 2_000;
 /// One statement is all or nothing by itself, which saves the usual create two round trips.
 #[async_trait]
 impl LinkWriter for Postgres {
-    async fn insert(&self, links: Vec<NewLink>, claim: Option<Claim>) -> Result<Insertion> {
+    async fn insert(
+        &self,
+        links: Vec<NewLink>,
+        claim: Option<NewIdempotencyRecord>,
+    ) -> Result<Insertion> {
         let statements = insert::statements::<Self>(&links);
         if matches!(links.as_slice(), [only] if !only.link.is_alias) && claim.is_none() {
             let written = self.writes.fetch(&statements[0], insert::written).await?;
@@ -35,7 +39,7 @@ impl LinkWriter for Postgres {
                 insert::outcome(links, pipeline(&open, &statements, insert::written).await?);
             let Insertion::Done(stored) = &insertion else { return Ok(insertion) };
             if let Some(claim) = claim
-                && !receipts::claim(&open, claim, stored).await?
+                && !idempotency::claim(&open, claim, stored).await?
             {
                 return Ok(Insertion::Raced);
             }

@@ -81,7 +81,7 @@ mod tests {
     use shortener_core::Code;
 
     use super::*;
-    use crate::postgres::plans::Plans;
+    use crate::postgres::plans::PlanCacheMode;
 
     #[tokio::test]
     async fn a_lookup_reads_one_partition_alone_and_in_a_group() {
@@ -97,7 +97,7 @@ mod tests {
         ] {
             let plan = database.query(&format!(
                 "{}; PREPARE lookup AS {}; EXPLAIN (ANALYZE) EXECUTE lookup({values})",
-                Plans::OnceForAllValues.set_for("SESSION"),
+                PlanCacheMode::Generic.set_for("SESSION"),
                 query("link.*", &keys).sql
             ));
             let is_read = |line: &&str| line.contains(" on links_p") && line.contains("actual");

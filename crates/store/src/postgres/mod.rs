@@ -4,7 +4,7 @@ mod arrays;
 mod changes;
 mod clicks;
 mod connect;
-mod history;
+mod incarnation;
 mod lag;
 mod links;
 mod lookups;
@@ -33,13 +33,14 @@ use tokio_postgres::{Client, Statement};
 use crate::sql::bulk::{self, Cells, ROWS_IN_ONE_STATEMENT, Table};
 use crate::sql::values::Row;
 use crate::sql::{Decode, Engine, Query};
+use crate::timing::{POSTGRES_DEADLINE, POSTGRES_QUEUE_WAIT};
 use crate::{Result, StoreError};
 pub(crate) use clicks::Batches;
 pub(crate) use connect::connect;
 pub(crate) use embedded::migrations::runner;
-pub use history::current_history;
+pub use incarnation::current_incarnation;
 pub use monitor::{Monitor, Node};
-use plans::Plans;
+use plans::PlanCacheMode;
 use pool::{Limits, Pool};
 pub use search_index::SearchIndex;
 pub(crate) use targets::Targets;
@@ -50,7 +51,7 @@ mod embedded {
     refinery::embed_migrations!("../../migrations/postgres");
 }
 
-const FOLDING: Limits = clicks::background(Duration::from_secs(20));
+const AGGREGATION_LIMITS: Limits = clicks::background(Duration::from_secs(20));
 
 /// The write tier's connections to the primary. Reads have their own, so that they go on while
 /// commits wait for a standby.
@@ -58,26 +59,25 @@ const FOLDING: Limits = clicks::background(Duration::from_secs(20));
 pub(crate) struct Postgres {
     reads: Pool,
     writes: Pool,
-    folds: Pool,
+    aggregations: Pool,
     /// For waiting until a fold ends, which must keep no other read waiting.
-    fold_waits: Pool,
+    aggregation_waits: Pool,
 }
 
 impl Postgres {
     pub fn open(url: &PostgresUrl, registry: &Registry) -> Result<Self> {
-        // The wait and the deadline together stay under 3 s, the most that a client waits for 503.
         let limits = Limits {
             connections: 8,
             queue: 1_024,
-            wait: Duration::from_millis(800),
-            deadline: Duration::from_secs(2),
-            plans: Plans::AsTheServerChooses,
+            wait: POSTGRES_QUEUE_WAIT,
+            deadline: POSTGRES_DEADLINE,
+            plans: PlanCacheMode::Auto,
         };
         Ok(Self {
             reads: Pool::open("read", url.writable(), limits, registry)?,
             writes: Pool::open("write", url.writable(), limits, registry)?,
-            folds: Pool::open("fold", url.writable(), FOLDING, registry)?,
-            fold_waits: Pool::open(
+            aggregations: Pool::open("fold", url.writable(), AGGREGATION_LIMITS, registry)?,
+            aggregation_waits: Pool::open(
                 "fold-wait",
                 url.writable(),
                 Limits { connections: 1, ..limits },
@@ -131,7 +131,7 @@ impl Engine for Postgres {
     ) -> Result<Vec<T>> {
         let in_one_transaction = async |client: &mut ClientWrapper| {
             let open = client.transaction().await?;
-            open.batch_execute(&Plans::OnceForAllValues.set_for("LOCAL")).await?;
+            open.batch_execute(&PlanCacheMode::Generic.set_for("LOCAL")).await?;
             let rows = pipeline(&open, &queries, decode).await?;
             open.commit().await?;
             Ok(rows)

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use prometheus::{IntGauge, Registry};
-use shortener_core::HistoryId;
+use shortener_core::IncarnationId;
+use tasks::supervise;
 use tokio::sync::watch;
 
-use super::history::IncarnationTracker;
+use super::incarnation::IncarnationTracker;
 use super::pool::{Limits, Pool};
 use super::targets::LOOKUP_LIMITS;
 use super::{PostgresUrl, timelines};
@@ -40,7 +41,11 @@ impl Monitor {
             IntGauge::new("shortener_primaries", "The database's hosts that take writes")
                 .and_then(|gauge| registry.register(Box::new(gauge.clone())).map(|()| gauge))
                 .expect("a process has one such gauge");
-        tokio::spawn(timelines::watch(url.clone(), primaries));
+        primaries.set(1);
+        if url.hosts.len() > 1 {
+            let url = url.clone();
+            supervise("find_primary", move || timelines::watch(url.clone(), primaries.clone()));
+        }
 
         let primary = Pool::open(
             "monitor",
@@ -54,12 +59,13 @@ impl Monitor {
             id: watch::Sender::new(None),
         };
         let incarnation = Arc::new(incarnation);
-        tokio::spawn(incarnation.clone().follow());
+        let tracker = incarnation.clone();
+        supervise("track_incarnation", move || tracker.clone().follow());
         Ok(Self { incarnation })
     }
 
     /// Subscribes to the incarnation id, which is `None` until it has been read once.
-    pub fn history(&self) -> watch::Receiver<Option<HistoryId>> {
+    pub fn incarnation(&self) -> watch::Receiver<Option<IncarnationId>> {
         self.incarnation.id.subscribe()
     }
 

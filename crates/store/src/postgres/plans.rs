@@ -3,25 +3,25 @@
 
 /// A choice of PostgreSQL's `plan_cache_mode`.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Plans {
+pub(super) enum PlanCacheMode {
     /// The server's default, `auto`.
-    AsTheServerChooses,
+    Auto,
     /// One generic plan, with sequential scans discouraged, for statements that find rows by key.
     /// By default the server replans those on a partitioned table every time, which takes as long
     /// as running them.
-    OnceForAllValues,
+    Generic,
     /// A custom plan for every execution, for a few large statements on tables that grow fast.
-    EachTime,
+    Custom,
 }
 
-impl Plans {
+impl PlanCacheMode {
     /// The `SET` statements that apply this mode. `scope` is `SESSION`, or `LOCAL` for one
     /// transaction.
     pub fn set_for(self, scope: &str) -> String {
         let (mode, table_scans) = match self {
-            Self::AsTheServerChooses => ("auto", "DEFAULT"),
-            Self::OnceForAllValues => ("force_generic_plan", "off"),
-            Self::EachTime => ("force_custom_plan", "DEFAULT"),
+            Self::Auto => ("auto", "DEFAULT"),
+            Self::Generic => ("force_generic_plan", "off"),
+            Self::Custom => ("force_custom_plan", "DEFAULT"),
         };
         format!("SET {scope} plan_cache_mode = {mode}; SET {scope} enable_seqscan = {table_scans}")
     }
@@ -35,7 +35,7 @@ mod tests {
     fn a_statement_prepared_on_a_small_table_uses_the_index_once_the_table_has_grown() {
         let database = testkit::Postgres::shared().new_database();
 
-        for plans in [Plans::OnceForAllValues, Plans::EachTime] {
+        for plans in [PlanCacheMode::Generic, PlanCacheMode::Custom] {
             let plan = database.query(&format!(
                 "{}; CREATE TEMPORARY TABLE t (key INTEGER PRIMARY KEY); INSERT INTO t VALUES (0);
                  ANALYZE t; PREPARE find AS SELECT FROM t WHERE key = $1; {}

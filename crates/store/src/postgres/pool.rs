@@ -14,7 +14,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::plans::Plans;
+use super::plans::PlanCacheMode;
 use super::{PostgresUrl, connect};
 use crate::sql::{Decode, Query};
 use crate::{Result, StoreError, metrics};
@@ -35,7 +35,7 @@ pub(super) struct Limits {
     pub wait: Duration,
     /// How long the work on a connection may take.
     pub deadline: Duration,
-    pub plans: Plans,
+    pub plans: PlanCacheMode,
 }
 
 /// A set of connections to one URL. Its name labels its metrics and log lines.
@@ -196,7 +196,7 @@ impl Pool {
 struct Connector {
     url: PostgresUrl,
     deadline: Duration,
-    plans: Plans,
+    plans: PlanCacheMode,
     /// The runtime on which connections are made. A connection dies with its runtime, and an HTTP
     /// worker's runtime stops early in a shutdown.
     runtime: Handle,

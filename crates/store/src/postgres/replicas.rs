@@ -4,18 +4,19 @@
 //! judged by that. One replica URL may be a load balancer over several servers, so a verdict on the
 //! URL as a whole would not be safe.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::RwLock;
 use prometheus::{Gauge, GaugeVec, IntCounter, IntCounterVec, IntGauge, Opts, Registry};
-use shortener_core::{HistoryId, LinkKey, Target, Version};
+use shortener_core::{IncarnationId, LinkKey, Target, Version};
+use tasks::{AbortOnDrop, supervise};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::PostgresUrl;
-use super::history::{STORED_ID, stored_id};
+use super::incarnation::{STORED_ID, stored_id};
 use super::lag::{WalPosition, WalSamples};
 use super::lookups::Lookups;
 use super::pool::{Limits, Pool};
@@ -62,7 +63,7 @@ impl Answer {
 /// One replica URL and its connections.
 #[derive(Debug)]
 pub(super) struct Replica {
-    pub lookups: Lookups<(Target, WalPosition, HistoryId)>,
+    pub lookups: Lookups<(Target, WalPosition, IncarnationId)>,
     /// Set while the server refuses to report its log position. Every lookup would fail then, so
     /// none is sent.
     refuses_position: Arc<AtomicBool>,
@@ -76,11 +77,13 @@ pub(super) struct Replicas {
     next: AtomicUsize,
     /// The primary's recent positions in the write-ahead log.
     positions: Arc<RwLock<WalSamples>>,
-    incarnation: watch::Receiver<Option<HistoryId>>,
+    incarnation: watch::Receiver<Option<IncarnationId>>,
     max_lag: Duration,
     /// Count the lookups that went on to the primary, for the reasons "lagging", "missing" and
     /// "failed", in that order.
     fallbacks: [IntCounter; 3],
+    /// The background tasks that sample the servers, which stop when this is dropped.
+    _tasks: Vec<AbortOnDrop>,
 }
 
 impl Replicas {
@@ -89,18 +92,20 @@ impl Replicas {
         primary: &PostgresUrl,
         urls: &[PostgresUrl],
         max_lag: Duration,
-        incarnation: watch::Receiver<Option<HistoryId>>,
+        incarnation: watch::Receiver<Option<IncarnationId>>,
         registry: &Registry,
     ) -> Result<Self> {
         let (fallbacks, lags) = register_metrics(registry).expect("a process has one such set");
-        let positions = Arc::default();
+        let (positions, mut tasks) = (Arc::<RwLock<WalSamples>>::default(), Vec::new());
         if !urls.is_empty() {
             // Sampling has its own connection. If it queued behind a flood of lookups, every
             // replica would look stale.
             let limits = Limits { connections: 1, ..LOOKUP_LIMITS };
             let pool = Pool::open("log-position", primary.writable(), limits, registry)?;
             let standbys = register_standbys(registry).expect("a process has one such gauge");
-            tokio::spawn(sample_primary(pool, Arc::downgrade(&positions), standbys));
+            let (pool, positions) = (Arc::new(pool), positions.clone());
+            let start = move || sample_primary(pool.clone(), positions.clone(), standbys.clone());
+            tasks.push(AbortOnDrop(supervise("sample_log_position", start)));
         }
         let (mut servers, columns) =
             (Vec::new(), format!("link.*, (SELECT {POSITION}), {STORED_ID}"));
@@ -112,17 +117,24 @@ impl Replicas {
             });
             let (gauge, refuses_position) =
                 (lags.with_label_values(&[name]), Arc::<AtomicBool>::default());
-            tokio::spawn(report_lag(
-                lookups.pool.clone(),
-                Arc::downgrade(&positions),
-                gauge,
-                refuses_position.clone(),
-            ));
+            let shared = (lookups.pool.clone(), positions.clone(), gauge, refuses_position.clone());
+            tasks.push(AbortOnDrop(supervise("report_replica_lag", move || {
+                let (pool, positions, gauge, refuses_position) = shared.clone();
+                report_lag(pool, positions, gauge, refuses_position)
+            })));
             servers.push(Replica { lookups, refuses_position });
         }
         let fallbacks =
             ["lagging", "missing", "failed"].map(|reason| fallbacks.with_label_values(&[reason]));
-        Ok(Self { servers, next: AtomicUsize::new(0), positions, incarnation, max_lag, fallbacks })
+        Ok(Self {
+            servers,
+            next: AtomicUsize::new(0),
+            positions,
+            incarnation,
+            max_lag,
+            fallbacks,
+            _tasks: tasks,
+        })
     }
 
     /// Iterates over all replicas, starting one further along on each call.
@@ -195,10 +207,10 @@ async fn is_refusal<T>(pool: &Pool, outcome: &Result<T>, was_known: bool) -> boo
 
 /// Samples the primary's log position until the [`Replicas`] are dropped. It also reports the
 /// number of standbys, because the loss of one behind a shared replica URL shows nowhere else.
-async fn sample_primary(pool: Pool, positions: Weak<RwLock<WalSamples>>, standbys: IntGauge) {
+async fn sample_primary(pool: Arc<Pool>, positions: Arc<RwLock<WalSamples>>, standbys: IntGauge) {
     let query = Query::new(format!("SELECT {POSITION}, count(*) FROM pg_stat_replication"));
     let mut refuses = false;
-    while let Some(positions) = positions.upgrade() {
+    loop {
         let asked_at = Instant::now();
         let sample = pool.fetch(&query, |row| Ok((position(row)?, row.get("count")?))).await;
         if let Ok(&[(position, count)]) = sample.as_deref() {
@@ -214,12 +226,12 @@ async fn sample_primary(pool: Pool, positions: Weak<RwLock<WalSamples>>, standby
 /// pool notice an outage before a visitor does.
 async fn report_lag(
     pool: Arc<Pool>,
-    positions: Weak<RwLock<WalSamples>>,
+    positions: Arc<RwLock<WalSamples>>,
     gauge: Gauge,
     refuses_position: Arc<AtomicBool>,
 ) {
     gauge.set(f64::INFINITY);
-    while let Some(positions) = positions.upgrade() {
+    loop {
         let sample = pool.fetch(&Query::new(format!("SELECT {POSITION}")), position).await;
         let lag = sample.iter().flatten().find_map(|&position| positions.read().lag(position));
         gauge.set(lag.map_or(f64::INFINITY, |lag| lag.as_secs_f64()));

@@ -6,12 +6,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use prometheus::Registry;
-use shortener_core::{Domain, HistoryId, LinkKey, Target, Version};
+use shortener_core::{Domain, IncarnationId, LinkKey, Target, Version};
 use tokio::sync::watch;
 
 use super::PostgresUrl;
 use super::lookups::Lookups;
-use super::plans::Plans;
+use super::plans::PlanCacheMode;
 use super::pool::{Limits, Pool};
 use super::replicas::{Answer, Replicas};
 use crate::sql::Query;
@@ -25,7 +25,7 @@ pub(super) const LOOKUP_LIMITS: Limits = Limits {
     queue: 1_024,
     wait: Duration::from_millis(500),
     deadline: Duration::from_secs(1),
-    plans: Plans::OnceForAllValues,
+    plans: PlanCacheMode::Generic,
 };
 
 /// The [`TargetStore`] for PostgreSQL.
@@ -40,7 +40,7 @@ impl Targets {
         primary: &PostgresUrl,
         replicas: &[PostgresUrl],
         max_lag: Duration,
-        incarnation: watch::Receiver<Option<HistoryId>>,
+        incarnation: watch::Receiver<Option<IncarnationId>>,
         registry: &Registry,
     ) -> Result<Self> {
         Ok(Self {
@@ -123,5 +123,8 @@ fn from_primary(target: Target, has_replicas: bool) -> Found {
     // A generated code that was never edited is safe: nobody learns the code until its create is
     // durable.
     let may_be_undone = has_replicas && (target.is_alias || target.version > Version::default());
-    Found { target, source: if may_be_undone { Source::PrimaryAlone } else { Source::Primary } }
+    Found {
+        target,
+        source: if may_be_undone { Source::PrimaryUnreplicated } else { Source::Primary },
+    }
 }

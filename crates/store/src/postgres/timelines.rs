@@ -97,10 +97,6 @@ impl Timelines {
 /// node would keep using an old primary for as long as its connections lasted. Returns at once if
 /// the URL has only one host.
 pub(super) async fn watch(url: PostgresUrl, primaries: IntGauge) {
-    primaries.set(1);
-    if url.hosts.len() == 1 {
-        return;
-    }
     let mut clients: Vec<Option<Client>> = url.hosts.iter().map(|_| None).collect();
     loop {
         let url = &url;

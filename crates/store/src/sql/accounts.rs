@@ -1,12 +1,13 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
-use shortener_core::{ApiKey, Digest, KeyId, KeyName, Owner, Role, Scopes, User, UserId, UserName};
+use shortener_core::{
+    ApiKey, Digest, KeyId, KeyName, Owner, Owners, Role, Scopes, User, UserId, UserName,
+};
+use tracing::instrument;
 
 use super::values::{Row, Time};
-use super::{Age, Engine, Query, cursor, sweeps};
-use crate::{
-    AccountStore, KeyHolder, NewKey, Page, PageRequest, Result, StoreError, SweepId, Task,
-};
+use super::{Age, Engine, Query, cursor, jobs};
+use crate::{AccountStore, JobId, KeyHolder, NewKey, Page, PageRequest, Result, StoreError, Task};
 
 pub(super) const USER: &str =
     "id, name, role, is_suspended, created_at, password IS NOT NULL AS has_password";
@@ -25,6 +26,7 @@ const KEY: &str =
 
 #[async_trait]
 impl<E: Engine> AccountStore for E {
+    #[instrument(skip_all)]
     async fn insert_user(
         &self,
         name: &UserName,
@@ -39,22 +41,26 @@ impl<E: Engine> AccountStore for E {
         Ok(self.write(query, user).await?.pop())
     }
 
+    #[instrument(skip_all)]
     async fn user(&self, name: &UserName) -> Result<Option<User>> {
         let query = Query::new(format!("SELECT {USER} {LIVE_USERS} AND lower(name) = $1"));
         Ok(self.read(query.with(name.as_str().to_ascii_lowercase()), user).await?.pop())
     }
 
+    #[instrument(skip_all)]
     async fn user_by_id(&self, id: UserId) -> Result<Option<User>> {
         let query = Query::new(format!("SELECT {USER} {LIVE_USERS} AND id = $1"));
         Ok(self.read(query.with(id.0), user).await?.pop())
     }
 
+    #[instrument(skip_all)]
     async fn users(&self, page: PageRequest) -> Result<Page<User>> {
         let query = Query::new(format!("SELECT {USER} {LIVE_USERS}"));
         let query = query.paged("users", Age::NewestFirst, page);
         Ok(Page::cut(self.scan(query, |row| Ok((cursor(row)?, user(row)?))).await?, page.limit))
     }
 
+    #[instrument(skip_all)]
     async fn update_user(
         &self,
         id: UserId,
@@ -67,10 +73,11 @@ impl<E: Engine> AccountStore for E {
                               invitation = CASE WHEN $3 THEN NULL ELSE invitation END
              WHERE id = $1 AND deleted_at IS NULL RETURNING {USER}"
         ));
-        let query = query.with(id.0).with(role.map(Role::as_str)).with(is_suspended);
+        let query = query.with(id.0).with(role.map(<&str>::from)).with(is_suspended);
         Ok(self.write(query, user).await?.pop())
     }
 
+    #[instrument(skip_all)]
     async fn successor(&self, id: UserId) -> Result<Option<User>> {
         let query = Query::new(format!(
             "WITH RECURSIVE heirs (user_id) AS (
@@ -80,17 +87,19 @@ impl<E: Engine> AccountStore for E {
         Ok(self.read(query.with(id.0), user).await?.pop())
     }
 
-    async fn delete_user(&self, id: UserId, heir: UserId, at: Timestamp) -> Result<SweepId> {
+    #[instrument(skip_all)]
+    async fn delete_user(&self, id: UserId, heir: UserId, at: Timestamp) -> Result<JobId> {
         let mark = |sql: &str| Query::new(sql).with(id.0).with(Time(at));
         let queries = vec![
             mark("UPDATE users SET deleted_at = $2, password = NULL, heir_id = $3 WHERE id = $1")
                 .with(heir.0),
             mark("UPDATE api_keys SET revoked_at = $2 WHERE user_id = $1 AND revoked_at IS NULL"),
-            sweeps::begin(&Task::HandOver { from: id, to: heir }, at),
+            jobs::enqueue(&Task::HandOver { from: id, to: heir }, at),
         ];
-        Ok(self.write_all(queries, sweeps::id).await?[0])
+        Ok(self.write_all(queries, jobs::id).await?[0])
     }
 
+    #[instrument(skip_all)]
     async fn insert_key(&self, key: NewKey) -> Result<ApiKey> {
         let NewKey { name, user, scopes, prefix, digest, parent, created_at, expires_at } = key;
         let query = Query::new(
@@ -111,11 +120,13 @@ impl<E: Engine> AccountStore for E {
         Ok(ApiKey { id: ids[0], name, user, scopes, prefix, parent, created_at, expires_at })
     }
 
+    #[instrument(skip_all)]
     async fn key(&self, id: KeyId) -> Result<Option<ApiKey>> {
         let query = Query::new(format!("{SELECT_LIVE_KEYS} AND k.id = $1")).with(id.0);
         Ok(self.read(query, key).await?.pop())
     }
 
+    #[instrument(skip_all)]
     async fn key_holder(&self, digest: Digest) -> Result<Option<KeyHolder>> {
         let query = Query::new(format!("{SELECT_LIVE_KEYS} AND k.digest = $1"));
         let holder = |row: &Row<'_>| {
@@ -128,33 +139,38 @@ impl<E: Engine> AccountStore for E {
         Ok(self.read(query.with(digest.0.to_vec()), holder).await?.pop())
     }
 
-    async fn keys(&self, user: Option<UserId>, page: PageRequest) -> Result<Page<ApiKey>> {
+    #[instrument(skip_all)]
+    async fn keys(&self, users: Owners, page: PageRequest) -> Result<Page<ApiKey>> {
         let mut query = Query::new(SELECT_LIVE_KEYS);
-        if let Some(user) = user {
+        if let Some(user) = users.only() {
             query.and("k.user_id = ?", user.0);
         }
         let query = query.paged("k", Age::NewestFirst, page);
         Ok(Page::cut(self.scan(query, |row| Ok((cursor(row)?, key(row)?))).await?, page.limit))
     }
 
+    #[instrument(skip_all)]
     async fn usable_keys(&self, user: UserId, now: Timestamp) -> Result<usize> {
         let sql = "SELECT id FROM api_keys
                    WHERE user_id = $1 AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > $2)";
         Ok(self.read(Query::new(sql).with(user.0).with(Time(now)), |_| Ok(())).await?.len())
     }
 
+    #[instrument(skip_all)]
     async fn any_key(&self, id: KeyId) -> Result<Option<(ApiKey, bool)>> {
         let query = Query::new(format!("SELECT {KEY}, revoked_at FROM api_keys WHERE id = $1"));
         let both = |row: &Row<'_>| Ok((key(row)?, row.optional_time("revoked_at")?.is_some()));
         Ok(self.read(query.with(id.0), both).await?.pop())
     }
 
+    #[instrument(skip_all)]
     async fn revoke_key(&self, id: KeyId, at: Timestamp) -> Result<()> {
         let query =
             Query::new("UPDATE api_keys SET revoked_at = coalesce(revoked_at, $2) WHERE id = $1");
         self.write(query.with(id.0).with(Time(at)), |_| Ok(())).await.map(drop)
     }
 
+    #[instrument(skip_all)]
     async fn revoke_descendants(&self, id: KeyId, at: Timestamp) -> Result<Vec<ApiKey>> {
         // It passes through revoked keys too, or a thief could cut the line by revoking one of their own.
         let query = Query::new(format!(
@@ -167,6 +183,7 @@ impl<E: Engine> AccountStore for E {
         self.write(query.with(id.0).with(Time(at)), key).await
     }
 
+    #[instrument(skip_all)]
     async fn ever_had_key(&self, user: UserId) -> Result<bool> {
         let query = Query::new("SELECT id FROM api_keys WHERE user_id = $1 LIMIT 1").with(user.0);
         Ok(!self.read(query, |_| Ok(())).await?.is_empty())

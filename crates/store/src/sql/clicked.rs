@@ -7,7 +7,7 @@
 use jiff::Timestamp;
 use shortener_core::Link;
 
-use super::links::{COLUMNS, link};
+use super::link_columns::{LINK, link};
 use super::values::{Row, Time};
 use super::{Age, Engine, Query, list};
 use crate::{Cursor, LinkFilter, PageRequest, Result};
@@ -36,7 +36,7 @@ pub(super) async fn most_first(
         rows = list::read(engine, query, by_clicks).await?;
     }
     if rows.len() <= page.limit.into() {
-        let mut query = list::select(COLUMNS, filter);
+        let mut query = list::select(&LINK, filter);
         query
             .and_sql("(SELECT true FROM click_totals WHERE link_id = l.id AND clicks > 0) IS NULL");
         let page = PageRequest { after: after_the_clicked, ..page };
@@ -79,7 +79,7 @@ async fn totals(engine: &impl Engine, filter: &LinkFilter) -> Result<Query> {
     let mut query = Query::new("SELECT c.* FROM click_totals c WHERE (SELECT true FROM ");
     list::add_tables_and_conditions(&mut query, filter, "l");
     query.and_sql("l.shorten_url = c.shorten_url AND l.domain = c.domain AND l.id = c.link_id)");
-    if let Some(owner) = filter.owner {
+    if let Some(owner) = filter.owners.only() {
         query.and("c.user_id = ?", owner.0);
     }
     Ok(query)
@@ -94,9 +94,9 @@ async fn passes_few(engine: &impl Engine, filter: &LinkFilter) -> Result<bool> {
 fn with_links(totals: Query, order: &str, page: PageRequest) -> Query {
     let totals = totals.limited(order, i64::from(page.limit) + 1);
     let sql = format!(
-        "SELECT {COLUMNS}, c.counted_at FROM ({}) c CROSS JOIN links l
+        "SELECT {}, c.counted_at FROM ({}) c CROSS JOIN links l
          WHERE l.shorten_url = c.shorten_url AND l.domain = c.domain ORDER BY {order}",
-        totals.sql
+        *LINK, totals.sql
     );
     Query { sql, ..totals }
 }

@@ -3,7 +3,8 @@ use std::ops::Range;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::clicks::{Day, Hour, Subject};
-use shortener_core::{LinkId, Tag, UserId};
+use shortener_core::{LinkId, Owners, Tag, UserId};
+use tracing::instrument;
 
 use super::values::{Row, Time};
 use super::{Engine, Query};
@@ -14,16 +15,18 @@ pub(crate) fn append(batch: &Batch) -> Query {
     let sql = "INSERT INTO click_batches (id, sent_at, lane, clicks) VALUES ($1, $2, $3, $4)
                ON CONFLICT (id) DO UPDATE SET sent_at = $2";
     let query = Query::new(sql).with(batch.id.to_vec()).with(Time(Timestamp::now()));
-    query.with(i16::from(batch.lane)).with(batch.clicks.to_vec())
+    query.with(i16::from(batch.partition)).with(batch.clicks.to_vec())
 }
 
 #[async_trait]
 impl<E: Engine> ClickStore for E {
+    #[instrument(skip_all)]
     async fn oldest_waiting(&self) -> Result<Option<Timestamp>> {
         let sql = "SELECT min(sent_at) AS oldest FROM click_batches WHERE folded_at IS NULL";
         Ok(self.read(Query::new(sql), |row| row.optional_time("oldest")).await?[0])
     }
 
+    #[instrument(skip_all)]
     async fn kept_days(&self) -> Result<Range<Day>> {
         let query = Query::new(
             "SELECT coalesce((SELECT min(day) FROM click_hours), 0) AS first,
@@ -33,6 +36,7 @@ impl<E: Engine> ClickStore for E {
         Ok(self.read(query, days).await?.remove(0))
     }
 
+    #[instrument(skip_all)]
     async fn hours(&self, wanted: &[(Subject, Day)]) -> Result<Vec<(Hour, Vec<u8>)>> {
         let rows = wanted.iter().map(|&(subject, day)| format!("({}, {})", day.0, number(subject)));
         let query = Query::new(format!(
@@ -44,25 +48,28 @@ impl<E: Engine> ClickStore for E {
         self.scan(query, hour).await
     }
 
-    async fn total(&self, owner: Option<UserId>) -> Result<u64> {
+    #[instrument(skip_all)]
+    async fn total(&self, owners: Owners) -> Result<u64> {
         let mut query = Query::new(
             "SELECT CAST(coalesce(sum(clicks), 0) AS BIGINT) AS total FROM click_totals WHERE true",
         );
-        if let Some(owner) = owner {
+        if let Some(owner) = owners.only() {
             query.and("user_id = ?", owner.0);
         }
         Ok(self.scan(query, |row| row.get::<i64>("total")).await?[0].cast_unsigned())
     }
 
-    async fn tagged(&self, tag: &Tag, owner: Option<UserId>, limit: u16) -> Result<Vec<LinkId>> {
+    #[instrument(skip_all)]
+    async fn tagged(&self, tag: &Tag, owners: Owners, limit: u16) -> Result<Vec<LinkId>> {
         let mut query = Query::new("SELECT id FROM link_tags WHERE tag = $1").with(tag.to_string());
-        if let Some(owner) = owner {
+        if let Some(owner) = owners.only() {
             query.and("user_id = ?", owner.0);
         }
         self.scan(query.limited("created_at, id", limit.into()), |row| row.get("id").map(LinkId))
             .await
     }
 
+    #[instrument(skip_all)]
     async fn prune_hours(&self, before: Day) -> Result<usize> {
         let query = Query::new(
             "DELETE FROM click_hours WHERE (day, subject, hour) IN
@@ -73,6 +80,7 @@ impl<E: Engine> ClickStore for E {
         Ok(self.write(query.with(before.0), |_| Ok(())).await?.len())
     }
 
+    #[instrument(skip_all)]
     async fn prune_batches(&self, before: Timestamp) -> Result<usize> {
         let query = Query::new(
             "DELETE FROM click_batches WHERE id IN

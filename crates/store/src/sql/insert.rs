@@ -1,40 +1,21 @@
 //! The statements that insert links, any number at once.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use jiff::Timestamp;
 use shortener_core::{Link, LinkId, LinkKey, Version};
 
 use super::bulk::{Cells, Table};
-use super::links::{DELETED, key, owner_id, status_number, tags, version};
+use super::link_columns::{self, COLUMNS, DELETED, key, owner_id, version};
 use super::values::{Row, Time};
-use super::{Engine, Query, options};
+use super::{Engine, Query};
 use crate::{Insertion, NewLink, Result};
 
-const LINKS: Table<18> = Table {
+static LINKS: LazyLock<Table<{ COLUMNS.len() }>> = LazyLock::new(|| Table {
     name: "links",
-    columns: [
-        ("shorten_url", "text"),
-        ("domain", "text"),
-        ("is_alias", "boolean"),
-        ("url", "text"),
-        ("url_hash", "integer"),
-        ("status", "smallint"),
-        ("user_id", "bigint"),
-        ("title", "text"),
-        ("tags", "text[]"),
-        ("external_id", "text"),
-        ("loosest", "text"),
-        ("search_text", "text"),
-        ("created_at", "timestamptz"),
-        ("updated_at", "timestamptz"),
-        ("options", "text"),
-        ("starts_at", "timestamptz"),
-        ("expires_at", "timestamptz"),
-        ("max_visits", "integer"),
-    ],
-};
+    columns: COLUMNS.map(|column| (column.name, column.postgres_type)),
+});
+
 const RETURNING: &str = "RETURNING id, shorten_url, domain, updated_at";
 
 const TOTALS: Table<6> = Table {
@@ -55,7 +36,10 @@ const VISITS: Table<2> =
 pub(crate) fn statements<E: Engine>(links: &[NewLink]) -> Vec<Query> {
     let mut ordered: Vec<_> = links.iter().collect();
     ordered.sort_by_cached_key(|new| locking_order(&new.link));
-    let row = |new: &NewLink| cells(&new.link, new.replaces.and_then(Version::updated_at));
+    let row = |new: &NewLink| match new.replaces {
+        Some(tombstone) => cells(&Link { updated_at: tombstone.updated_at(), ..new.link.clone() }),
+        None => cells(&new.link),
+    };
     E::inserts(&LINKS, ordered.into_iter().map(row).collect(), &on_a_used_code::<E>())
 }
 
@@ -77,7 +61,7 @@ fn locking_order(link: &Link) -> Option<(String, &str)> {
 
 /// The statements for [`distinct`] links that need not all succeed.
 pub(crate) fn free_statements<E: Engine>(links: &[&Link]) -> Vec<Query> {
-    let rows = links.iter().map(|link| cells(link, link.updated_at)).collect();
+    let rows = links.iter().map(|link| cells(link)).collect();
     E::inserts(&LINKS, rows, &format!("ON CONFLICT DO NOTHING {RETURNING}"))
 }
 
@@ -112,45 +96,21 @@ pub(crate) fn count_statements<E: Engine>(links: &[&Link], written: &Stamps) -> 
 /// A row whose code is in use is skipped, unless it offers the version of a tombstone as its
 /// `updated_at`. Then it takes that row over, under a new id.
 fn on_a_used_code<E: Engine>() -> String {
+    let content: Vec<_> =
+        link_columns::editable().map(|column| format!("{0} = excluded.{0}", column.name)).collect();
     format!(
         "ON CONFLICT (shorten_url, domain) DO UPDATE
-         SET id = {new_id}, updated_at = {next_version}, created_at = excluded.created_at,
-             url = excluded.url, url_hash = excluded.url_hash, status = excluded.status,
-             user_id = excluded.user_id, title = excluded.title, tags = excluded.tags,
-             external_id = excluded.external_id, search_text = excluded.search_text,
-             options = excluded.options, starts_at = excluded.starts_at,
-             expires_at = excluded.expires_at, max_visits = excluded.max_visits
+         SET id = {new_id}, updated_at = {next_version}, created_at = excluded.created_at, {content}
          WHERE links.status = {DELETED} AND links.updated_at = excluded.updated_at
          {RETURNING}",
+        content = content.join(", "),
         new_id = E::NEW_LINK_ID,
         next_version = E::NEXT_VERSION,
     )
 }
 
-fn cells(link: &Link, updated_at: Option<Timestamp>) -> Cells<18> {
-    let loosest = link.is_alias.then(|| link.key.code.loosest_spelling());
-    let loosest = loosest.filter(|loosest| *loosest != link.key.code);
-    let [options, starts_at, expires_at, max_visits] = options::cells(link);
-    [
-        Box::new(link.key.code.as_str().to_owned()),
-        Box::new(link.key.domain.as_str().to_owned()),
-        Box::new(link.is_alias),
-        Box::new(link.url.as_str().to_owned()),
-        Box::new(link.url.short_hash()),
-        Box::new(status_number(link.status)),
-        Box::new(owner_id(link)),
-        Box::new(link.title.as_ref().map(|title| title.as_str().to_owned())),
-        Box::new(tags(link)),
-        Box::new(link.external_id.as_ref().map(ToString::to_string)),
-        Box::new(loosest.map(|code| code.as_str().to_owned())),
-        Box::new(link.search_text()),
-        Box::new(Time(link.created_at)),
-        Box::new(updated_at.map(Time)),
-        options,
-        starts_at,
-        expires_at,
-        max_visits,
-    ]
+fn cells(link: &Link) -> Cells<{ COLUMNS.len() }> {
+    COLUMNS.map(|column| (column.value)(link))
 }
 
 pub(crate) type Written = (LinkKey, (LinkId, Version));

@@ -2,11 +2,11 @@
 
 use shortener_core::Link;
 
-use super::links::{COLUMNS, DELETED, link};
+use super::link_columns::{DELETED, LINK, link};
 use super::search::Search;
 use super::trigrams::Sample;
 use super::values::Row;
-use super::{Age, Decode, Engine, Query, cursor, options, search};
+use super::{Age, Decode, Engine, Query, cursor, search, statuses};
 use crate::{Cursor, LinkFilter, Page, PageRequest, Result};
 
 /// A page ends once it has this much, so that links with many long rules cannot make a reply of any size.
@@ -26,7 +26,7 @@ pub(super) async fn by_age(
         let others = LinkFilter { search: None, ..filter.clone() };
         return Search { term, others, order }.page(engine, page).await;
     }
-    read(engine, select(COLUMNS, filter).paged(leading_table(filter), order, page), row).await
+    read(engine, select(&LINK, filter).paged(leading_table(filter), order, page), row).await
 }
 
 /// Reads the links of a page, and one more if there is one, however many more the statement would give.
@@ -89,7 +89,7 @@ pub(super) fn add_tables_and_conditions(query: &mut Query, filter: &LinkFilter, 
     if let Some(tag) = &filter.tag {
         query.and("t.tag = ?", tag.to_string());
     }
-    match filter.owner {
+    match filter.owners.only() {
         Some(owner) if has_rare_value(filter) => query.and(OWNER_BESIDE_URL, owner.0),
         Some(owner) => query.and(&format!("{leading}.user_id = ?"), owner.0),
         None => {}
@@ -107,8 +107,8 @@ pub(super) fn add_tables_and_conditions(query: &mut Query, filter: &LinkFilter, 
         Some(None) => query.and_sql("l.domain = ''"),
         None => {}
     }
-    match filter.standing {
-        Some((standing, now)) => options::add_standing(query, standing, now),
+    match filter.status {
+        Some((status, now)) => statuses::add_effective_status(query, status, now),
         None => query.and_sql(&format!("l.status <> {DELETED}")),
     }
     if let Some(takedown) = filter.takedown {

@@ -4,7 +4,7 @@
 
 use shortener_core::{HostName, Link};
 
-use super::links::{COLUMNS, DELETED};
+use super::link_columns::{DELETED, LINK};
 use super::values::Time;
 use super::{Age, Engine, Query, cursor, list};
 use crate::{Cursor, Page, PageRequest, Result};
@@ -24,7 +24,7 @@ pub(super) async fn page(
     let chunk_end = engine.scan(chunk_end, cursor).await?.pop();
 
     let mut query =
-        Query::new(format!("SELECT {COLUMNS} FROM links l WHERE l.status <> {DELETED}"));
+        Query::new(format!("SELECT {} FROM links l WHERE l.status <> {DELETED}", *LINK));
     query.and("(lower(l.url) LIKE ? OR lower(l.options) LIKE ?)", format!("%{host}%"));
     // The conditions on `created_at` alone are redundant, but only from those does the planner see
     // that the range is small.

@@ -1,24 +1,25 @@
 //! The statements that PostgreSQL and SQLite share, and the little that it takes to share them.
 
 mod accounts;
+pub(crate) mod aggregation;
 pub(crate) mod bulk;
 mod clicked;
 pub(crate) mod clicks;
+mod duplicates;
 mod edits;
-pub(crate) mod folding;
+pub(crate) mod idempotency;
 pub(crate) mod insert;
+mod jobs;
+pub(crate) mod link_columns;
 pub(crate) mod links;
 mod list;
-mod lookalikes;
 mod mentions;
 mod operations;
-mod options;
-pub(crate) mod receipts;
 mod search;
 mod sign_ins;
 pub(crate) mod spellings;
+mod statuses;
 mod submissions;
-mod sweeps;
 mod tags;
 mod takedowns;
 pub(crate) mod targets;
@@ -140,7 +141,11 @@ impl Query {
 
     /// Adds a value and returns its placeholder.
     pub fn bind(&mut self, value: impl Param) -> String {
-        self.params.push(Box::new(value));
+        self.bind_boxed(Box::new(value))
+    }
+
+    fn bind_boxed(&mut self, value: Box<dyn Param>) -> String {
+        self.params.push(value);
         format!("${}", self.params.len())
     }
 

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
+use tracing::instrument;
 
 use super::values::{Row, Time};
 use super::{Engine, Query};
@@ -8,6 +9,7 @@ use crate::{OperationsStore, Result, RetentionClock, StoreError};
 
 #[async_trait]
 impl<E: Engine> OperationsStore for E {
+    #[instrument(skip_all)]
     async fn server_settings(&self) -> Result<BTreeMap<String, String>> {
         let query = Query::new("SELECT name, value FROM server_settings");
         Ok(self
@@ -17,6 +19,7 @@ impl<E: Engine> OperationsStore for E {
             .collect())
     }
 
+    #[instrument(skip_all)]
     async fn record_server_settings(&self, settings: &BTreeMap<String, String>) -> Result<()> {
         let sql = "INSERT INTO server_settings (name, value) VALUES ($1, $2)
                    ON CONFLICT (name) DO UPDATE SET value = excluded.value";
@@ -26,6 +29,7 @@ impl<E: Engine> OperationsStore for E {
         self.write_all(queries.collect(), |_| Ok(())).await.map(drop)
     }
 
+    #[instrument(skip_all)]
     async fn retention_clock(&self) -> Result<RetentionClock> {
         let clock = |row: &Row<'_>| {
             Ok(RetentionClock { reading: row.time("reading")?, moved_at: row.time("moved_at")? })
@@ -37,6 +41,7 @@ impl<E: Engine> OperationsStore for E {
         clock.ok_or_else(|| StoreError::Unreadable("retention_clock, which has no row".to_owned()))
     }
 
+    #[instrument(skip_all)]
     async fn move_retention_clock(&self, old: RetentionClock, new: RetentionClock) -> Result<()> {
         let query = Query::new(
             "UPDATE retention_clock SET reading = $1, moved_at = $2 WHERE moved_at = $3",
@@ -45,6 +50,7 @@ impl<E: Engine> OperationsStore for E {
         self.write(query, |_| Ok(())).await.map(drop)
     }
 
+    #[instrument(skip_all)]
     async fn database_bytes(&self) -> Result<i64> {
         let query = Query::new(format!("SELECT {} AS bytes", E::DATABASE_BYTES));
         Ok(self.read(query, |row| row.get("bytes")).await?[0])

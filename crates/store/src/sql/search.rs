@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use shortener_core::{Link, SearchTerm};
 
-use super::links::COLUMNS;
+use super::link_columns::LINK;
 use super::trigrams::{self, Sample};
 use super::{Age, Engine, Query, list};
 use crate::{Cursor, LinkFilter, PageRequest, Result};
@@ -81,7 +81,7 @@ impl Search<'_> {
         let links = list::select(&columns, &self.others);
         let chunk = links.by_age(leading, self.order, page.after, LINKS_PER_CHUNK);
 
-        let sql = format!("SELECT {COLUMNS} FROM ({}) l WHERE true", chunk.sql);
+        let sql = format!("SELECT {} FROM ({}) l WHERE true", *LINK, chunk.sql);
         let mut query = Query { sql, ..chunk };
         add_like_condition(&mut query, SEARCHED_TEXT, self.term, whole_pattern);
         let order = format!("place {0}, tiebreak {0}", self.order.direction());
@@ -90,7 +90,7 @@ impl Search<'_> {
 
     /// The query for matches among all links after the page's cursor.
     fn full_query(&self, sample: &Sample, page: PageRequest) -> Query {
-        let mut query = list::select(COLUMNS, &self.others);
+        let mut query = list::select(&LINK, &self.others);
         add_conditions(&mut query, self.term, sample);
         query.paged(list::leading_table(&self.others), self.order, page)
     }

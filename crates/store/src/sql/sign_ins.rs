@@ -1,11 +1,12 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::{Digest, PasswordHash, User, UserId, UserName};
+use tracing::instrument;
 
 use super::accounts::{USER, user};
 use super::values::{Row, Time};
 use super::{Engine, Query};
-use crate::{Epoch, IfPasswordIsSet, Pass, Result, SignInStore};
+use crate::{Epoch, IfPasswordIsSet, Result, SignInStore, StoredToken};
 
 const IS_WELCOME: &str = "deleted_at IS NULL AND NOT is_suspended";
 const IS_INVITED: &str = "invitation = $1 AND invited_till > $2";
@@ -13,6 +14,7 @@ const SET_PASSWORD: &str = "UPDATE users SET password = $3, epoch = epoch + 1, i
 
 #[async_trait]
 impl<E: Engine> SignInStore for E {
+    #[instrument(skip_all)]
     async fn password(&self, name: &UserName) -> Result<Option<(Epoch, PasswordHash)>> {
         let query = Query::new(format!(
             "SELECT id, epoch, password FROM users
@@ -23,13 +25,20 @@ impl<E: Engine> SignInStore for E {
         Ok(self.read(query.with(name.as_str().to_ascii_lowercase()), both).await?.pop())
     }
 
+    #[instrument(skip_all)]
     async fn change_password(&self, old: Epoch, new: &PasswordHash) -> Result<Option<Epoch>> {
         let sql = format!("{SET_PASSWORD} WHERE id = $1 AND epoch = $2 RETURNING id, epoch");
         let query = Query::new(sql).with(old.user.0).with(old.number).with(new.expose().to_owned());
         Ok(self.write(query, epoch).await?.pop())
     }
 
-    async fn invite(&self, user: UserId, pass: Pass, if_set: IfPasswordIsSet) -> Result<bool> {
+    #[instrument(skip_all)]
+    async fn invite(
+        &self,
+        user: UserId,
+        pass: StoredToken,
+        if_set: IfPasswordIsSet,
+    ) -> Result<bool> {
         let sql = format!(
             "UPDATE users SET invitation = $1, invited_till = $2, password = NULL, epoch = epoch + 1
              WHERE id = $3 AND (password IS NULL OR $4) AND {IS_WELCOME} RETURNING id"
@@ -39,11 +48,13 @@ impl<E: Engine> SignInStore for E {
         Ok(!self.write(query, |_| Ok(())).await?.is_empty())
     }
 
+    #[instrument(skip_all)]
     async fn invited(&self, invitation: Digest, now: Timestamp) -> Result<Option<User>> {
         let sql = format!("SELECT {USER} FROM users WHERE {IS_INVITED} AND {IS_WELCOME}");
         Ok(self.read(by_token(sql, invitation, now), user).await?.pop())
     }
 
+    #[instrument(skip_all)]
     async fn accept(
         &self,
         invitation: Digest,
@@ -55,7 +66,8 @@ impl<E: Engine> SignInStore for E {
         Ok(self.write(query, epoch).await?.pop())
     }
 
-    async fn insert_sign_in(&self, epoch: Epoch, pass: Pass, keep: u16) -> Result<()> {
+    #[instrument(skip_all)]
+    async fn insert_sign_in(&self, epoch: Epoch, pass: StoredToken, keep: u16) -> Result<()> {
         let insert =
             "INSERT INTO sign_ins (digest, expires_at, user_id, epoch) VALUES ($1, $2, $3, $4)";
         let insert = by_token(insert, pass.digest, pass.expires_at);
@@ -67,6 +79,7 @@ impl<E: Engine> SignInStore for E {
         self.write_all(queries, |_| Ok(())).await.map(drop)
     }
 
+    #[instrument(skip_all)]
     async fn signed_in(&self, sign_in: Digest, now: Timestamp) -> Result<Option<User>> {
         let sql = format!(
             "SELECT {USER} FROM users WHERE {IS_WELCOME} AND (id, epoch) IN
@@ -75,6 +88,7 @@ impl<E: Engine> SignInStore for E {
         Ok(self.read(by_token(sql, sign_in, now), user).await?.pop())
     }
 
+    #[instrument(skip_all)]
     async fn delete_sign_in(&self, sign_in: Digest) -> Result<()> {
         let query = Query::new("DELETE FROM sign_ins WHERE digest = $1").with(sign_in.0.to_vec());
         self.write(query, |_| Ok(())).await.map(drop)

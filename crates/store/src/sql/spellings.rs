@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use shortener_core::{Code, Domain};
 
 use super::Transaction;
-use super::links::{occupant, occupants};
+use super::links::{code_holder, holders_of_spellings};
 use crate::{NewLink, Result};
 
 /// The caller's transaction must keep out others that insert the same spellings.
@@ -19,7 +19,8 @@ pub(crate) async fn has_new_neighbour<T: Transaction>(open: &T, links: &[NewLink
     }
     for (domain, mut unmatched) in known {
         let codes: Vec<_> = unmatched.keys().cloned().collect();
-        let stored = open.run(occupants::<T::Engine>(domain, &codes), occupant).await?;
+        let stored =
+            open.run(holders_of_spellings::<T::Engine>(domain, &codes), code_holder).await?;
         for alias in stored.iter().filter(|stored| stored.is_alias) {
             match unmatched.get_mut(&alias.code.loosest_spelling()) {
                 Some(0) => return Ok(true),

@@ -1,5 +1,6 @@
 use async_trait::async_trait;
-use shortener_core::{Tag, UserId};
+use shortener_core::{Owners, Tag};
+use tracing::instrument;
 
 use super::values::Row;
 use super::{Engine, Query};
@@ -7,34 +8,32 @@ use crate::{Result, TagCount, TagReader};
 
 #[async_trait]
 impl<E: Engine> TagReader for E {
-    async fn tags(
-        &self,
-        owner: Option<UserId>,
-        after: Option<&Tag>,
-        limit: u16,
-    ) -> Result<Vec<TagCount>> {
+    #[instrument(skip_all)]
+    async fn tags(&self, owners: Owners, after: Option<&Tag>, limit: u16) -> Result<Vec<TagCount>> {
         let mut query = Query::new("").with(after.map(Tag::to_string).unwrap_or_default());
-        let rows = rows_of(owner, &mut query);
+        let rows = rows_of(owners, &mut query);
         query.sql = each_tag(&rows, &format!("tag, {}", count(&rows, "names.tag")), limit);
         self.scan(query, tag_count).await
     }
 
-    async fn tag_names(&self, owner: Option<UserId>, limit: u16) -> Result<Vec<Tag>> {
+    #[instrument(skip_all)]
+    async fn tag_names(&self, owners: Owners, limit: u16) -> Result<Vec<Tag>> {
         let mut query = Query::new("").with("");
-        query.sql = each_tag(&rows_of(owner, &mut query), "tag", limit);
+        query.sql = each_tag(&rows_of(owners, &mut query), "tag", limit);
         self.scan(query, |row| row.get("tag").map(Tag::from_stored)).await
     }
 
-    async fn tag(&self, owner: Option<UserId>, tag: &Tag) -> Result<TagCount> {
+    #[instrument(skip_all)]
+    async fn tag(&self, owners: Owners, tag: &Tag) -> Result<TagCount> {
         let mut query = Query::new("").with(tag.to_string());
-        let links = count(&rows_of(owner, &mut query), "$1");
+        let links = count(&rows_of(owners, &mut query), "$1");
         query.sql = format!("SELECT CAST($1 AS TEXT) AS tag, {links}");
         Ok(self.scan(query, tag_count).await?.remove(0))
     }
 }
 
-fn rows_of(owner: Option<UserId>, query: &mut Query) -> String {
-    let condition = owner.map(|owner| format!("t.user_id = {}", query.bind(owner.0)));
+fn rows_of(owners: Owners, query: &mut Query) -> String {
+    let condition = owners.only().map(|owner| format!("t.user_id = {}", query.bind(owner.0)));
     format!("FROM link_tags t WHERE {}", condition.as_deref().unwrap_or("true"))
 }
 

@@ -1,9 +1,12 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
-use shortener_core::{Ban, HostName, Label, Owner, Takedown, TakedownId, UserId, UserName};
+use shortener_core::{
+    HostName, Label, Owner, Takedown, TakedownId, TakedownTarget, UserId, UserName,
+};
+use tracing::instrument;
 
 use super::values::{Row, Time};
-use super::{Age, Engine, Query, cursor, sweeps};
+use super::{Age, Engine, Query, cursor, jobs};
 use crate::{NewTakedown, Page, PageRequest, Result, TakedownStore, Task};
 
 const BAN: &str = "t.id, t.host, t.user_id, (SELECT name FROM users WHERE id = t.user_id) AS owner";
@@ -15,10 +18,11 @@ const THE_REST: &str = "
 
 #[async_trait]
 impl<E: Engine> TakedownStore for E {
+    #[instrument(skip_all)]
     async fn insert_takedown(&self, new: NewTakedown) -> Result<TakedownId> {
-        let (host, owner) = match new.ban {
-            Ban::Host(host) => (Some(host.to_string()), None),
-            Ban::Owner(owner) => (None, Some(owner.id.0)),
+        let (host, owner) = match new.target {
+            TakedownTarget::Host(host) => (Some(host.to_string()), None),
+            TakedownTarget::Owner(owner) => (None, Some(owner.id.0)),
         };
         let insert = Query::new(
             "INSERT INTO takedowns (host, user_id, reason, created_by, created_at)
@@ -30,41 +34,46 @@ impl<E: Engine> TakedownStore for E {
         .with(new.created_by.0)
         .with(Time(new.created_at));
         let begin = Query::new(format!(
-            "INSERT INTO sweeps (task, takedown_id, due_at) VALUES ('block', {}, $1)",
+            "INSERT INTO sweeps (task, takedown_id, due_at, created_at) VALUES ('block', {}, $1, $1)",
             E::LAST_TAKEDOWN_ID
         ));
         Ok(self.write_all(vec![insert, begin.with(Time(new.created_at))], id).await?[0])
     }
 
+    #[instrument(skip_all)]
     async fn lift_takedown(&self, id: TakedownId, at: Timestamp) -> Result<()> {
         let lift = "UPDATE takedowns SET lifted_at = coalesce(lifted_at, $2) WHERE id = $1";
         let queries = vec![
             Query::new(lift).with(id.0).with(Time(at)),
             Query::new("DELETE FROM sweeps WHERE takedown_id = $1").with(id.0),
-            sweeps::begin(&Task::Lift(id), at),
+            jobs::enqueue(&Task::Lift(id), at),
         ];
         self.write_all(queries, |_| Ok(())).await.map(drop)
     }
 
+    #[instrument(skip_all)]
     async fn set_reason(&self, id: TakedownId, reason: &Label<500>) -> Result<()> {
         let query = Query::new("UPDATE takedowns SET reason = $2 WHERE id = $1");
         self.write(query.with(id.0).with(reason.to_string()), |_| Ok(())).await.map(drop)
     }
 
+    #[instrument(skip_all)]
     async fn takedown(&self, id: TakedownId) -> Result<Option<Takedown>> {
         let query = Query::new(format!("SELECT {BAN}, {THE_REST} FROM takedowns t WHERE id = $1"));
         Ok(self.read(query.with(id.0), takedown).await?.pop())
     }
 
+    #[instrument(skip_all)]
     async fn takedowns(&self, page: PageRequest) -> Result<Page<Takedown>> {
         let query = Query::new(format!("SELECT {BAN}, {THE_REST} FROM takedowns t WHERE true"));
         let query = query.paged("t", Age::NewestFirst, page);
         Ok(Page::cut(self.scan(query, |row| Ok((cursor(row)?, takedown(row)?))).await?, page.limit))
     }
 
-    async fn bans(&self) -> Result<Vec<(TakedownId, Ban)>> {
+    #[instrument(skip_all)]
+    async fn active_targets(&self) -> Result<Vec<(TakedownId, TakedownTarget)>> {
         let query = Query::new(format!("SELECT {BAN} FROM takedowns t WHERE lifted_at IS NULL"));
-        self.read(query, |row| Ok((id(row)?, ban(row)?))).await
+        self.read(query, |row| Ok((id(row)?, target(row)?))).await
     }
 }
 
@@ -72,10 +81,10 @@ fn id(row: &Row<'_>) -> Result<TakedownId> {
     row.get("id").map(TakedownId)
 }
 
-fn ban(row: &Row<'_>) -> Result<Ban> {
+fn target(row: &Row<'_>) -> Result<TakedownTarget> {
     Ok(match row.get("host")? {
-        Some(host) => Ban::Host(HostName::from_stored(host)),
-        None => Ban::Owner(Owner {
+        Some(host) => TakedownTarget::Host(HostName::from_stored(host)),
+        None => TakedownTarget::Owner(Owner {
             id: UserId(row.get("user_id")?),
             name: UserName::from_stored(row.get("owner")?),
         }),
@@ -85,7 +94,7 @@ fn ban(row: &Row<'_>) -> Result<Ban> {
 fn takedown(row: &Row<'_>) -> Result<Takedown> {
     Ok(Takedown {
         id: id(row)?,
-        ban: ban(row)?,
+        target: target(row)?,
         reason: row.get::<Option<_>>("reason")?.map(Label::from_stored),
         created_by: UserName::from_stored(row.get("created_by")?),
         created_at: row.time("created_at")?,

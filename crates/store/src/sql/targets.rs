@@ -5,9 +5,9 @@ use std::time::Duration;
 use grouping::Limits;
 use shortener_core::{Destination, Domain, Gone, LinkId, Target, TargetState, UserId};
 
-use super::links::{DELETED, status_of, version};
+use super::Query;
+use super::link_columns::{DELETED, options, status_of, version};
 use super::values::Row;
-use super::{Query, options};
 use crate::Result;
 
 /// Selects a link by its code (`$1`) and domain (`$2`). It is the only statement that a plain
@@ -17,7 +17,7 @@ pub(crate) const LOOKUP: &str = "SELECT id, user_id, url, options, status, is_al
 
 /// How concurrent lookups are grouped into one trip to the database.
 pub(crate) const LOOKUP_GROUP_LIMITS: Limits =
-    Limits { largest: 64, patience: Duration::from_millis(2) };
+    Limits { max_size: 64, max_wait: Duration::from_millis(2) };
 
 /// A query that returns no rows, but fails wherever a lookup would.
 pub(crate) const READINESS_CHECK: &str = "SELECT url FROM links WHERE false";
@@ -36,7 +36,7 @@ pub(crate) fn target(row: &Row<'_>) -> Result<Target> {
         DELETED => TargetState::Gone(Gone::Deleted),
         status => {
             let url = Destination::from_stored(row.get("url")?);
-            TargetState::new(status_of(status)?, url, options::read(row)?)
+            TargetState::new(status_of(status)?, url, options(row)?)
         }
     };
     let (id, owner) = (LinkId(row.get("id")?), row.get::<Option<_>>("user_id")?.map(UserId));

@@ -2,31 +2,31 @@
 
 use async_trait::async_trait;
 
-use super::writer::{Size, Step, Writer};
-use super::{Sqlite, SqliteFile, at_once, fetch};
+use super::writer::{Size, WriteScope, Writer};
+use super::{Sqlite, SqliteFile, fetch, run_sync};
 use crate::sql::visits::VisitConnection;
-use crate::sql::{Decode, Query, Transaction, clicks, folding};
-use crate::{Batch, BatchFolder, BatchWriter, Folded, Result};
+use crate::sql::{Decode, Query, Transaction, aggregation, clicks};
+use crate::{Aggregated, Batch, BatchAggregator, BatchWriter, Result};
 
 /// A writer of the redirect tier's own, for click batches or for visit counts.
 #[derive(Debug)]
-pub(crate) struct Counts(Writer);
+pub(crate) struct RedirectWriter(Writer);
 
-impl Counts {
+impl RedirectWriter {
     pub fn open(file: &SqliteFile) -> Result<Self> {
         Writer::start(file.clone()).map(Self)
     }
 }
 
 #[async_trait]
-impl BatchWriter for Counts {
+impl BatchWriter for RedirectWriter {
     async fn append(&self, batch: &Batch) -> Result<()> {
         self.0.fetch(clicks::append(batch), |_| Ok(())).await.map(drop)
     }
 }
 
 #[async_trait]
-impl VisitConnection for Counts {
+impl VisitConnection for RedirectWriter {
     async fn execute<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         self.0.fetch(query, decode).await
     }
@@ -34,10 +34,10 @@ impl VisitConnection for Counts {
 
 /// SQLite runs one write transaction at a time, so aggregation needs no lock of its own.
 #[async_trait]
-impl BatchFolder for Sqlite {
-    async fn fold(&self) -> Result<Folded> {
-        let in_one_transaction = |step: Step<'_>| {
-            let aggregated = at_once(folding::fold(&step))?;
+impl BatchAggregator for Sqlite {
+    async fn aggregate(&self) -> Result<Aggregated> {
+        let in_one_transaction = |step: WriteScope<'_>| {
+            let aggregated = run_sync(aggregation::aggregate(&step))?;
             step.commit()?;
             Ok(aggregated)
         };
@@ -46,12 +46,12 @@ impl BatchFolder for Sqlite {
 
     /// Queues an empty write behind any aggregation. It must be a large one, because small writes
     /// can overtake large ones.
-    async fn await_fold(&self) -> Result<()> {
+    async fn await_aggregation(&self) -> Result<()> {
         self.writer.run(Size::Large, |_| Ok(())).await
     }
 }
 
-impl Transaction for Step<'_> {
+impl Transaction for WriteScope<'_> {
     type Engine = Sqlite;
 
     async fn run<T>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {

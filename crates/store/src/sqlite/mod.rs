@@ -24,15 +24,15 @@ use tokio::time::{Instant, sleep};
 use crate::sql::bulk::{self, Cells, Table};
 use crate::sql::insert::{self, Stamps};
 use crate::sql::values::Row;
-use crate::sql::{Decode, Engine, Query, receipts, spellings};
-use crate::{Claim, Insertion, LinkWriter, NewLink, Result, StoreError};
+use crate::sql::{Decode, Engine, Query, idempotency, spellings};
+use crate::{Insertion, LinkWriter, NewIdempotencyRecord, NewLink, Result, StoreError};
 pub use backup::back_up;
-pub(crate) use clicks::Counts;
+pub(crate) use clicks::RedirectWriter;
 pub(crate) use embedded::migrations::runner;
 pub use file::SqliteFile;
 use readers::Readers;
 pub(crate) use targets::Targets;
-use writer::{Size, Step, Writer};
+use writer::{Size, WriteScope, Writer};
 
 mod embedded {
     refinery::embed_migrations!("../../migrations/sqlite");
@@ -94,7 +94,7 @@ impl Engine for Sqlite {
         decode: Decode<T>,
     ) -> Result<Vec<T>> {
         let size = Size::of(queries.len());
-        let in_one_step = move |step: Step<'_>| {
+        let in_one_step = move |step: WriteScope<'_>| {
             let rows = fetch_all(&step, &queries, decode)?;
             step.commit()?;
             Ok(rows)
@@ -114,18 +114,22 @@ impl Engine for Sqlite {
 
 #[async_trait]
 impl LinkWriter for Sqlite {
-    async fn insert(&self, links: Vec<NewLink>, claim: Option<Claim>) -> Result<Insertion> {
+    async fn insert(
+        &self,
+        links: Vec<NewLink>,
+        claim: Option<NewIdempotencyRecord>,
+    ) -> Result<Insertion> {
         let statements = insert::statements::<Self>(&links);
         self.writer
             .run(Size::of(links.len()), move |step| {
-                if at_once(spellings::has_new_neighbour(&step, &links))? {
+                if run_sync(spellings::has_new_neighbour(&step, &links))? {
                     return Ok(Insertion::Raced);
                 }
                 let insertion =
                     insert::outcome(links, fetch_all(&step, &statements, insert::written)?);
                 let Insertion::Done(stored) = &insertion else { return Ok(insertion) };
                 if let Some(claim) = claim
-                    && !at_once(receipts::claim(&step, claim, stored))?
+                    && !run_sync(idempotency::claim(&step, claim, stored))?
                 {
                     return Ok(Insertion::Raced);
                 }
@@ -137,7 +141,7 @@ impl LinkWriter for Sqlite {
 
     async fn insert_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>> {
         let size = Size::of(links.len());
-        let in_one_step = move |step: Step<'_>| {
+        let in_one_step = move |step: WriteScope<'_>| {
             let mut stamps = Stamps::with_capacity(links.len());
             // In parts, so that the statements of a large batch are never all in memory.
             for part in insert::distinct(&links).chunks(ROWS_AT_ONCE) {
@@ -180,7 +184,7 @@ fn fetch_while<T>(
 }
 
 /// Runs work that is shared with PostgreSQL. It is `async` for that one's sake, and never waits here.
-fn at_once<T>(work: impl Future<Output = T>) -> T {
+fn run_sync<T>(work: impl Future<Output = T>) -> T {
     work.now_or_never().expect("no statement awaits")
 }
 

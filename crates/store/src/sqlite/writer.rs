@@ -9,7 +9,6 @@ use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
-use std::time::Duration;
 
 use rusqlite::{Connection, Savepoint, Transaction, TransactionBehavior};
 use tokio::sync::oneshot;
@@ -17,26 +16,23 @@ use tokio::time::timeout;
 
 use super::{SqliteFile, pages};
 use crate::sql::{Decode, Query};
-use crate::{Result, StoreError};
+use crate::{MAX_CALL_TIME, Result, StoreError};
 
 const MAX_QUEUED_WRITES: usize = 1_024;
 const MAX_SMALL_WRITE_ROWS: usize = 100;
 /// The most writes that are taken from the queue at once.
 const MAX_GROUP_SIZE: usize = 128;
-/// How long a caller waits for its write, including the time in the queue. The write may still be
-/// committed afterwards.
-const COMMIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The transaction or savepoint in which one write runs. Dropping it without a commit rolls the
 /// write back.
-pub(super) enum Step<'a> {
+pub(super) enum WriteScope<'a> {
     /// The write has a transaction to itself.
     Exclusive(Transaction<'a>),
     /// The write shares a transaction with others, and is durable only once that commits.
     Shared(Savepoint<'a>),
 }
 
-impl Step<'_> {
+impl WriteScope<'_> {
     pub fn commit(self) -> Result<()> {
         match self {
             Self::Exclusive(transaction) => Ok(transaction.commit()?),
@@ -45,7 +41,7 @@ impl Step<'_> {
     }
 }
 
-impl Deref for Step<'_> {
+impl Deref for WriteScope<'_> {
     type Target = Connection;
 
     fn deref(&self) -> &Connection {
@@ -73,7 +69,7 @@ impl Size {
 
 /// A queued write. It is called with its transaction or with the error that prevented one, and
 /// returns the callback that answers its caller.
-type QueuedWrite = Box<dyn FnOnce(Result<Step<'_>>) -> Reply + Send>;
+type QueuedWrite = Box<dyn FnOnce(Result<WriteScope<'_>>) -> Reply + Send>;
 /// Answers a write's caller, once it is known whether the enclosing transaction committed.
 type Reply = Box<dyn FnOnce(Result<()>)>;
 
@@ -93,12 +89,12 @@ impl Writer {
         Ok(Self { writes })
     }
 
-    /// Queues `work`, which must commit its [`Step`] to keep its changes. Returns once those are on
+    /// Queues `work`, which must commit its [`WriteScope`] to keep its changes. Returns once those are on
     /// disk.
     pub async fn run<T: Send + 'static>(
         &self,
         size: Size,
-        work: impl FnOnce(Step<'_>) -> Result<T> + Send + 'static,
+        work: impl FnOnce(WriteScope<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
         let write: QueuedWrite = Box::new(move |step| {
@@ -110,9 +106,9 @@ impl Writer {
             })
         });
         self.writes.try_send((size, write)).map_err(|_| StoreError::Overloaded)?;
-        match timeout(COMMIT_TIMEOUT, answer).await {
+        match timeout(MAX_CALL_TIME, answer).await {
             Ok(Ok(outcome)) => outcome,
-            _ => Err(StoreError::Unavailable(format!("no commit within {COMMIT_TIMEOUT:?}"))),
+            _ => Err(StoreError::Unavailable(format!("no commit within {MAX_CALL_TIME:?}"))),
         }
     }
 
@@ -122,7 +118,7 @@ impl Writer {
         query: Query,
         decode: Decode<T>,
     ) -> Result<Vec<T>> {
-        let one_statement = move |step: Step<'_>| {
+        let one_statement = move |step: WriteScope<'_>| {
             let rows = super::fetch(&step, &query, decode)?;
             step.commit()?;
             Ok(rows)
@@ -173,7 +169,7 @@ fn get_or_open<'a>(
 }
 
 fn commit_alone(file: &SqliteFile, connection: &mut Connection, write: QueuedWrite) {
-    let reply = write(begin(connection).map(Step::Exclusive));
+    let reply = write(begin(connection).map(WriteScope::Exclusive));
     reply(file.guard.check());
 }
 
@@ -184,7 +180,7 @@ fn commit_together(file: &SqliteFile, connection: &mut Connection, writes: Vec<Q
         .map(|write| match &mut transaction {
             // After an error such as a full disk, SQLite has ended the transaction itself.
             Ok(open) if open.is_autocommit() => write(Err(rolled_back())),
-            Ok(open) => write(open.savepoint().map(Step::Shared).map_err(StoreError::from)),
+            Ok(open) => write(open.savepoint().map(WriteScope::Shared).map_err(StoreError::from)),
             Err(error) => write(Err(error.clone())),
         })
         .collect();

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use proptest::prelude::*;
 
 use super::*;
-use crate::properties::seeded;
+use crate::property_testing::seeded;
 
 fn zone(name: &str) -> TimeZone {
     TimeZone::get(name).unwrap()

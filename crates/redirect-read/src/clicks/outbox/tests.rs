@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use shortener_core::clicks::{Click, Clicked, Fold, Hour, Subject};
+use shortener_core::clicks::{Aggregation, Click, ClickedLink, Hour, Subject};
 use shortener_core::{Agent, Code, LinkKey, Software};
 use store::StoreError;
 use tokio::time::{advance, timeout};
@@ -36,11 +36,11 @@ fn outbox() -> (Outbox, Arc<FakePrimary>) {
     )
 }
 
-fn one_click(id: usize, code: &str) -> LinkTally {
+fn one_click(id: usize, code: &str) -> LinkCounts {
     let agent = Agent::Person(Software::default());
     let click = Click { at: Timestamp::UNIX_EPOCH, agent, referrer: None, country: None };
-    let link = Clicked { id: LinkId(id.try_into().unwrap()), owner: None };
-    LinkTally::of(link, LinkKey::on_default_domain(Code::from_stored(code.to_owned())), [click])
+    let link = ClickedLink { id: LinkId(id.try_into().unwrap()), owner: None };
+    LinkCounts::of(link, LinkKey::on_default_domain(Code::from_stored(code.to_owned())), [click])
 }
 
 #[tokio::test]
@@ -54,7 +54,7 @@ async fn a_full_outbox_drops_detail_first_and_every_click_is_sent_or_counted_as_
 
     outbox.send_all().await;
 
-    let mut aggregate = Fold::default();
+    let mut aggregate = Aggregation::default();
     for batch in primary.received.lock().iter() {
         aggregate.add_batch(&batch.clicks).unwrap();
     }

@@ -1,7 +1,7 @@
 //! Listing short URLs, by numbered pages.
 
 use actix_web::{HttpRequest, HttpResponse};
-use manage::{Caller, LARGEST_WINDOW, Links, ListRequest, Reason};
+use manage::{Actor, Filters, Links, MAX_PAGE_SIZE, Reason};
 use serde::Deserialize;
 use serde_json::json;
 use shortener_core::Domain;
@@ -25,8 +25,8 @@ struct Query {
     order_by: Option<String>,
 }
 
-pub(super) async fn page(links: &Links, caller: &Caller, request: &HttpRequest) -> Result {
-    let refuse = |field, complaint: &str| Err(Reason::InvalidField.at(field, complaint).into());
+pub(super) async fn page(links: &Links, actor: &Actor, request: &HttpRequest) -> Result {
+    let refuse = |field, form_error: &str| Err(Reason::InvalidField.at(field, form_error).into());
     let mut query: Query = input::query(request)?;
     let sort = match query.order_by.as_deref() {
         None | Some("dateCreated-DESC") => "newest",
@@ -43,22 +43,22 @@ pub(super) async fn page(links: &Links, caller: &Caller, request: &HttpRequest) 
         return refuse("tags", "must be one tag here");
     }
     let default_host = links.site().host(&Domain::DEFAULT).to_owned();
-    let list = ListRequest {
-        search: query.search_term,
+    let list = Filters {
+        q: query.search_term,
         tag: query.tags.pop(),
         domain: query.domain.map(|domain| if domain == "DEFAULT" { default_host } else { domain }),
         sort: Some(sort.to_owned()),
-        ..ListRequest::default()
+        ..Filters::default()
     };
     let size = usize::try_from(query.items_per_page.unwrap_or(10)).ok().filter(|&size| size > 0);
-    let (page, per_page) = (query.page.unwrap_or(1).max(1), size.unwrap_or(LARGEST_WINDOW));
+    let (page, per_page) = (query.page.unwrap_or(1).max(1), size.unwrap_or(MAX_PAGE_SIZE));
 
     let (window, total) =
-        links.window(caller, list, (page - 1).saturating_mul(per_page), per_page).await?;
-    if size.is_none() && total > LARGEST_WINDOW as u64 {
+        links.window(actor, &list, (page - 1).saturating_mul(per_page), per_page).await?;
+    if size.is_none() && total > MAX_PAGE_SIZE as u64 {
         return refuse(
             "itemsPerPage",
-            &format!("cannot be all of more than {LARGEST_WINDOW} links; ask for pages"),
+            &format!("cannot be all of more than {MAX_PAGE_SIZE} links; ask for pages"),
         );
     }
     let pagination = json!({

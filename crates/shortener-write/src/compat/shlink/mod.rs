@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use shortener_core::{Link, Site};
 
 use super::{api_key, refusal_status, refuse, translated};
-use crate::{Problem, Service, problem};
+use crate::{Gate, Problem, Service, problem};
 
 /// Clients choose what to ask by the version, so this is that of the API which is spoken.
 const VERSION: &str = concat!("4.0.0+shortener.", env!("CARGO_PKG_VERSION"));
@@ -66,19 +66,19 @@ async fn answer(
         return failure("missing-authentication", "Invalid authorization", &problem);
     };
     let outcome = async {
-        let (links, caller) = (&service.links, service.gate.holder_of(&request, key).await?);
+        let (links, actor) = (&service.links, Gate::of(&request).key_holder(&request, key).await?);
         match (request.method().as_str(), request.match_info().get("code")) {
-            ("POST", _) => short_urls::create(links, &caller, &request, payload).await,
-            ("PATCH", _) => short_urls::edit(links, &caller, &request, payload).await,
+            ("POST", _) => short_urls::create(links, &actor, &request, payload).await,
+            ("PATCH", _) => short_urls::edit(links, &actor, &request, payload).await,
             ("DELETE", _) => {
-                links.delete(&caller, &short_urls::address(&request)?, None).await?;
+                links.delete(&actor, &short_urls::address(&request)?, None).await?;
                 Ok(HttpResponse::NoContent().finish())
             }
             (_, Some(_)) => Ok(HttpResponse::Ok().json(shape(
-                &links.get(&caller, &short_urls::address(&request)?).await?,
+                &links.get(&actor, &short_urls::address(&request)?).await?,
                 links.site(),
             ))),
-            (_, None) => list::page(links, &caller, &request).await,
+            (_, None) => list::page(links, &actor, &request).await,
         }
     };
     outcome.await.unwrap_or_else(|problem| {
@@ -105,14 +105,14 @@ fn failure(kind: &str, title: &str, problem: &Problem) -> HttpResponse {
 
 fn shape(link: &Link, site: &Site) -> Value {
     let time = |time: Timestamp| format!("{:.0}", time.display_with_offset(Offset::UTC));
-    let options = &link.options;
+    let options = &link.content.options;
     json!({
         "shortCode": link.key.code,
         "shortUrl": site.short_url(&link.key),
-        "longUrl": link.url,
+        "longUrl": link.content.url,
         "domain": link.key.domain.name(),
-        "title": link.title,
-        "tags": link.tags,
+        "title": link.content.title,
+        "tags": link.content.tags,
         "dateCreated": time(link.created_at),
         "meta": { "validSince": options.starts_at.map(time), "validUntil": options.expires_at.map(time), "maxVisits": options.max_visits },
         // A link's total is of people alone.

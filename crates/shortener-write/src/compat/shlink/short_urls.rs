@@ -2,7 +2,7 @@
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use manage::{
-    Caller, Change, Changes, LinkAddress, LinkRequest, Links, OptionRequest, Reason, Refusal,
+    Actor, Change, Changes, LinkAddress, LinkRequest, Links, OptionRequest, Reason, Refusal,
 };
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
@@ -80,7 +80,7 @@ pub(super) fn address(request: &HttpRequest) -> Result<LinkAddress> {
 
 pub(super) async fn create(
     links: &Links,
-    caller: &Caller,
+    actor: &Actor,
     request: &HttpRequest,
     payload: web::Payload,
 ) -> Result {
@@ -107,13 +107,12 @@ pub(super) async fn create(
         reuse: fields.find_if_exists.unwrap_or_default(),
         ..LinkRequest::default()
     };
-    Ok(HttpResponse::Ok()
-        .json(shape(&links.create(caller, wanted, None).await?.link, links.site())))
+    Ok(HttpResponse::Ok().json(shape(&links.create(actor, wanted, None).await?.link, links.site())))
 }
 
 pub(super) async fn edit(
     links: &Links,
-    caller: &Caller,
+    actor: &Actor,
     request: &HttpRequest,
     payload: web::Payload,
 ) -> Result {
@@ -134,5 +133,5 @@ pub(super) async fn edit(
         ..Changes::default()
     };
     Ok(HttpResponse::Ok()
-        .json(shape(&links.edit(caller, &address(request)?, None, &changes).await?, links.site())))
+        .json(shape(&links.edit(actor, &address(request)?, None, &changes).await?, links.site())))
 }

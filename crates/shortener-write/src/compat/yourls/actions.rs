@@ -1,42 +1,42 @@
 //! What each `action` does and answers.
 
 use jiff::tz::TimeZone;
-use manage::{Caller, LinkAddress, LinkRequest, Links, ListRequest, Reason};
+use manage::{Actor, Filters, LinkAddress, LinkRequest, Links, Reason};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 use shortener_core::{Destination, Link, Site};
 
 use super::reply::Reply;
 use crate::compat::parameters::Parameters;
-use crate::{Problem, Result};
+use crate::{Problem, Result, Service};
 
 /// Clients choose what to ask by the version, so this is that of the API which is spoken.
 const VERSION: &str = concat!("1.9.2+shortener.", env!("CARGO_PKG_VERSION"));
 const NOT_SIMPLE: &str = "Need either XML or JSON format for stats";
 
 pub(super) async fn run(
-    links: &Links,
-    caller: &Caller,
+    service: &Service,
+    actor: &Actor,
     mut parameters: Parameters,
 ) -> Result<Reply> {
-    let site = links.site();
+    let (links, site) = (&service.links, service.site());
     match parameters.take("action").unwrap_or_default().as_str() {
-        "shorturl" => shorten(links, caller, parameters).await,
+        "shorturl" => shorten(links, actor, parameters).await,
         "expand" => {
-            let link = find(links, caller, parameters).await?;
-            let fields = json!({ "keyword": link.key.code, "shorturl": site.short_url(&link.key), "longurl": link.url, "title": title(&link) });
-            Ok(Reply::success(fields, link.url.as_str()))
+            let link = find(links, actor, parameters).await?;
+            let fields = json!({ "keyword": link.key.code, "shorturl": site.short_url(&link.key), "longurl": link.content.url, "title": title(&link) });
+            Ok(Reply::success(fields, link.content.url.as_str()))
         }
         "url-stats" => Ok(Reply::success(
-            json!({ "link": statistics(&find(links, caller, parameters).await?, site) }),
+            json!({ "link": statistics(&find(links, actor, parameters).await?, site) }),
             NOT_SIMPLE,
         )),
-        "stats" => rank(links, caller, parameters).await,
+        "stats" => rank(service, actor, parameters).await,
         "db-stats" => {
             parameters.finish()?;
-            let (_, count) = links.window(caller, ListRequest::default(), 0, 0).await?;
+            let (_, count) = links.window(actor, &Filters::default(), 0, 0).await?;
             Ok(Reply::success(
-                json!({ "db-stats": totals(links, caller, count).await? }),
+                json!({ "db-stats": totals(service, actor, count).await? }),
                 NOT_SIMPLE,
             ))
         }
@@ -57,11 +57,11 @@ pub(super) async fn run(
     }
 }
 
-async fn shorten(links: &Links, caller: &Caller, mut parameters: Parameters) -> Result<Reply> {
+async fn shorten(links: &Links, actor: &Actor, mut parameters: Parameters) -> Result<Reply> {
     let (url, alias) = (parameters.take("url").unwrap_or_default(), parameters.take("keyword"));
     let is_loop = Destination::parse(&url).is_ok_and(|url| url.is_a_link_of(links.site()));
     // As in YOURLS, a URL has one short link unless a keyword asks for another.
-    let reuse = alias.is_none() && matches!(caller, Caller::Member(_));
+    let reuse = alias.is_none() && actor.principal().is_some();
     let request = LinkRequest {
         url,
         alias,
@@ -71,7 +71,7 @@ async fn shorten(links: &Links, caller: &Caller, mut parameters: Parameters) -> 
     };
     parameters.finish()?;
 
-    let link = match links.create(caller, request, None).await.map_err(Problem::from) {
+    let link = match links.create(actor, request, None).await.map_err(Problem::from) {
         Ok(created) => created.link,
         Err(problem) if is_loop && problem.error == "invalid_url" => {
             return Ok(Reply::failure_with("error:noloop", problem));
@@ -83,8 +83,8 @@ async fn shorten(links: &Links, caller: &Caller, mut parameters: Parameters) -> 
         "status": "success",
         "code": "",
         "errorCode": "",
-        "message": format!("{} added to database", link.url),
-        "url": { "keyword": link.key.code, "url": link.url, "title": title(&link), "date": date(&link), "ip": "", "clicks": link.clicks },
+        "message": format!("{} added to database", link.content.url),
+        "url": { "keyword": link.key.code, "url": link.content.url, "title": title(&link), "date": date(&link), "ip": "", "clicks": link.clicks },
         "title": title(&link),
         "shorturl": short_url,
     });
@@ -92,7 +92,7 @@ async fn shorten(links: &Links, caller: &Caller, mut parameters: Parameters) -> 
 }
 
 /// By its keyword, or by its whole short URL.
-async fn find(links: &Links, caller: &Caller, mut parameters: Parameters) -> Result<Link> {
+async fn find(links: &Links, actor: &Actor, mut parameters: Parameters) -> Result<Link> {
     let (text, site) = (parameters.take("shorturl").unwrap_or_default(), links.site());
     parameters.finish()?;
     let without_scheme = |url: &str| url.split_once("://").map_or(url, |(_, rest)| rest).to_owned();
@@ -105,10 +105,11 @@ async fn find(links: &Links, caller: &Caller, mut parameters: Parameters) -> Res
             domain: domain.name().map(str::to_owned),
         })
     });
-    Ok(links.get(caller, &on_a_domain.unwrap_or(LinkAddress { code: text, domain: None })).await?)
+    Ok(links.get(actor, &on_a_domain.unwrap_or(LinkAddress { code: text, domain: None })).await?)
 }
 
-async fn rank(links: &Links, caller: &Caller, mut parameters: Parameters) -> Result<Reply> {
+async fn rank(service: &Service, actor: &Actor, mut parameters: Parameters) -> Result<Reply> {
+    let links = &service.links;
     let sort = match parameters.take("filter").as_deref() {
         None | Some("top") => "clicks",
         Some("last") => "newest",
@@ -122,9 +123,9 @@ async fn rank(links: &Links, caller: &Caller, mut parameters: Parameters) -> Res
         (parameters.number("start")?.unwrap_or(0), parameters.number("limit")?.unwrap_or(0));
     parameters.finish()?;
 
-    let list = ListRequest { sort: Some(sort.to_owned()), ..ListRequest::default() };
-    let (window, count) = links.window(caller, list, skip, take).await?;
-    let mut fields = json!({ "stats": totals(links, caller, count).await? });
+    let list = Filters { sort: Some(sort.to_owned()), ..Filters::default() };
+    let (window, count) = links.window(actor, &list, skip, take).await?;
+    let mut fields = json!({ "stats": totals(service, actor, count).await? });
     if !window.is_empty() {
         let numbered = (1..)
             .zip(&window)
@@ -134,17 +135,19 @@ async fn rank(links: &Links, caller: &Caller, mut parameters: Parameters) -> Res
     Ok(Reply::success(fields, NOT_SIMPLE))
 }
 
-async fn totals(links: &Links, caller: &Caller, count: u64) -> Result<Value> {
-    Ok(json!({ "total_links": count, "total_clicks": links.total_clicks(caller).await? }))
+async fn totals(service: &Service, actor: &Actor, count: u64) -> Result<Value> {
+    Ok(
+        json!({ "total_links": count, "total_clicks": service.analytics.total_clicks(actor).await? }),
+    )
 }
 
 fn statistics(link: &Link, site: &Site) -> Value {
-    json!({ "shorturl": site.short_url(&link.key), "url": link.url, "title": title(link), "timestamp": date(link), "ip": "", "clicks": link.clicks })
+    json!({ "shorturl": site.short_url(&link.key), "url": link.content.url, "title": title(link), "timestamp": date(link), "ip": "", "clicks": link.clicks })
 }
 
 /// YOURLS too shows the URL where it has no title.
 fn title(link: &Link) -> &str {
-    link.title.as_ref().map_or(link.url.as_str(), |title| title.as_str())
+    link.content.title.as_ref().map_or(link.content.url.as_str(), |title| title.as_str())
 }
 
 fn date(link: &Link) -> String {

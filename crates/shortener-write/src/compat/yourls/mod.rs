@@ -4,10 +4,10 @@ mod actions;
 mod reply;
 
 use actix_web::{HttpRequest, HttpResponse, web};
-use manage::{Caller, Reason};
+use manage::{Actor, Reason};
 
 use super::parameters::Parameters;
-use crate::{Result, Service};
+use crate::{Gate, Result, Service};
 use reply::{Format, Reply};
 
 pub(super) fn routes(config: &mut web::ServiceConfig) {
@@ -25,18 +25,15 @@ async fn answer(
         if let Some(name) = parameters.take("format") {
             format = name.parse().map_err(|cause| Reason::InvalidField.at("format", cause))?;
         }
-        let caller = caller(&service, &request, &mut parameters).await?;
-        actions::run(&service.links, &caller, parameters).await
+        let actor = authenticate(&request, &mut parameters).await?;
+        actions::run(&service, &actor, parameters).await
     };
     outcome.await.unwrap_or_else(Reply::failure).send(format)
 }
 
 /// The key is the signature, or the password of a client that knows of no signature.
-async fn caller(
-    service: &Service,
-    request: &HttpRequest,
-    parameters: &mut Parameters,
-) -> Result<Caller> {
+async fn authenticate(request: &HttpRequest, parameters: &mut Parameters) -> Result<Actor> {
+    let gate = Gate::of(request);
     let refuse = |detail| Err(Reason::Unauthenticated.because(detail).into());
     if parameters.take("timestamp").is_some() {
         return refuse(
@@ -45,17 +42,17 @@ async fn caller(
     }
     let (name, password) = (parameters.take("username"), parameters.take("password"));
     match (parameters.take("signature"), name.zip(password)) {
-        (Some(key), _) => service.gate.holder_of(request, &key).await,
-        (None, Some((name, key))) => match service.gate.holder_of(request, &key).await {
-            Ok(Caller::Member(member)) if name.parse().as_ref() == Ok(&member.user.name) => {
-                Ok(Caller::Member(member))
+        (Some(key), _) => gate.key_holder(request, &key).await,
+        (None, Some((name, key))) => match gate.key_holder(request, &key).await {
+            Ok(Actor::User(principal)) if name.parse().as_ref() == Ok(&principal.user.name) => {
+                Ok(Actor::User(principal))
             }
             Err(problem) if problem.status != 401 => Err(problem),
             _ => {
                 refuse("Invalid username or password. The password must be an API key of that user")
             }
         },
-        (None, None) if service.gate.allows_anonymous() => service.gate.anonymous(request),
+        (None, None) if gate.allows_anonymous() => gate.anonymous(request),
         (None, None) => refuse("Please log in"),
     }
 }

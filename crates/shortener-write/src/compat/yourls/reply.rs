@@ -5,17 +5,28 @@ use std::fmt::{self, Write};
 use actix_web::HttpResponse;
 use askama::filters::{Escaper, Html};
 use serde_json::{Value, json};
-use shortener_core::named_enum;
+use shortener_core::UnknownName;
 
 use crate::Problem;
 use crate::compat::{refusal_status, refuse, translated};
 
-named_enum! {
-    pub enum Format {
-        Json = "json",
-        Xml = "xml",
-        Simple = "simple",
-    }
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownName, parse_err_fn = UnknownName::of::<Self>)]
+pub enum Format {
+    Json,
+    Xml,
+    Simple,
 }
 
 pub(super) struct Reply {

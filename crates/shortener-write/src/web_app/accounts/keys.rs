@@ -5,13 +5,13 @@ use std::time::Duration;
 use actix_web::web;
 use askama::Template;
 use jiff::Timestamp;
-use manage::{Caller, ChildKeys, IssuedKey, KeyRequest, Paging, Revocation};
+use manage::{Actor, ChildKeys, IssuedKey, KeyRequest, Paging, Revocation};
 use serde::Deserialize;
 use shortener_core::ApiKey;
 
 use crate::Result;
 use crate::web_app::paths::{given, with_query};
-use crate::web_app::{Complaint, Notice, Viewer};
+use crate::web_app::{FormError, Notice, Viewer};
 
 #[derive(Template)]
 #[template(path = "accounts/keys.html")]
@@ -22,7 +22,7 @@ struct Page<'a> {
     keys: Vec<ApiKey>,
     next: Option<String>,
     form: &'a Form,
-    complaint: &'a Complaint,
+    form_error: &'a FormError,
     issued: Option<IssuedKey>,
 }
 
@@ -58,11 +58,11 @@ struct Form {
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
-    page(&viewer, &viewer.caller()?, &Form::default(), &Complaint::default(), None).await
+    page(&viewer, &viewer.actor()?, &Form::default(), &FormError::default(), None).await
 }
 
 pub(in crate::web_app) async fn create(viewer: Viewer, payload: web::Payload) -> Result {
-    let (caller, form) = (viewer.caller()?, viewer.form::<Form>(payload).await?);
+    let (actor, form) = (viewer.actor()?, viewer.form::<Form>(payload).await?);
     let expiry = Timestamp::now() + Duration::from_hours(24) * form.days.into();
     let wanted = KeyRequest {
         name: form.name.clone(),
@@ -70,11 +70,11 @@ pub(in crate::web_app) async fn create(viewer: Viewer, payload: web::Payload) ->
         scopes: given(&form.scopes).map(|scopes| scopes.split(',').map(str::to_owned).collect()),
         expires_at: (form.days > 0).then(|| expiry.to_string()),
     };
-    match viewer.service.accounts.create_key(&caller, &wanted).await {
+    match viewer.service.accounts.create_key(&actor, &wanted).await {
         Ok(issued) => {
-            page(&viewer, &caller, &Form::default(), &Complaint::default(), Some(issued)).await
+            page(&viewer, &actor, &Form::default(), &FormError::default(), Some(issued)).await
         }
-        Err(error) => page(&viewer, &caller, &form, &Complaint::of(error), None).await,
+        Err(error) => page(&viewer, &actor, &form, &FormError::of(error), None).await,
     }
 }
 
@@ -83,9 +83,9 @@ pub(in crate::web_app) async fn revoke(
     id: web::Path<String>,
     payload: web::Payload,
 ) -> Result {
-    let (caller, RevokeForm { keep_children }) = (viewer.caller()?, viewer.form(payload).await?);
+    let (actor, RevokeForm { keep_children }) = (viewer.actor()?, viewer.form(payload).await?);
     let children = if keep_children { ChildKeys::Keep } else { ChildKeys::Revoke };
-    let revocation = viewer.service.accounts.revoke_key(&caller, &id, children).await?;
+    let revocation = viewer.service.accounts.revoke_key(&actor, &id, children).await?;
     let user = Some(revocation.key.user.name.as_str()).filter(|user| *user != viewer.name());
     let back = with_query("/keys", &[("user", user.unwrap_or_default())]);
     Ok(if revocation.descendants.is_empty() {
@@ -97,18 +97,18 @@ pub(in crate::web_app) async fn revoke(
 
 async fn page(
     viewer: &Viewer,
-    caller: &Caller,
+    actor: &Actor,
     form: &Form,
-    complaint: &Complaint,
+    form_error: &FormError,
     issued: Option<IssuedKey>,
 ) -> Result {
     let Query { user, cursor } = viewer.query()?;
     let holder = if user.is_empty() { viewer.name() } else { &user };
     let paging = Paging { limit: None, cursor: given(&cursor) };
     let (keys, next) =
-        viewer.service.accounts.keys(caller, Some(holder), &paging).await?.into_parts(|key| key);
+        viewer.service.accounts.keys(actor, Some(holder), &paging).await?.into_parts(|key| key);
     let next = next.map(|cursor| with_query("/keys", &[("user", &user), ("cursor", &cursor)]));
-    Ok(complaint.mark(viewer.show(&Page { viewer, user, keys, next, form, complaint, issued })))
+    Ok(form_error.mark(viewer.show(&Page { viewer, user, keys, next, form, form_error, issued })))
 }
 
 impl Page<'_> {

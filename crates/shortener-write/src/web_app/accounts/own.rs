@@ -2,19 +2,19 @@
 
 use actix_web::web;
 use askama::Template;
-use manage::SHORTEST_PASSWORD;
+use manage::MIN_PASSWORD_LENGTH;
 use serde::Deserialize;
 use shortener_core::{Password, Token};
 
 use super::typed_twice;
 use crate::Result;
-use crate::web_app::{Complaint, Notice, Viewer};
+use crate::web_app::{FormError, Notice, Viewer};
 
 #[derive(Template)]
 #[template(path = "accounts/own.html")]
 struct Page<'a> {
     viewer: &'a Viewer,
-    complaint: &'a Complaint,
+    form_error: &'a FormError,
 }
 
 #[derive(Default, Deserialize)]
@@ -26,16 +26,16 @@ struct Form {
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
-    viewer.caller()?;
-    Ok(viewer.show(&Page { viewer: &viewer, complaint: &Complaint::default() }))
+    viewer.actor()?;
+    Ok(viewer.show(&Page { viewer: &viewer, form_error: &FormError::default() }))
 }
 
 pub(in crate::web_app) async fn change_password(viewer: Viewer, payload: web::Payload) -> Result {
-    let (caller, form) = (viewer.caller()?, viewer.form::<Form>(payload).await?);
+    let (actor, form) = (viewer.actor()?, viewer.form::<Form>(payload).await?);
     let changed: Result<Token> = async {
         let new = typed_twice(form.password, &form.repeat)?;
-        let attempt = viewer.service.accounts.change_password(&caller, form.current, new);
-        viewer.service.gate.guess(&viewer.request, viewer.name(), attempt).await
+        let attempt = viewer.service.accounts.change_password(&actor, form.current, new);
+        viewer.gate().guess(&viewer.request, viewer.name(), attempt).await
     }
     .await;
     Ok(match changed {
@@ -43,8 +43,8 @@ pub(in crate::web_app) async fn change_password(viewer: Viewer, payload: web::Pa
             viewer.sign_in(&token, viewer.done(Notice::PasswordChanged, "/account").finish())
         }
         Err(problem) => {
-            let complaint = Complaint::of(problem);
-            complaint.mark(viewer.show(&Page { viewer: &viewer, complaint: &complaint }))
+            let form_error = FormError::of(problem);
+            form_error.mark(viewer.show(&Page { viewer: &viewer, form_error: &form_error }))
         }
     })
 }

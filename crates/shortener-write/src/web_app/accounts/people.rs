@@ -2,14 +2,14 @@
 
 use actix_web::web;
 use askama::Template;
-use manage::{Caller, Paging};
+use manage::{Actor, Paging};
 use serde::Deserialize;
 use shortener_core::User;
 
 use super::{ROLES, person};
 use crate::Result;
 use crate::web_app::paths::{given, with_query};
-use crate::web_app::{Complaint, Viewer};
+use crate::web_app::{FormError, Viewer};
 
 #[derive(Template)]
 #[template(path = "accounts/people.html")]
@@ -18,7 +18,7 @@ struct Page<'a> {
     users: Vec<User>,
     next: Option<String>,
     form: &'a Form,
-    complaint: &'a Complaint,
+    form_error: &'a FormError,
 }
 
 #[derive(Default, Deserialize)]
@@ -35,26 +35,26 @@ struct Form {
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
-    page(&viewer, &viewer.caller()?, &Form::default(), &Complaint::default()).await
+    page(&viewer, &viewer.actor()?, &Form::default(), &FormError::default()).await
 }
 
 pub(in crate::web_app) async fn invite(viewer: Viewer, payload: web::Payload) -> Result {
-    let (caller, form) = (viewer.caller()?, viewer.form::<Form>(payload).await?);
+    let (actor, form) = (viewer.actor()?, viewer.form::<Form>(payload).await?);
     match viewer
         .service
         .accounts
-        .create_user(&caller, &form.name, given(&form.role).as_deref())
+        .create_user(&actor, &form.name, given(&form.role).as_deref())
         .await
     {
-        Ok(user) => person::invite(&viewer, &caller, user).await,
-        Err(error) => page(&viewer, &caller, &form, &Complaint::of(error)).await,
+        Ok(user) => person::invite(&viewer, &actor, user).await,
+        Err(error) => page(&viewer, &actor, &form, &FormError::of(error)).await,
     }
 }
 
-async fn page(viewer: &Viewer, caller: &Caller, form: &Form, complaint: &Complaint) -> Result {
+async fn page(viewer: &Viewer, actor: &Actor, form: &Form, form_error: &FormError) -> Result {
     let paging = Paging { limit: Some(100), cursor: given(&viewer.query::<Query>()?.cursor) };
     let (users, next) =
-        viewer.service.accounts.users(caller, &paging).await?.into_parts(|user| user);
+        viewer.service.accounts.users(actor, &paging).await?.into_parts(|user| user);
     let next = next.map(|cursor| with_query("/people", &[("cursor", &cursor)]));
-    Ok(complaint.mark(viewer.show(&Page { viewer, users, next, form, complaint })))
+    Ok(form_error.mark(viewer.show(&Page { viewer, users, next, form, form_error })))
 }

@@ -2,14 +2,14 @@
 
 use actix_web::{HttpResponse, web};
 use askama::Template;
-use manage::{Caller, INVITATION_DAYS, Progress, UserChanges};
+use manage::{Actor, INVITATION_DAYS, Progress, UserChanges};
 use serde::Deserialize;
 use shortener_core::{Token, User, UserId};
 
 use super::ROLES;
 use crate::Result;
 use crate::web_app::paths::given;
-use crate::web_app::{Complaint, Notice, Viewer, invitation_url};
+use crate::web_app::{FormError, Notice, Viewer, invitation_url};
 
 #[derive(Template)]
 #[template(path = "accounts/person.html")]
@@ -17,7 +17,7 @@ struct Page<'a> {
     viewer: &'a Viewer,
     user: User,
     transfer_to: &'a str,
-    complaint: &'a Complaint,
+    form_error: &'a FormError,
 }
 
 #[derive(Template)]
@@ -48,12 +48,12 @@ struct Form {
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer, name: web::Path<String>) -> Result {
-    let user = viewer.service.accounts.user(&viewer.caller()?, &name).await?;
+    let user = viewer.service.accounts.user(&viewer.actor()?, &name).await?;
     Ok(viewer.show(&Page {
         viewer: &viewer,
         user,
         transfer_to: "",
-        complaint: &Complaint::default(),
+        form_error: &FormError::default(),
     }))
 }
 
@@ -62,21 +62,21 @@ pub(in crate::web_app) async fn change(
     name: web::Path<String>,
     payload: web::Payload,
 ) -> Result {
-    let (caller, form) = (viewer.caller()?, viewer.form::<Form>(payload).await?);
-    let user = viewer.service.accounts.user(&caller, &name).await?;
-    Ok(form.apply(&viewer, &caller, &user).await.unwrap_or_else(|problem| {
-        let complaint = Complaint::of(problem);
-        complaint.mark(viewer.show(&Page {
+    let (actor, form) = (viewer.actor()?, viewer.form::<Form>(payload).await?);
+    let user = viewer.service.accounts.user(&actor, &name).await?;
+    Ok(form.apply(&viewer, &actor, &user).await.unwrap_or_else(|problem| {
+        let form_error = FormError::of(problem);
+        form_error.mark(viewer.show(&Page {
             viewer: &viewer,
             user,
             transfer_to: &form.transfer_to,
-            complaint: &complaint,
+            form_error: &form_error,
         }))
     }))
 }
 
-pub(super) async fn invite(viewer: &Viewer, caller: &Caller, user: User) -> Result {
-    let token = viewer.service.accounts.invite_newcomer(caller, user.name.as_str()).await?;
+pub(super) async fn invite(viewer: &Viewer, actor: &Actor, user: User) -> Result {
+    let token = viewer.service.accounts.invite_newcomer(actor, user.name.as_str()).await?;
     Ok(show_invitation(viewer, user, &token))
 }
 
@@ -85,23 +85,23 @@ fn show_invitation(viewer: &Viewer, user: User, token: &Token) -> HttpResponse {
 }
 
 impl Form {
-    async fn apply(&self, viewer: &Viewer, caller: &Caller, user: &User) -> Result<HttpResponse> {
+    async fn apply(&self, viewer: &Viewer, actor: &Actor, user: &User) -> Result<HttpResponse> {
         let (accounts, name) = (&viewer.service.accounts, user.name.as_str());
         let changes = match self.action {
             Action::SetRole => UserChanges { role: self.role.clone(), is_suspended: None },
             Action::Suspend => UserChanges { role: None, is_suspended: Some(true) },
             Action::Resume => UserChanges { role: None, is_suspended: Some(false) },
-            Action::Invite => return invite(viewer, caller, user.clone()).await,
+            Action::Invite => return invite(viewer, actor, user.clone()).await,
             Action::Reset => {
                 return Ok(show_invitation(
                     viewer,
                     user.clone(),
-                    &accounts.invite(caller, name).await?,
+                    &accounts.invite(actor, name).await?,
                 ));
             }
             Action::Delete => {
                 let notice = match accounts
-                    .delete_user(caller, name, given(&self.transfer_to).as_deref())
+                    .delete_user(actor, name, given(&self.transfer_to).as_deref())
                     .await?
                 {
                     Progress::Done => Notice::Deleted,
@@ -110,7 +110,7 @@ impl Form {
                 return Ok(viewer.done(notice, "/people").finish());
             }
         };
-        accounts.update_user(caller, name, &changes).await?;
+        accounts.update_user(actor, name, &changes).await?;
         Ok(viewer.done(Notice::Saved, &format!("/people/{name}")).finish())
     }
 }

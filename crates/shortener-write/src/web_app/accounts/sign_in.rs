@@ -8,7 +8,7 @@ use shortener_core::Password;
 
 use crate::Result;
 use crate::web_app::paths::within_app;
-use crate::web_app::{Complaint, Notice, Viewer, cookies};
+use crate::web_app::{FormError, Notice, Viewer, cookies};
 
 #[derive(Template)]
 #[template(path = "accounts/sign_in.html")]
@@ -17,7 +17,7 @@ struct Page<'a> {
     /// Where the form is posted.
     path: String,
     form: &'a Form,
-    complaint: &'a Complaint,
+    form_error: &'a FormError,
 }
 
 #[derive(Template)]
@@ -44,13 +44,13 @@ struct Form {
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
-    Ok(match viewer.member {
+    Ok(match viewer.principal {
         Some(_) => viewer.redirect(&next(&viewer)?).finish(),
         None => viewer.show(&Page {
             viewer: &viewer,
             path: viewer.here(),
             form: &Form::default(),
-            complaint: &Complaint::default(),
+            form_error: &FormError::default(),
         }),
     })
 }
@@ -62,7 +62,7 @@ pub(in crate::web_app) fn keeping(viewer: &Viewer, sent: &str) -> HttpResponse {
         viewer,
         path: viewer.sign_in_path(),
         form: &form,
-        complaint: &Complaint::default(),
+        form_error: &FormError::default(),
     });
     *page.status_mut() = StatusCode::UNAUTHORIZED;
     page
@@ -71,7 +71,7 @@ pub(in crate::web_app) fn keeping(viewer: &Viewer, sent: &str) -> HttpResponse {
 pub(in crate::web_app) async fn begin(viewer: Viewer, payload: web::Payload) -> Result {
     let (form, next) = (viewer.form::<Form>(payload).await?, next(&viewer)?);
     let attempt = viewer.service.accounts.sign_in(&form.name, form.password.clone());
-    Ok(match (viewer.service.gate.guess(&viewer.request, &form.name, attempt).await, &form.kept) {
+    Ok(match (viewer.gate().guess(&viewer.request, &form.name, attempt).await, &form.kept) {
         (Ok(token), None) => viewer.sign_in(&token, viewer.redirect(&next).finish()),
         (Ok(token), Some(kept)) => {
             let fields = serde_html_form::from_str(kept).unwrap_or_default();
@@ -79,12 +79,12 @@ pub(in crate::web_app) async fn begin(viewer: Viewer, payload: web::Payload) -> 
                 .sign_in(&token, viewer.show(&ResumePage { viewer: &viewer, path: &next, fields }))
         }
         (Err(problem), _) => {
-            let complaint = Complaint::of(problem);
-            complaint.mark(viewer.show(&Page {
+            let form_error = FormError::of(problem);
+            form_error.mark(viewer.show(&Page {
                 viewer: &viewer,
                 path: viewer.here(),
                 form: &form,
-                complaint: &complaint,
+                form_error: &form_error,
             }))
         }
     })

@@ -2,20 +2,20 @@
 
 use actix_web::web;
 use askama::Template;
-use manage::SHORTEST_PASSWORD;
+use manage::MIN_PASSWORD_LENGTH;
 use serde::Deserialize;
 use shortener_core::{Password, Token, User};
 
 use super::typed_twice;
 use crate::Result;
-use crate::web_app::{Complaint, Notice, Viewer};
+use crate::web_app::{FormError, Notice, Viewer};
 
 #[derive(Template)]
 #[template(path = "accounts/welcome.html")]
 struct Page<'a> {
     viewer: &'a Viewer,
     user: User,
-    complaint: &'a Complaint,
+    form_error: &'a FormError,
 }
 
 #[derive(Default, Deserialize)]
@@ -32,7 +32,7 @@ struct Form {
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
-    page(&viewer, &Complaint::default()).await
+    page(&viewer, &FormError::default()).await
 }
 
 pub(in crate::web_app) async fn accept(viewer: Viewer, payload: web::Payload) -> Result {
@@ -44,7 +44,7 @@ pub(in crate::web_app) async fn accept(viewer: Viewer, payload: web::Payload) ->
     .await;
     match accepted {
         Ok(token) => Ok(viewer.sign_in(&token, viewer.done(Notice::Welcome, "/").finish())),
-        Err(error) => page(&viewer, &Complaint::of(error)).await,
+        Err(error) => page(&viewer, &FormError::of(error)).await,
     }
 }
 
@@ -58,7 +58,7 @@ pub(in crate::web_app) async fn has_invitation(viewer: &Viewer) -> bool {
     }
 }
 
-async fn page(viewer: &Viewer, complaint: &Complaint) -> Result {
+async fn page(viewer: &Viewer, form_error: &FormError) -> Result {
     let user = viewer.service.accounts.invited(&viewer.query::<Query>()?.token).await?;
-    Ok(complaint.mark(viewer.show(&Page { viewer, user, complaint })))
+    Ok(form_error.mark(viewer.show(&Page { viewer, user, form_error })))
 }

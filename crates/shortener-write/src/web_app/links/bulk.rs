@@ -2,17 +2,17 @@
 
 use actix_web::web;
 use askama::Template;
-use manage::{Caller, Change, Changes, Reason, Refusal};
+use manage::{Actor, Change, Changes, Reason, Refusal};
 use serde::Deserialize;
 use shortener_core::{Status, Tags};
 
 use super::LinkView;
 use super::form::{instant, split_tags};
 use super::list::PAGE_SIZE;
-use crate::web_app::complaint::sentence;
+use crate::web_app::form_error::sentence;
 use crate::web_app::once::changed_nothing;
 use crate::web_app::paths::{given, within_app};
-use crate::web_app::{Complaint, Notice, Viewer};
+use crate::web_app::{FormError, Notice, Viewer};
 use crate::{Problem, Result};
 
 #[derive(Default, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -51,7 +51,7 @@ struct Form {
 struct EditPage<'a> {
     viewer: &'a Viewer,
     form: &'a Form,
-    complaint: &'a Complaint,
+    form_error: &'a FormError,
 }
 
 #[derive(Template)]
@@ -72,7 +72,7 @@ struct FailurePage<'a> {
 }
 
 pub(in crate::web_app) async fn change(viewer: Viewer, payload: web::Payload) -> Result {
-    let caller = viewer.caller()?;
+    let actor = viewer.actor()?;
     let mut form: Form = viewer.form(payload).await?;
     if !(1..=PAGE_SIZE.into()).contains(&form.link.len()) {
         return Err(Reason::InvalidField
@@ -80,16 +80,16 @@ pub(in crate::web_app) async fn change(viewer: Viewer, payload: web::Payload) ->
             .into());
     }
     form.zone = given(&form.zone).unwrap_or_else(|| viewer.zone_name().to_owned());
-    let ask = |complaint: Complaint| {
-        Ok(complaint.mark(viewer.show(&EditPage {
+    let ask = |form_error: FormError| {
+        Ok(form_error.mark(viewer.show(&EditPage {
             viewer: &viewer,
             form: &form,
-            complaint: &complaint,
+            form_error: &form_error,
         })))
     };
     let notice = match form.action {
-        Action::Edit => return ask(Complaint::default()).map(changed_nothing),
-        Action::AskToDelete => return ask_to_delete(&viewer, &caller, &form).await,
+        Action::Edit => return ask(FormError::default()).map(changed_nothing),
+        Action::AskToDelete => return ask_to_delete(&viewer, &actor, &form).await,
         Action::Save => Notice::Saved,
         Action::Enable | Action::Unblock => Notice::Enabled,
         Action::Disable => Notice::Disabled,
@@ -104,25 +104,25 @@ pub(in crate::web_app) async fn change(viewer: Viewer, payload: web::Payload) ->
             problems.last().map(|(_, last)| last.clone()).filter(|last| last.status >= 500);
         let outcome = match outage {
             Some(outage) => Err(outage),
-            None => form.apply(&viewer, &caller, handle).await,
+            None => form.apply(&viewer, &actor, handle).await,
         };
         problems.extend(outcome.err().map(|problem| (handle.as_str(), problem)));
     }
     let Some((_, first)) = problems.first() else {
         return Ok(viewer.done(notice, form.back()).finish());
     };
-    let complaint = Complaint::of(first.clone());
+    let form_error = FormError::of(first.clone());
     if form.action == Action::Save && problems.len() == form.link.len() {
-        return ask(complaint);
+        return ask(form_error);
     }
     let failures = problems.iter().map(|(handle, problem)| (*handle, sentence(problem))).collect();
-    Ok(complaint.mark(viewer.show(&FailurePage { viewer: &viewer, form: &form, failures })))
+    Ok(form_error.mark(viewer.show(&FailurePage { viewer: &viewer, form: &form, failures })))
 }
 
-async fn ask_to_delete(viewer: &Viewer, caller: &Caller, form: &Form) -> Result {
+async fn ask_to_delete(viewer: &Viewer, actor: &Actor, form: &Form) -> Result {
     let mut links = Vec::new();
     for handle in &form.link {
-        match viewer.service.links.get(caller, &LinkView::address_of_handle(handle)).await {
+        match viewer.service.links.get(actor, &LinkView::address_of_handle(handle)).await {
             Ok(link) => links.push(LinkView::new(link, viewer)),
             Err(manage::Error::Refused(refusal)) if refusal.reason == Reason::NotFound => {}
             Err(error) => return Err(error.into()),
@@ -139,14 +139,14 @@ impl Form {
         within_app(&self.back).unwrap_or("/links")
     }
 
-    async fn apply(&self, viewer: &Viewer, caller: &Caller, handle: &str) -> Result<()> {
+    async fn apply(&self, viewer: &Viewer, actor: &Actor, handle: &str) -> Result<()> {
         let (links, address) = (&viewer.service.links, LinkView::address_of_handle(handle));
-        let link = links.get(caller, &address).await?;
+        let link = links.get(actor, &address).await?;
         let status =
             |status: Status| Changes { status: Some(status.to_string()), ..Changes::default() };
         let changes = match self.action {
-            Action::Delete => return Ok(links.delete(caller, &address, None).await?),
-            Action::Enable | Action::Disable if link.status == Status::Blocked => {
+            Action::Delete => return Ok(links.delete(actor, &address, None).await?),
+            Action::Enable | Action::Disable if link.content.status == Status::Blocked => {
                 let detail = "This link is blocked. An admin can unblock it on its own page.";
                 return Err(Reason::Forbidden.because(detail).into());
             }
@@ -154,9 +154,9 @@ impl Form {
             Action::Disable => status(Status::Disabled),
             Action::Block => status(Status::Blocked),
             Action::Edit | Action::AskToDelete => return Ok(()),
-            Action::Save => self.changes(&link.tags)?,
+            Action::Save => self.changes(&link.content.tags)?,
         };
-        Ok(links.edit(caller, &address, Some(&[link.version()]), &changes).await.map(drop)?)
+        Ok(links.edit(actor, &address, Some(&[link.version()]), &changes).await.map(drop)?)
     }
 
     fn changes(&self, tags: &Tags) -> Result<Changes, Refusal> {

@@ -2,13 +2,13 @@
 
 use actix_web::{HttpResponse, web};
 use askama::Template;
-use manage::{Caller, LinkAddress, Reason};
+use manage::{Actor, LinkAddress, Reason};
 use shortener_core::{Link, Tag};
 
 use super::LinkView;
 use super::form::LinkForm;
 use crate::Result;
-use crate::web_app::{Complaint, Notice, Viewer};
+use crate::web_app::{FormError, Notice, Viewer};
 
 #[derive(Template)]
 #[template(path = "links/edit.html")]
@@ -16,15 +16,15 @@ struct Page<'a> {
     viewer: &'a Viewer,
     view: &'a LinkView,
     form: &'a LinkForm,
-    complaint: &'a Complaint,
+    form_error: &'a FormError,
     tags: Vec<Tag>,
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer, code: web::Path<String>) -> Result {
-    let caller = viewer.caller()?;
-    let link = viewer.service.links.get(&caller, &LinkView::address(&code, &viewer)?).await?;
+    let actor = viewer.actor()?;
+    let link = viewer.service.links.get(&actor, &LinkView::address(&code, &viewer)?).await?;
     let form = LinkForm::of(&link, viewer.zone_name());
-    Ok(page(&viewer, &caller, link, &form, &Complaint::default()).await)
+    Ok(page(&viewer, &actor, link, &form, &FormError::default()).await)
 }
 
 pub(in crate::web_app) async fn save(
@@ -32,21 +32,21 @@ pub(in crate::web_app) async fn save(
     code: web::Path<String>,
     payload: web::Payload,
 ) -> Result {
-    let (caller, address) = (viewer.caller()?, LinkView::address(&code, &viewer)?);
+    let (actor, address) = (viewer.actor()?, LinkView::address(&code, &viewer)?);
     let mut form: LinkForm = viewer.form(payload).await?;
-    let link = viewer.service.links.get(&caller, &address).await?;
-    match apply(&viewer, &caller, &address, &link, &form).await {
+    let link = viewer.service.links.get(&actor, &address).await?;
+    match apply(&viewer, &actor, &address, &link, &form).await {
         Ok(saved) => Ok(viewer.done(Notice::Saved, &LinkView::new(saved, &viewer).path()).finish()),
         Err(problem) => {
             form.stamp = link.version().to_string();
-            Ok(page(&viewer, &caller, link, &form, &Complaint::of(problem)).await)
+            Ok(page(&viewer, &actor, link, &form, &FormError::of(problem)).await)
         }
     }
 }
 
 async fn apply(
     viewer: &Viewer,
-    caller: &Caller,
+    actor: &Actor,
     address: &LinkAddress,
     link: &Link,
     form: &LinkForm,
@@ -61,22 +61,22 @@ async fn apply(
         return Err(Reason::VersionMismatch.because(detail).into());
     }
     let changes = form.changes_since(&before)?;
-    Ok(viewer.service.links.edit(caller, address, Some(&[link.version()]), &changes).await?)
+    Ok(viewer.service.links.edit(actor, address, Some(&[link.version()]), &changes).await?)
 }
 
 async fn page(
     viewer: &Viewer,
-    caller: &Caller,
+    actor: &Actor,
     link: Link,
     form: &LinkForm,
-    complaint: &Complaint,
+    form_error: &FormError,
 ) -> HttpResponse {
-    let tags = viewer.service.links.tag_names(caller).await.unwrap_or_default();
-    complaint.mark(viewer.show(&Page {
+    let tags = viewer.service.tags.names(actor).await.unwrap_or_default();
+    form_error.mark(viewer.show(&Page {
         viewer,
         view: &LinkView::new(link, viewer),
         form,
-        complaint,
+        form_error,
         tags,
     }))
 }

@@ -58,18 +58,18 @@ impl LinkForm {
     }
 
     pub fn of(link: &Link, zone: &str) -> Self {
-        let options = &link.options;
+        let options = &link.content.options;
         let local = |time: Timestamp| {
             zone_or_utc(zone).to_datetime(time).strftime("%Y-%m-%dT%H:%M").to_string()
         };
         let column =
             |cell: fn(RuleRow) -> String| options.rules.iter().map(RuleRow::of).map(cell).collect();
         Self {
-            url: link.url.to_string(),
-            title: text(link.title.as_ref()),
-            kept_tag: link.tags.to_strings(),
-            external_id: text(link.external_id.as_ref()),
-            owner: text(link.owner.as_ref().map(|owner| &owner.name)),
+            url: link.content.url.to_string(),
+            title: text(link.content.title.as_ref()),
+            kept_tag: link.content.tags.to_strings(),
+            external_id: text(link.content.external_id.as_ref()),
+            owner: text(link.content.owner.as_ref().map(|owner| &owner.name)),
             redirect_status: text(
                 options.redirect_status.map(shortener_core::RedirectStatus::number),
             ),
@@ -173,7 +173,7 @@ impl LinkForm {
     /// The rules, and a blank row while there is room for one more.
     pub fn rule_rows(&self) -> Vec<RuleRow> {
         let mut rows = self.rules();
-        rows.extend((rows.len() < Rule::MOST).then(RuleRow::default));
+        rows.extend((rows.len() < Rule::MAX).then(RuleRow::default));
         rows
     }
 

@@ -2,15 +2,15 @@
 
 use actix_web::web::{self, Bytes};
 use askama::Template;
-use manage::{Fate, FileOptions, ImportRequest, Reason, RowOutcome, write_csv};
+use manage::{FileOptions, ImportRequest, Reason, RowOutcome, RowResult, write_csv};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use shortener_core::{Digest, Link};
 use thousands::Separable;
 
-use crate::exchange::{self, ImportReport};
-use crate::web_app::complaint::in_words;
+use crate::transfer::{self, ImportReport};
+use crate::web_app::form_error::in_words;
 use crate::web_app::paths::given;
-use crate::web_app::{Complaint, Viewer};
+use crate::web_app::{FormError, Viewer};
 use crate::{Result, input};
 
 /// Rows of each kind on the page.
@@ -37,7 +37,7 @@ struct Form {
 struct Page<'a> {
     viewer: &'a Viewer,
     form: &'a Form,
-    complaint: &'a Complaint,
+    form_error: &'a FormError,
     outcome: Option<Outcome>,
 }
 
@@ -50,32 +50,32 @@ struct Outcome {
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
-    viewer.caller()?;
+    viewer.actor()?;
     Ok(viewer.show(&Page {
         viewer: &viewer,
         form: &Form::default(),
-        complaint: &Complaint::default(),
+        form_error: &FormError::default(),
         outcome: None,
     }))
 }
 
 pub(in crate::web_app) async fn receive(viewer: Viewer, payload: web::Payload) -> Result {
-    viewer.caller()?;
+    viewer.actor()?;
     let mut form = Form::default();
-    let (outcome, complaint) = match import(&viewer, payload, &mut form).await {
-        Ok(outcome) => (Some(outcome), Complaint::default()),
-        Err(problem) => (None, Complaint::of(problem)),
+    let (outcome, form_error) = match import(&viewer, payload, &mut form).await {
+        Ok(outcome) => (Some(outcome), FormError::default()),
+        Err(problem) => (None, FormError::of(problem)),
     };
-    Ok(complaint.mark(viewer.show(&Page {
+    Ok(form_error.mark(viewer.show(&Page {
         viewer: &viewer,
         form: &form,
-        complaint: &complaint,
+        form_error: &form_error,
         outcome,
     })))
 }
 
 async fn import(viewer: &Viewer, payload: web::Payload, form: &mut Form) -> Result<Outcome> {
-    let _turn = viewer.service.gate.import_turn()?;
+    let _permit = viewer.gate().import_permit()?;
     let parts = input::upload(&viewer.request, payload).await?;
     let part = |wanted| {
         parts
@@ -105,14 +105,13 @@ async fn import(viewer: &Viewer, payload: web::Payload, form: &mut Form) -> Resu
     // Only the file and the options that were previewed are imported. Any others get a preview of their own.
     let seal = hex::encode(Digest::of(format!("{:?}{form:?}", Digest::of(&file))).0);
     let (request, mut sample) = (form.request(viewer.zone_name(), sent_seal != seal), Vec::new());
-    let watch = |outcome: &RowOutcome| match &outcome.fate {
-        Fate::Created(link) if sample.len() < SHOWN => {
+    let watch = |outcome: &RowOutcome| match &outcome.result {
+        RowResult::Created(link) if sample.len() < SHOWN => {
             sample.push((Link::clone(link), outcome.code.is_some()));
         }
         _ => {}
     };
-    let report =
-        exchange::import(&viewer.service.links, &viewer.caller()?, file, &request, watch).await?;
+    let report = transfer::import(&viewer.service, &viewer.actor()?, file, &request, watch).await?;
     Ok(Outcome { report, sample, seal: request.is_dry_run.then_some(seal) })
 }
 

@@ -2,7 +2,7 @@
 
 use actix_web::web;
 use askama::Template;
-use shortener_core::{Ban, Takedown};
+use shortener_core::{Takedown, TakedownTarget};
 use thousands::Separable;
 
 use super::LinkView;
@@ -22,20 +22,20 @@ struct Page<'a> {
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer, code: web::Path<String>) -> Result {
-    let (caller, address) = (viewer.caller()?, LinkView::address(&code, &viewer)?);
-    let links = &viewer.service.links;
-    let view = LinkView::new(links.get(&caller, &address).await?, &viewer);
+    let (actor, address) = (viewer.actor()?, LinkView::address(&code, &viewer)?);
+    let service = &viewer.service;
+    let view = LinkView::new(service.links.get(&actor, &address).await?, &viewer);
     let state = vec![("domain", view.link.key.domain.as_str().to_owned())];
     let report = Report::gather(&viewer, state, async |range| {
-        links.link_statistics(&caller, &address, range).await
+        service.analytics.of_link(&actor, &address, range).await
     })
     .await?;
-    let rules = view.link.options.rules.iter().map(RuleRow::of).collect();
-    Ok(report.complaint.mark(viewer.show(&Page {
+    let rules = view.link.content.options.rules.iter().map(RuleRow::of).collect();
+    Ok(report.form_error.mark(viewer.show(&Page {
         viewer: &viewer,
         view: &view,
         rules,
-        takedown: links.takedown_of(&caller, &view.link).await?,
+        takedown: service.moderation.takedown_of(&actor, &view.link).await?,
         report: &report,
     })))
 }
@@ -43,16 +43,17 @@ pub(in crate::web_app) async fn show(viewer: Viewer, code: web::Path<String>) ->
 impl Page<'_> {
     /// Each with its label. What the link does not have is left out.
     fn facts(&self) -> Vec<(&'static str, String)> {
-        let (link, options) = (&self.view.link, &self.view.link.options);
+        let (link, options) = (&self.view.link, &self.view.link.content.options);
         let time = |time| self.viewer.time(&time);
         let visits = link.visits_left().zip(options.max_visits).map(|(left, limit)| {
             format!("{} of {}", left.separate_with_commas(), limit.separate_with_commas())
         });
-        let owner = link.owner.as_ref().map_or("Nobody".to_owned(), |owner| owner.name.to_string());
-        let takedown = self.takedown.as_ref().map(|Takedown { id, ban, created_at, .. }| {
-            let what = match ban {
-                Ban::Host(host) => format!("links to {host}"),
-                Ban::Owner(owner) => format!("the links of {}", owner.name),
+        let owner =
+            link.content.owner.as_ref().map_or("Nobody".to_owned(), |owner| owner.name.to_string());
+        let takedown = self.takedown.as_ref().map(|Takedown { id, target, created_at, .. }| {
+            let what = match target {
+                TakedownTarget::Host(host) => format!("links to {host}"),
+                TakedownTarget::Owner(owner) => format!("the links of {}", owner.name),
             };
             format!("Takedown {}, of {what}, on {}", id.0, self.viewer.date(created_at))
         });
@@ -68,14 +69,14 @@ impl Page<'_> {
             ("Clicks, all time", Some(self.view.clicks())),
             ("Last click", link.last_clicked_at.map(time)),
             ("Created", Some(time(link.created_at))),
-            ("Owner", self.viewer.is_editor().then_some(owner)),
+            ("Owner", self.viewer.sees_all_links().then_some(owner)),
             ("Starts", options.starts_at.map(time)),
             ("Expires", options.expires_at.map(time)),
             ("Visits left", visits),
             ("Password", options.password.as_ref().map(|_| "Asked for".to_owned())),
             ("Redirect", options.redirect_status.map(|status| status.number().to_string())),
             ("Visitor’s query", options.forward_query.then(|| "Passed on".to_owned())),
-            ("Reference", link.external_id.as_ref().map(ToString::to_string)),
+            ("Reference", link.content.external_id.as_ref().map(ToString::to_string)),
         ];
         facts.into_iter().filter_map(|(label, fact)| Some((label, fact?))).collect()
     }

@@ -27,7 +27,7 @@ pub(super) struct RuleRow {
 impl RuleRow {
     pub fn of(rule: &Rule) -> Self {
         Self {
-            os: joined(rule.os.as_ref(), |os| os.as_str()),
+            os: joined(rule.os.as_ref(), |os| os.into_str()),
             country: joined(rule.country.as_ref(), |country| country.as_str()),
             language: joined(rule.language.as_ref(), |language| language.as_str()),
             url: rule.url.to_string(),

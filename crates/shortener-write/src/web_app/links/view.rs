@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use manage::LinkAddress;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde::Deserialize;
-use shortener_core::{Link, Standing, Status};
+use shortener_core::{EffectiveStatus, Link, Status};
 use thousands::Separable;
 
 use crate::Result;
@@ -12,7 +12,7 @@ use crate::qr::Qr;
 use crate::web_app::Viewer;
 use crate::web_app::paths::{given, with_query};
 
-pub(super) const STANDINGS: [(&str, &str); 6] = [
+pub(super) const STATUSES: [(&str, &str); 6] = [
     ("active", "Active"),
     ("scheduled", "Scheduled"),
     ("expired", "Expired"),
@@ -26,7 +26,7 @@ pub(in crate::web_app) struct LinkView {
     pub short_url: String,
     /// What comes before the code, without the scheme.
     pub prefix: String,
-    pub standing: Standing,
+    pub status: EffectiveStatus,
 }
 
 /// As `data:` URLs, which an anonymous viewer can have too.
@@ -47,7 +47,7 @@ impl LinkView {
         Self {
             short_url: viewer.site().short_url(&link.key),
             prefix: format!("{}/", base.split_once("://").map_or(&*base, |(_, rest)| rest)),
-            standing: link.standing(Timestamp::now()),
+            status: link.effective_status(Timestamp::now()),
             link,
         }
     }
@@ -80,17 +80,17 @@ impl LinkView {
         LinkAddress { code: code.to_owned(), domain: given(domain) }
     }
 
-    pub fn standing_label(&self) -> &'static str {
-        let known = STANDINGS.iter().find(|(name, _)| *name == self.standing.as_str());
-        known.map_or(self.standing.as_str(), |(_, label)| label)
+    pub fn status_label(&self) -> &'static str {
+        let known = STATUSES.iter().find(|(name, _)| *name == self.status.into_str());
+        known.map_or(self.status.into_str(), |(_, label)| label)
     }
 
     pub fn is_on(&self) -> bool {
-        self.link.status == Status::Active
+        self.link.content.status == Status::Active
     }
 
     pub fn is_blocked(&self) -> bool {
-        self.link.status == Status::Blocked
+        self.link.content.status == Status::Blocked
     }
 
     pub fn clicks(&self) -> String {

@@ -10,7 +10,7 @@ use shortener_core::clicks::Statistics;
 use thousands::Separable;
 
 use super::paths::with_query;
-use super::{Complaint, Viewer};
+use super::{FormError, Viewer};
 use crate::Result;
 use chart::Chart;
 use period::{PRESETS, Period, PeriodQuery};
@@ -22,7 +22,7 @@ pub(super) struct Report {
     pub state: Vec<(&'static str, String)>,
     /// None if there is a complaint.
     pub figures: Option<Figures>,
-    pub complaint: Complaint,
+    pub form_error: FormError,
 }
 
 pub(super) struct Figures {
@@ -58,12 +58,12 @@ impl Report {
                 period,
             })
         };
-        let (figures, complaint) = match figures.await {
-            Ok(figures) => (Some(figures), Complaint::default()),
-            Err(error) => (None, Complaint::of(error)),
+        let (figures, form_error) = match figures.await {
+            Ok(figures) => (Some(figures), FormError::default()),
+            Err(error) => (None, FormError::of(error)),
         };
         query.range = query.preset().to_owned();
-        Ok(Self { query, state, figures, complaint })
+        Ok(Self { query, state, figures, form_error })
     }
 
     pub fn choices(&self) -> Vec<Choice> {

@@ -1,7 +1,7 @@
 //! The clicks on all the links that the viewer sees, or on those of one tag or owner.
 
 use askama::Template;
-use manage::{ListRequest, Paging};
+use manage::Paging;
 use serde::Deserialize;
 
 use super::Report;
@@ -32,29 +32,30 @@ struct Page<'a> {
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
-    let (caller, filters) = (viewer.caller()?, viewer.query::<Filters>()?);
-    let (links, tag, owner) = (&viewer.service.links, given(&filters.tag), given(&filters.owner));
-    let most_clicked = ListRequest {
-        paging: Paging { limit: Some(TOP_LINKS), cursor: None },
+    let (actor, filters) = (viewer.actor()?, viewer.query::<Filters>()?);
+    let (service, tag, owner) = (&viewer.service, given(&filters.tag), given(&filters.owner));
+    let most_clicked = manage::Filters {
         tag: tag.clone(),
         owner: owner.clone(),
         sort: Some("clicks".to_owned()),
-        ..ListRequest::default()
+        ..manage::Filters::default()
     };
+    let paging = Paging { limit: Some(TOP_LINKS), cursor: None };
     let state = vec![("tag", filters.tag.clone()), ("owner", filters.owner.clone())];
     let (report, top_links, tags) = tokio::join!(
-        Report::gather(&viewer, state, async |range| links
-            .statistics(&caller, tag.as_deref(), owner.as_deref(), range)
+        Report::gather(&viewer, state, async |range| service
+            .analytics
+            .of_many(&actor, tag.as_deref(), owner.as_deref(), range)
             .await),
-        links.list(&caller, &most_clicked),
-        links.tag_names(&caller),
+        service.links.list(&actor, &most_clicked, &paging),
+        service.tags.names(&actor),
     );
     let (report, tags) = (report?, tag_choices(&tags.unwrap_or_default(), &filters.tag));
     let top_links = top_links.ok().map(|mut page| {
         page.items.retain(|link| link.clicks > 0);
         LinkView::all(page.items, &viewer)
     });
-    Ok(report.complaint.mark(viewer.show(&Page {
+    Ok(report.form_error.mark(viewer.show(&Page {
         viewer: &viewer,
         filters: &filters,
         tags,

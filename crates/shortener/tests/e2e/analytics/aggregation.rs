@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use jiff::{Timestamp, ToSpan};
-use shortener_core::clicks::{Clicked, FORMAT, LinkTally, pack};
+use shortener_core::clicks::{ClickedLink, FORMAT, LinkCounts, pack};
 use shortener_core::{Code, LinkId, LinkKey};
 use store::Batch;
 use testkit::eventually;
@@ -36,7 +36,7 @@ async fn a_batch_counts_once_however_often_it_is_sent_and_however_many_nodes_agg
             for (number, batch) in batches.iter().enumerate() {
                 node.writer.append(batch).await.unwrap();
                 if number % 20 == 0 {
-                    node.stores.batches.fold().await.unwrap();
+                    node.stores.batches.aggregate().await.unwrap();
                 }
             }
             node.until_aggregated().await;
@@ -133,19 +133,19 @@ async fn an_aggregation_takes_the_oldest_batchs_partition_until_it_has_enough_ro
     let node = PastClicks::of(&service);
     let counts = |id| {
         let key = LinkKey::on_default_domain(Code::alias("a").unwrap());
-        LinkTally::of(
-            Clicked { id: LinkId(id), owner: None },
+        LinkCounts::of(
+            ClickedLink { id: LinkId(id), owner: None },
             key,
             [click(Timestamp::now(), "a.b")],
         )
     };
-    for (lane, links) in [(3, 1), (0, 8_000), (0, 1), (255, 1), (3, 1), (3, 1), (0, 1)] {
+    for (partition, links) in [(3, 1), (0, 8_000), (0, 1), (255, 1), (3, 1), (3, 1), (0, 1)] {
         let clicks = pack(&(1..=links).map(counts).collect::<Vec<_>>());
-        node.writer.append(&Batch { lane, ..batch(clicks) }).await.unwrap();
+        node.writer.append(&Batch { partition, ..batch(clicks) }).await.unwrap();
     }
 
     for batches in [3, 1, 2, 1, 0] {
-        assert_eq!(node.stores.batches.fold().await.unwrap().batches, batches);
+        assert_eq!(node.stores.batches.aggregate().await.unwrap().batches, batches);
     }
 }
 

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use manage::{Actor, Committer, LinkChange};
 use prometheus::Registry;
-use shortener_core::{Code, Link, LinkKey, Version};
+use shortener_core::{Code, Link, LinkContent, LinkKey, Version};
 use store::{LagSettings, Stores};
 
 use crate::support::service::{Service, Topology, URL};
@@ -63,10 +64,13 @@ async fn copy_to(service: &Service, codes: &[String]) -> Vec<bool> {
     let model = stores.links.link(&key("model")).await.unwrap().unwrap();
     let copy = |(place, code): (usize, &String)| {
         let title = place.to_string().parse().ok();
-        Link { key: key(code), title, is_alias: place < 150, ..model.clone() }.into()
+        let content = LinkContent { title, ..model.content.clone() };
+        Link { key: key(code), content, is_alias: place < 150, ..model.clone() }.into()
     };
-    let ids = stores.link_writer.insert_free(codes.iter().enumerate().map(copy).collect()).await;
-    ids.unwrap().iter().map(Option::is_some).collect()
+    let links: Vec<_> = codes.iter().enumerate().map(copy).collect();
+    let committer = Committer::new(&stores, None);
+    let outcome = committer.commit(&Actor::System, LinkChange::Import(&links)).await;
+    outcome.unwrap().written.iter().map(Option::is_some).collect()
 }
 
 async fn a_bulk_insert_skips_codes_in_use_and_keeps_the_rest(topology: Topology) {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::Timestamp;
 use prometheus::Registry;
-use shortener_core::clicks::{Click, Clicked, LinkTally, Referrer, pack};
+use shortener_core::clicks::{Click, ClickedLink, LinkCounts, Referrer, pack};
 use shortener_core::{Agent, Code, LinkKey, Software};
 use store::{Batch, BatchWriter, Stores};
 use testkit::eventually;
@@ -28,7 +28,7 @@ pub fn click(at: Timestamp, referrer: &str) -> Click {
 pub fn batch(clicks: Vec<u8>) -> Batch {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     let id = u128::from(COUNT.fetch_add(1, Ordering::Relaxed)).to_be_bytes();
-    Batch { id, lane: 0, clicks: clicks.into() }
+    Batch { id, partition: 0, clicks: clicks.into() }
 }
 
 impl PastClicks {
@@ -41,7 +41,8 @@ impl PastClicks {
     pub async fn batch(&self, code: &str, clicks: impl IntoIterator<Item = Click>) -> Batch {
         let key = LinkKey::on_default_domain(Code::alias(code).unwrap());
         let link = self.stores.links.link(&key).await.unwrap().unwrap();
-        let counts = LinkTally::of(Clicked { id: link.id, owner: link.owner_id() }, key, clicks);
+        let counts =
+            LinkCounts::of(ClickedLink { id: link.id, owner: link.owner_id() }, key, clicks);
         batch(pack(&vec![counts]))
     }
 
@@ -53,7 +54,7 @@ impl PastClicks {
 
     pub async fn until_aggregated(&self) {
         eventually("all batches are aggregated", async || {
-            self.stores.batches.fold().await.unwrap();
+            self.stores.batches.aggregate().await.unwrap();
             self.stores.clicks.oldest_waiting().await.unwrap().is_none()
         })
         .await;

@@ -1,0 +1,114 @@
+//! Finds the user whom an API key belongs to.
+
+use std::env::{self, VarError};
+use std::sync::Arc;
+use std::time::Instant;
+
+use quick_cache::sync::Cache;
+use shortener_core::Digest;
+use store::{AccountStore, KeyHolder, Stores};
+use tracing::instrument;
+
+use super::actor::ADMIN;
+use crate::timing::TRUST_PERIOD;
+use crate::{Credential, Principal, Reason, Result, now};
+
+const REMEMBERED_KEYS: usize = 10_000;
+
+/// Secrets that act as the user `admin`. Only their hashes are kept, and only in memory.
+#[derive(Debug, Default)]
+pub struct AdminKeys(Vec<Digest>);
+
+impl AdminKeys {
+    /// It is no flag, because any user of the machine can read a command line.
+    pub const VARIABLE: &str = "SHORTENER_ADMIN_KEY";
+
+    pub fn from_env() -> Result<Self, String> {
+        let keys = match env::var(Self::VARIABLE) {
+            Err(VarError::NotPresent) => return Ok(Self::default()),
+            value => value.ok().as_deref().and_then(Self::parse),
+        };
+        keys.ok_or_else(|| {
+            format!(
+                "{} must be a secret of 32 or more ASCII characters, or two with a space between; \
+                 `openssl rand -hex 32` makes one",
+                Self::VARIABLE
+            )
+        })
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let keys: Vec<_> = text.split_whitespace().collect();
+        let is_sound = |key: &&str| key.len() >= 32 && key.bytes().all(|b| b.is_ascii_graphic());
+        (matches!(keys.len(), 1 | 2) && keys.iter().all(is_sound))
+            .then(|| Self(keys.iter().map(Digest::of).collect()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+#[derive(Debug)]
+pub struct Authenticator {
+    store: Arc<dyn AccountStore>,
+    admin_keys: AdminKeys,
+    recent: Cache<Digest, (Instant, KeyHolder)>,
+}
+
+impl Authenticator {
+    pub fn new(stores: &Stores, admin_keys: AdminKeys) -> Self {
+        Self { store: stores.accounts.clone(), admin_keys, recent: Cache::new(REMEMBERED_KEYS) }
+    }
+
+    #[instrument(skip_all)]
+    pub async fn authenticate(&self, secret: &str) -> Result<Principal> {
+        // The time that comparing hashes takes says nothing about the secret.
+        let digest = Digest::of(secret);
+        if self.admin_keys.0.contains(&digest) {
+            return Ok(ADMIN.clone());
+        }
+        let refuse = |why: String| Err(Reason::Unauthenticated.because(why).into());
+        let Some(KeyHolder { key, role, is_suspended }) = self.holder(digest).await? else {
+            return refuse("This API key is unknown, or has been revoked.".to_owned());
+        };
+        if is_suspended {
+            return refuse(format!("The user {} is suspended.", key.user.name));
+        }
+        if let Some(expiry) = key.expires_at.filter(|&expiry| expiry <= now()) {
+            return refuse(format!("This API key expired at {expiry}."));
+        }
+        let (user, scopes, expires_at) = (key.user, key.scopes, key.expires_at);
+        Ok(Principal { user, role, scopes, expires_at, credential: Credential::Key(key.id) })
+    }
+
+    async fn holder(&self, digest: Digest) -> Result<Option<KeyHolder>> {
+        if let Some((read_at, holder)) = self.recent.get(&digest)
+            && read_at.elapsed() < TRUST_PERIOD
+        {
+            return Ok(Some(holder));
+        }
+        let read_at = Instant::now();
+        let holder = self.store.key_holder(digest).await?;
+        if let Some(holder) = &holder {
+            self.recent.insert(digest, (read_at, holder.clone()));
+        }
+        Ok(holder)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn admin_keys_are_one_or_two_long_secrets() {
+        let (key, short) = ("k".repeat(32), "k".repeat(31));
+        let count = |text: &str| AdminKeys::parse(text).map(|keys| keys.0.len());
+        assert_eq!(count(&format!("{key}\n")), Some(1));
+        assert_eq!(count(&format!("{key} {key}2")), Some(2));
+        for text in ["", &short, &format!("{key} {short}"), &format!("{key} {key} {key}")] {
+            assert_eq!(count(text), None, "{text}");
+        }
+    }
+}

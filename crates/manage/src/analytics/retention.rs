@@ -1,0 +1,102 @@
+//! Deletes statistics that are older than `--click-retention`, and reports the database's size.
+//!
+//! Their age is judged by the stored [`RetentionClock`], which moves at no more than twice the speed
+//! of real time. So a node whose own clock is years ahead deletes nothing, and after downtime the
+//! deleting catches up gradually.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use prometheus::{IntGauge, Registry};
+use shortener_core::clicks::Day;
+use store::{ClickStore, OperationsStore, RetentionClock, StoreError, Stores};
+use tokio::time::sleep;
+
+use crate::background::{PRUNE_INTERVAL, repeat};
+use crate::{ClickSettings, now};
+
+const TICK: Duration = Duration::from_mins(1);
+
+#[derive(Debug)]
+pub(crate) struct Retention {
+    operations: Arc<dyn OperationsStore>,
+    clicks: Arc<dyn ClickStore>,
+    period: Option<Duration>,
+    database_bytes: IntGauge,
+}
+
+impl Retention {
+    pub fn new(
+        stores: &Stores,
+        settings: &ClickSettings,
+        registry: &Registry,
+    ) -> prometheus::Result<Self> {
+        let database_bytes =
+            IntGauge::new("shortener_database_bytes", "The size of the database on its disk")?;
+        registry.register(Box::new(database_bytes.clone()))?;
+        let (operations, clicks) = (stores.operations.clone(), stores.clicks.clone());
+        Ok(Self { operations, clicks, period: settings.click_retention, database_bytes })
+    }
+
+    /// The clock is moved even without `--click-retention`, so that it is right if that is set later.
+    pub fn start(self) {
+        let this = Arc::new(self);
+        repeat("move_retention_clock", Duration::ZERO, this.clone(), Self::move_clock);
+        repeat("prune_statistics", PRUNE_INTERVAL, this.clone(), Self::prune);
+        repeat("measure_database", TICK, this, Self::measure);
+    }
+
+    async fn move_clock(self: Arc<Self>) -> Result<bool, StoreError> {
+        // The wait comes first, or a node that kept restarting would hurry the clock.
+        sleep(TICK).await;
+        let old = self.operations.retention_clock().await?;
+        if let Some(new) = moved(old, now()) {
+            self.operations.move_retention_clock(old, new).await?;
+        }
+        Ok(false)
+    }
+
+    async fn prune(self: Arc<Self>) -> Result<bool, StoreError> {
+        let Some(period) = self.period else { return Ok(false) };
+        let time = self.operations.retention_clock().await?.reading.min(now());
+        Ok(self.clicks.prune_hours(Day::of(time - period)).await? > 0)
+    }
+
+    async fn measure(self: Arc<Self>) -> Result<bool, StoreError> {
+        self.database_bytes.set(self.operations.database_bytes().await?);
+        Ok(false)
+    }
+}
+
+/// The clock after one tick, unless another node has just moved it.
+fn moved(clock: RetentionClock, now: Timestamp) -> Option<RetentionClock> {
+    let is_due = now.duration_since(clock.moved_at).unsigned_abs() >= TICK;
+    is_due.then(|| RetentionClock { reading: now.min(clock.reading + 2 * TICK), moved_at: now })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const START: Timestamp = Timestamp::constant(1_800_000_000, 0);
+
+    /// The reading after three nodes, whose clocks say `first` at first, have each ticked so often.
+    fn reading_after(first: Timestamp, ticks: u32) -> Timestamp {
+        let times = (0..ticks).flat_map(|tick| [first + TICK * tick; 3]);
+        let clock = RetentionClock { reading: START, moved_at: START };
+        times.fold(clock, |clock, now| moved(clock, now).unwrap_or(clock)).reading
+    }
+
+    #[test]
+    fn an_hour_with_clocks_two_years_ahead_counts_as_two_hours() {
+        let ahead = START + Duration::from_hours(2 * 365 * 24);
+        assert_eq!(reading_after(ahead, 60), START + Duration::from_hours(2));
+    }
+
+    #[test]
+    fn after_downtime_it_catches_up_and_then_keeps_time() {
+        let back = START + Duration::from_hours(1);
+        assert_eq!(reading_after(back, 121), back + Duration::from_hours(2));
+    }
+}

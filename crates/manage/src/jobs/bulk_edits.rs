@@ -1,0 +1,88 @@
+//! What each kind of job does to the links of one step.
+
+use shortener_core::{Link, Owner, Owners, TakedownId, TakedownTarget, UserId};
+use store::{Job, LinkFilter, Page, PageRequest, Result, Sort, StoreError, Stores, Task};
+
+use crate::moderation::ActiveTakedowns;
+
+const LINKS_PER_STEP: u16 = 250;
+
+/// Reads the job's next links, and returns those that it changes, as they should be stored.
+pub(super) async fn next_edits(stores: &Stores, job: &Job) -> Result<Page<Link>> {
+    let page = PageRequest { limit: LINKS_PER_STEP, after: job.cursor };
+    match &job.task {
+        &Task::Block(id) => block(stores, id, page).await,
+        &Task::Lift(id) => lift(stores, id, page).await,
+        Task::Retag { owners, old, new } => {
+            let filter =
+                LinkFilter { owners: *owners, tag: Some(old.clone()), ..LinkFilter::default() };
+            let links = stores.links.list(&filter, Sort::Newest, page).await?;
+            Ok(edit(links, |link| link.content.tags.replace(old, new.as_ref())))
+        }
+        &Task::HandOver { from, to } => hand_over(stores, from, to, page).await,
+        Task::Unknown(name) => Err(StoreError::Unreadable(format!("a job of the kind {name}"))),
+    }
+}
+
+async fn block(stores: &Stores, id: TakedownId, page: PageRequest) -> Result<Page<Link>> {
+    let takedown = stores.takedowns.takedown(id).await?;
+    let Some(takedown) = takedown.filter(|takedown| takedown.lifted_at.is_none()) else {
+        return Ok(Page { items: Vec::new(), next: None });
+    };
+    Ok(edit(links_under(stores, &takedown.target, page).await?, |link| link.take_down(id)))
+}
+
+async fn lift(stores: &Stores, id: TakedownId, page: PageRequest) -> Result<Page<Link>> {
+    let filter = LinkFilter { takedown: Some(id), ..LinkFilter::default() };
+    let links = stores.links.list(&filter, Sort::Newest, page).await?;
+    let others = ActiveTakedowns::read(&*stores.takedowns).await?;
+    Ok(edit(links, |link| link.lift_takedown(others.due_on(link))))
+}
+
+async fn hand_over(
+    stores: &Stores,
+    from: UserId,
+    to: UserId,
+    page: PageRequest,
+) -> Result<Page<Link>> {
+    // The new owner may have been deleted since, and then the links follow theirs.
+    let heir = stores.accounts.successor(to).await?.map_or_else(Owner::admin, Owner::from);
+    let links = links_of(stores, from, page).await?;
+    // A takedown of the old owner that is still under way would not find a link once it is handed over.
+    let takedown = ActiveTakedowns::read(&*stores.takedowns).await?.on_owner(Some(from));
+    Ok(edit(links, |link| {
+        if let Some(id) = takedown {
+            link.pin_on_takedown(id);
+        }
+        link.content.owner = Some(heir.clone());
+    }))
+}
+
+/// Makes the change in each link, and keeps those in which it makes a difference.
+fn edit(Page { items, next }: Page<Link>, change: impl Fn(&mut Link)) -> Page<Link> {
+    let changed = |old: Link| {
+        let mut new = old.clone();
+        change(&mut new);
+        (new != old).then_some(new)
+    };
+    Page { items: items.into_iter().filter_map(changed).collect(), next }
+}
+
+/// Reads a page of the links that a takedown covers. The newest come first, as those are being spread.
+pub(crate) async fn links_under(
+    stores: &Stores,
+    target: &TakedownTarget,
+    page: PageRequest,
+) -> Result<Page<Link>> {
+    let mut page = match target {
+        TakedownTarget::Host(host) => stores.links.mentioning(host, page).await?,
+        TakedownTarget::Owner(owner) => links_of(stores, owner.id, page).await?,
+    };
+    page.items.retain(|link| target.covers(link));
+    Ok(page)
+}
+
+async fn links_of(stores: &Stores, owner: UserId, page: PageRequest) -> Result<Page<Link>> {
+    let filter = LinkFilter { owners: Owners::Only(owner), ..LinkFilter::default() };
+    stores.links.list(&filter, Sort::Newest, page).await
+}

@@ -1,0 +1,91 @@
+//! Claims jobs that are due, runs one step of each, and retries a failed step with exponential back-off.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use store::{Job, Page, Result, Stores, Task};
+
+use super::bulk_edits::next_edits;
+use crate::background::repeat;
+use crate::timing::SECOND_PASS_DELAY;
+use crate::{Actor, Committer, LinkChange, now};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// How long the other nodes leave a step to the one that claimed it. If it takes longer, two nodes may run
+/// it, which does no harm: each edit is written only if the link is still as it was read.
+const LEASE: Duration = Duration::from_secs(10);
+const MIN_BACKOFF: Duration = Duration::from_millis(500);
+/// A job is never given up, and this bounds how long it waits once the cause of its failures is gone.
+const MAX_BACKOFF: Duration = Duration::from_mins(1);
+const MAX_ERROR_CHARACTERS: usize = 500;
+
+/// Works on the queue of jobs. Every write node has one.
+#[derive(Debug)]
+pub struct JobRunner {
+    stores: Stores,
+    committer: Committer,
+}
+
+impl JobRunner {
+    pub fn new(stores: Stores, committer: Committer) -> Self {
+        Self { stores, committer }
+    }
+
+    /// Starts the background task that runs jobs.
+    pub fn start(self) {
+        repeat("run_jobs", POLL_INTERVAL, Arc::new(self), Self::run_due_step);
+    }
+
+    /// Runs one step of one job, and says whether any job was due.
+    async fn run_due_step(self: Arc<Self>) -> Result<bool> {
+        let Some(job) = self.stores.jobs.claim_job(now(), now() + LEASE).await? else {
+            return Ok(false);
+        };
+        let (id, attempts) = (job.id, job.attempts);
+        if let Err(cause) = self.step(job).await {
+            tracing::warn!(job = id.0, attempts, %cause, "a step of a job failed, and will be retried");
+            let error = format!("{:.MAX_ERROR_CHARACTERS$}", cause.to_string());
+            self.stores.jobs.save_failure(id, &error, now() + backoff(attempts)).await?;
+        }
+        Ok(true)
+    }
+
+    async fn step(&self, mut job: Job) -> Result<()> {
+        let Page { items: edits, next } = next_edits(&self.stores, &job).await?;
+        let outcome = self.committer.commit(&Actor::System, LinkChange::Edit(&edits)).await?;
+        let written = outcome.written.iter().flatten().count();
+        let next_step = match next {
+            // Another edit got in between, so the same links are read again.
+            _ if written < edits.len() => Some(now()),
+            Some(_) => {
+                job.cursor = next;
+                Some(now())
+            }
+            // A tag gets no second pass, since its old name may rightly be in use again at once.
+            None if job.is_second_pass || matches!(job.task, Task::Retag { .. }) => None,
+            // A node that had not heard of the job may yet commit a link which the first pass missed.
+            None => {
+                (job.cursor, job.is_second_pass) = (None, true);
+                Some(now() + SECOND_PASS_DELAY)
+            }
+        };
+        self.stores.jobs.save_step(&job, written, next_step).await
+    }
+}
+
+/// The pause after a step has failed this many times in a row.
+fn backoff(attempts: u32) -> Duration {
+    MIN_BACKOFF.saturating_mul(2_u32.saturating_pow(attempts.saturating_sub(1))).min(MAX_BACKOFF)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_backoff_doubles_up_to_a_minute() {
+        let milliseconds = [1, 2, 3, 7, 8, u32::MAX].map(|attempts| backoff(attempts).as_millis());
+
+        assert_eq!(milliseconds, [500, 1_000, 2_000, 32_000, 60_000, 60_000]);
+    }
+}

@@ -1,0 +1,135 @@
+//! The one place where a change to links is committed: first to the database, and then to the cache.
+//!
+//! Nothing else calls the store's methods that write links, and `clippy.toml` keeps it so. Whatever must
+//! happen at every change belongs in [`Committer::commit`].
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use cache::Cache;
+use shortener_core::{Gone, Link, LinkId, LinkKey, Target, TargetState, Version};
+use store::{Insertion, LinkEditor, LinkWriter, NewIdempotencyRecord, NewLink, StoreError, Stores};
+use tracing::{Instrument, info_span, instrument};
+
+use crate::Actor;
+
+/// A change to links that has been checked, and is ready to be committed.
+#[derive(Debug)]
+pub enum LinkChange<'a> {
+    /// Inserts all the links and the idempotency record, or nothing.
+    Create { links: Vec<NewLink>, record: Option<NewIdempotencyRecord> },
+    /// Inserts those of the links whose codes are free, with the clicks that they bring along. They are
+    /// not put into the cache, where a million links that nobody visits would push out the others.
+    Import(&'a [Arc<Link>]),
+    /// Stores the edited links, each only if it still has the version at which it was read.
+    Edit(&'a [Link]),
+    /// Replaces the link by a tombstone, if it still has the version at which it was read.
+    Delete(&'a Link),
+}
+
+/// What a commit did.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// For each link of the change in order, its id and new version, or `None` if it was not written.
+    pub written: Vec<Option<(LinkId, Version)>>,
+    /// Is set if a [`LinkChange::Create`] wrote nothing because another request got there first. It
+    /// holds the codes that are in use, and none if the race was for the idempotency key or a similar alias.
+    pub conflict: Option<HashSet<LinkKey>>,
+}
+
+/// Commits changes to links.
+#[derive(Debug, Clone)]
+pub struct Committer {
+    writer: Arc<dyn LinkWriter>,
+    editor: Arc<dyn LinkEditor>,
+    cache: Option<Cache>,
+}
+
+impl Committer {
+    /// `cache` is Redis, if the installation has it.
+    pub fn new(stores: &Stores, cache: Option<Cache>) -> Self {
+        Self { writer: stores.link_writer.clone(), editor: stores.link_editor.clone(), cache }
+    }
+
+    /// Commits the change to the database, and then puts what was written into the cache.
+    #[instrument(skip_all)]
+    #[expect(clippy::disallowed_methods, reason = "this is the one actor")]
+    pub async fn commit(
+        &self,
+        actor: &Actor,
+        change: LinkChange<'_>,
+    ) -> Result<Outcome, StoreError> {
+        let mut entries = Vec::new();
+        let mut note = |link: &Link, target: Target| {
+            let stamp = (target.id, target.version);
+            entries.extend(self.cache.is_some().then(|| (link.key.clone(), target)));
+            stamp
+        };
+        let written: Vec<_> = match change {
+            LinkChange::Create { links, record } => {
+                match self.writer.insert(links, record).await? {
+                    Insertion::Done(links) => {
+                        links.iter().map(|link| Some(note(link, link.target()))).collect()
+                    }
+                    Insertion::CodesTaken(codes) => return Ok(Outcome::of_conflict(codes)),
+                    Insertion::Raced => return Ok(Outcome::of_conflict(HashSet::new())),
+                }
+            }
+            LinkChange::Import(links) => {
+                let ids = self.writer.insert_free(links.to_vec()).await?;
+                links.iter().zip(ids).map(|(link, id)| Some((id?, link.version()))).collect()
+            }
+            LinkChange::Edit([]) => Vec::new(),
+            LinkChange::Edit(links) => {
+                let versions = self.editor.update(links).await?;
+                let edited = |link: &Link| {
+                    let version = *versions.get(&link.key)?;
+                    Some(note(link, Target { version, ..link.target() }))
+                };
+                links.iter().map(edited).collect()
+            }
+            LinkChange::Delete(link) => {
+                let state = TargetState::Gone(Gone::Deleted);
+                let version = self.editor.delete(link).await?;
+                vec![version.map(|version| note(link, Target { version, state, ..link.target() }))]
+            }
+        };
+        tracing::debug!(%actor, links = written.iter().flatten().count(), "committed a change");
+        self.put_into_cache(&entries).await;
+        Ok(Outcome { written, conflict: None })
+    }
+
+    /// Is called in place of a commit when a request finds that what it wants is stored already.
+    ///
+    /// That may be the work of an earlier try which timed out before a standby had it, so that a failover
+    /// could still undo it. This returns once it cannot, and puts the `unchanged` link into the cache.
+    #[instrument(skip_all)]
+    pub(crate) async fn confirm(&self, unchanged: Option<&Link>) -> Result<(), StoreError> {
+        self.writer.confirm().await?;
+        self.put_into_cache(unchanged.map(|link| (link.key.clone(), link.target())).as_slice())
+            .await;
+        Ok(())
+    }
+
+    pub(crate) fn cache(&self) -> Option<&Cache> {
+        self.cache.as_ref()
+    }
+
+    /// A failure here fails no request. The cache counts it, and the reconciler puts the link again.
+    async fn put_into_cache(&self, entries: &[(LinkKey, Target)]) {
+        if let Some(cache) = self.cache.as_ref().filter(|_| !entries.is_empty()) {
+            let _ = cache.put(entries).instrument(info_span!("put_into_cache")).await;
+        }
+    }
+}
+
+impl Outcome {
+    fn of_conflict(codes_in_use: HashSet<LinkKey>) -> Self {
+        Self { written: Vec::new(), conflict: Some(codes_in_use) }
+    }
+
+    /// The new version of the one link that the change had, unless another edit got there first.
+    pub(crate) fn version(&self) -> Option<Version> {
+        self.written.first()?.map(|(_, version)| version)
+    }
+}

@@ -1,0 +1,112 @@
+//! Puts the use cases together, and starts the work that a write node does in the background.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cache::Cache;
+use prometheus::Registry;
+use shortener_core::Site;
+use store::{StoreError, Stores};
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::timeout;
+
+use crate::analytics::{Aggregator, Retention};
+use crate::links::{Reconciler, prune_idempotency_records};
+use crate::moderation::Screener;
+use crate::{
+    Accounts, Analytics, ClickSettings, Committer, JobRunner, Jobs, LinkSettings, LinkTags, Links,
+    Moderation, Submissions, Transfer, UnreadableBlocklist,
+};
+
+/// How many slow queries may run at once. Each can hold a connection until its deadline, and creates
+/// need the other connections.
+const MAX_SLOW_QUERIES: usize = 4;
+const MAX_SLOW_QUERY_WAIT: Duration = Duration::from_secs(1);
+
+/// All the use cases, by subject.
+#[derive(Debug)]
+pub struct Service {
+    pub accounts: Accounts,
+    pub links: Arc<Links>,
+    pub tags: LinkTags,
+    pub analytics: Analytics,
+    pub moderation: Moderation,
+    pub transfer: Transfer,
+    pub jobs: Jobs,
+    pub submissions: Submissions,
+    context: Arc<Context>,
+}
+
+/// What the use cases that deal with links have in common.
+#[derive(Debug)]
+pub(crate) struct Context {
+    pub stores: Stores,
+    pub committer: Committer,
+    pub screener: Screener,
+    slow_queries: Semaphore,
+}
+
+impl Service {
+    /// Makes the use cases, and starts nothing. `cache` is Redis, if the installation has it.
+    pub fn new(
+        stores: Stores,
+        cache: Option<Cache>,
+        settings: &LinkSettings,
+        site: Site,
+    ) -> Result<Self, UnreadableBlocklist> {
+        let context = Arc::new(Context {
+            committer: Committer::new(&stores, cache),
+            screener: Screener::new(&stores, settings, site)?,
+            slow_queries: Semaphore::new(MAX_SLOW_QUERIES),
+            stores,
+        });
+        let links = Arc::new(Links::new(context.clone(), settings.code_length));
+        Ok(Self {
+            accounts: Accounts::new(&context.stores),
+            tags: LinkTags::new(context.clone()),
+            analytics: Analytics::new(context.clone(), links.clone()),
+            moderation: Moderation::new(context.clone()),
+            transfer: Transfer::new(links.clone()),
+            jobs: Jobs::new(&context.stores),
+            submissions: Submissions::new(&context.stores),
+            links,
+            context,
+        })
+    }
+
+    pub fn site(&self) -> &Site {
+        self.context.site()
+    }
+
+    /// Starts a write node's background tasks. Each is supervised, and any number of nodes may run them.
+    pub fn start_background_tasks(
+        &self,
+        clicks: &ClickSettings,
+        max_replica_lag: Duration,
+        registry: &Registry,
+    ) -> prometheus::Result<()> {
+        let Context { stores, committer, screener, .. } = &*self.context;
+        if let Some((changes, cache)) = stores.changes.clone().zip(committer.cache().cloned()) {
+            Reconciler::new(changes, cache, max_replica_lag, registry)?.start();
+        }
+        Aggregator::new(stores, registry)?.start();
+        Retention::new(stores, clicks, registry)?.start();
+        JobRunner::new(stores.clone(), committer.clone()).start();
+        self.jobs.start_reporting(registry)?;
+        self.submissions.start_pruning();
+        prune_idempotency_records(stores);
+        screener.watch_blocklist(registry)
+    }
+}
+
+impl Context {
+    pub fn site(&self) -> &Site {
+        self.screener.site()
+    }
+
+    /// Waits briefly for permission to run a query that may read very many links, such as a search.
+    pub async fn slow_query_permit(&self) -> Result<SemaphorePermit<'_>, StoreError> {
+        let permit = timeout(MAX_SLOW_QUERY_WAIT, self.slow_queries.acquire()).await;
+        permit.ok().and_then(Result::ok).ok_or(StoreError::Overloaded)
+    }
+}

@@ -1,0 +1,278 @@
+//! The second pass of an import: converts the cells of each row to the links that the row
+//! describes.
+
+use std::io::{Read, Seek};
+
+use jiff::Timestamp;
+use shortener_core::{AnyOf, PasswordHash, Status, Title};
+
+use super::cells::Cells;
+use super::field::Field;
+use super::layout::Origin;
+use super::short_links::{self, ShortLink};
+use super::times::{self, DateOrder};
+use super::{Notes, ReadOptions, read_rows, values};
+use crate::error::{invalid, optional};
+use crate::{LinkRequest, OptionRequest, Refusal, RuleRequest};
+
+/// One link read from a file: a request to create it, with the state and statistics that it had
+/// before the import.
+#[derive(Debug, Clone)]
+pub(crate) struct Entry {
+    pub request: LinkRequest,
+    /// Whether the row comes from one of our own exports. If so, its owner is the name of a user,
+    /// and a missing owner means that the link has none.
+    pub is_ours: bool,
+    /// Whether a person chose the code, if the file says.
+    pub is_alias: Option<bool>,
+    pub password: Option<PasswordHash>,
+    pub status: Status,
+    pub created_at: Option<Timestamp>,
+    pub updated_at: Option<Timestamp>,
+    pub last_clicked_at: Option<Timestamp>,
+    pub clicks: u64,
+    /// How many visits have already counted against the link's visit limit.
+    pub visits: u32,
+    /// The total length of the row's values, by which an import bounds the size of its batches.
+    pub bytes: usize,
+}
+
+/// Reads a file's rows as entries, once [`FileScan`](super::FileScan) has checked the file and
+/// completed the options.
+#[derive(Debug)]
+pub(crate) struct RowReader {
+    pub reading: ReadOptions,
+    /// Collects what the user should be told about how rows were changed on import.
+    pub notes: Notes,
+}
+
+impl RowReader {
+    /// Calls `on_entry` with each row's number and its entry or error. A row with several short
+    /// links gives several entries. If `on_entry` returns an error, reading stops.
+    pub fn read(
+        &self,
+        file: &mut (impl Read + Seek),
+        mut on_entry: impl FnMut(u64, Result<Entry, Refusal>) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        read_rows(file, &self.reading, &mut |number, cells| match cells
+            .and_then(|cells| Row { number, cells, reader: self }.entries())
+        {
+            Ok(entries) => entries.into_iter().try_for_each(|entry| on_entry(number, Ok(entry))),
+            Err(refusal) => on_entry(number, Err(refusal)),
+        })
+    }
+}
+
+/// One row that is being converted to entries.
+struct Row<'a> {
+    number: u64,
+    cells: Cells<'a>,
+    reader: &'a RowReader,
+}
+
+impl Row<'_> {
+    /// Returns an entry for each short link in the row. Only the last, which is the one that its
+    /// owner chose, keeps the row's clicks, so that they are counted once.
+    fn entries(&self) -> Result<Vec<Entry>, Refusal> {
+        let mut links =
+            short_links::from_row(self.cells, self.reader.reading.host_map.site.path())?;
+        let (entry, preferred) = (self.entry()?, links.pop().unwrap_or_default());
+        let without_clicks = || Entry { clicks: 0, last_clicked_at: None, ..entry.clone() };
+        let mut entries: Vec<_> =
+            links.into_iter().map(|link| self.with_short_link(link, without_clicks())).collect();
+        entries.push(self.with_short_link(preferred, entry));
+        Ok(entries)
+    }
+
+    /// Sets the entry's domain and code from a short link. An unknown host becomes the default
+    /// domain, with a note to the user.
+    fn with_short_link(&self, ShortLink { host, code, .. }: ShortLink, mut entry: Entry) -> Entry {
+        let RowReader { reading, notes } = self.reader;
+        let domain = host.as_ref().and_then(|host| reading.host_map.domain_of(host));
+        if let (Some(host), None) = (&host, &domain) {
+            let note = |host: &str| {
+                format!(
+                    "Links of {host:.80} go to the default domain, as it is not one of this service's"
+                )
+            };
+            notes.add_specific(self.number, &note(host), &note("another host"));
+        }
+        (entry.request.domain, entry.request.alias) =
+            (domain.and_then(|domain| domain.name().map(str::to_owned)), code);
+        entry
+    }
+
+    /// Reads everything in the row except its domain and code.
+    fn entry(&self) -> Result<Entry, Refusal> {
+        let text = |field| self.cells.non_null(field).map(str::to_owned);
+        let (is_ours, clicks) =
+            (self.cells.layout.is_own_export(), self.count(Field::Clicks)?.unwrap_or(0));
+        let password =
+            optional("password_hash", self.cells.non_null(Field::PasswordHash), str::parse)?;
+        let request = LinkRequest {
+            url: text(Field::Url).unwrap_or_default(),
+            title: self.title(),
+            tags: self.cells.non_null(Field::Tags).map(values::parse_list).unwrap_or_default(),
+            external_id: text(Field::ExternalId),
+            owner: text(Field::Owner),
+            options: self.options()?,
+            ..LinkRequest::default()
+        };
+        let visits = match (
+            self.count(Field::VisitsUsed)?,
+            self.count(Field::MaxVisits)?,
+            self.count(Field::VisitsLeft)?,
+        ) {
+            (Some(used), limit, _) if is_ours || limit.is_some() => used,
+            (_, Some(limit), Some(left)) => limit - left,
+            (_, Some(_), None) => clicks,
+            (_, None, _) => 0,
+        };
+        Ok(Entry {
+            request,
+            is_ours,
+            is_alias: self.flag(Field::IsAlias)?,
+            status: self.status(password.is_some())?,
+            password,
+            created_at: self.time(Field::CreatedAt)?,
+            // `updated_at` is a link's version in this service. Another shortener's value would
+            // only look like one, so it is dropped.
+            updated_at: if is_ours { self.time(Field::UpdatedAt)? } else { None },
+            last_clicked_at: self.time(Field::LastClickedAt)?,
+            bytes: self.cells.bytes(),
+            clicks: clicks.cast_unsigned(),
+            visits: i32::try_from(visits.max(0)).unwrap_or(i32::MAX).cast_unsigned(),
+        })
+    }
+
+    /// Returns the title, shortened and put on one line if it would be invalid. A title may have
+    /// been taken from a web page, and is no reason to reject the link.
+    fn title(&self) -> Option<String> {
+        let given = match self.cells.non_null(Field::Title)? {
+            html if self.cells.layout.origin == Some(Origin::Yourls) => {
+                html_escape::decode_html_entities(html)
+            }
+            text => text.into(),
+        };
+        if given.parse::<Title>().is_ok() {
+            return Some(given.into_owned());
+        }
+        self.note("Titles are put on one line, and cut to 500 characters");
+        Title::fitted(&given).map(|title| title.to_string())
+    }
+
+    fn options(&self) -> Result<OptionRequest, Refusal> {
+        let mut rules: Vec<RuleRequest> =
+            optional("rules", self.cells.non_null(Field::Rules), |json| {
+                serde_json::from_str(json)
+            })?
+            .unwrap_or_default();
+        for (field, os) in [(Field::IosUrl, "ios"), (Field::AndroidUrl, "android")] {
+            let rule = |url: &str| RuleRequest {
+                os: Some(AnyOf::One(os.into())),
+                url: Some(url.into()),
+                ..RuleRequest::default()
+            };
+            rules.extend(self.cells.get(field).filter(|url| url.contains("://")).map(rule));
+        }
+        if rules.is_empty() && self.flag(Field::HasRules)? == Some(true) {
+            self.note("Links arrive without their redirect rules, which the file does not hold");
+        }
+        Ok(OptionRequest {
+            redirect_status: self.count(Field::RedirectStatus)?.into(),
+            starts_at: self.time(Field::StartsAt)?.map(|time| time.to_string()).into(),
+            expires_at: self.time(Field::ExpiresAt)?.map(|time| time.to_string()).into(),
+            max_visits: self.count(Field::MaxVisits)?.into(),
+            forward_query: Some(
+                self.flag(Field::ForwardQuery)?
+                    .unwrap_or(self.cells.layout.origin == Some(Origin::Shlink)),
+            ),
+            rules: Some(rules),
+        })
+    }
+
+    /// Works out the link's status from whichever columns the file has for it. A link that had a
+    /// password is disabled unless its hash is imported too (`has_hash`), so that it does not
+    /// become public.
+    fn status(&self, has_hash: bool) -> Result<Status, Refusal> {
+        let word = self
+            .cells
+            .non_null(Field::Status)
+            .unwrap_or("active")
+            .to_lowercase()
+            .replace([' ', '-'], "_");
+        // A scheduled, expired or used-up link is imported as active only if the row also has the
+        // option that restricts it. Without that option it would redirect, so it is disabled.
+        let active_if_set =
+            |field| if self.value(field).is_some() { Status::Active } else { Status::Disabled };
+        let status = match word.as_str() {
+            _ if self.flag(Field::Banned)? == Some(true) => Status::Blocked,
+            _ if self.flag(Field::Enabled)? == Some(false) => Status::Disabled,
+            _ if self.is_set(Field::Disabled) => Status::Disabled,
+            "active" | "enabled" | "live" | "hidden" | "archived" => Status::Active,
+            "scheduled" => active_if_set(Field::StartsAt),
+            "expired" => active_if_set(Field::ExpiresAt),
+            "used_up" => active_if_set(Field::MaxVisits),
+            "disabled" | "inactive" | "paused" | "deleted" => Status::Disabled,
+            "blocked" | "banned" => Status::Blocked,
+            _ => return Err(self.invalid_value(Field::Status, "active or disabled")),
+        };
+        if self.is_set(Field::HasPassword) && !has_hash && status == Status::Active {
+            self.note("Links whose password cannot come along are disabled; give each a new one, and enable it");
+            return Ok(Status::Disabled);
+        }
+        Ok(status)
+    }
+
+    /// Whether the field holds anything other than a word for no or null. This suits columns that
+    /// mean yes by having a value, such as a password, a foreign hash or a time.
+    fn is_set(&self, field: Field) -> bool {
+        self.cells.get(field).is_some_and(|text| values::parse_bool(text) != Some(false))
+    }
+
+    fn time(&self, field: Field) -> Result<Option<Timestamp>, Refusal> {
+        let ReadOptions { date_order, zone, .. } = &self.reader.reading;
+        let parse = if field == Field::ExpiresAt { times::parse_end } else { times::parse };
+        let parse = |text| parse(text, date_order.unwrap_or(DateOrder::DayFirst), zone);
+        let unreadable =
+            || self.invalid_value(field, "a date such as 2024-03-09 or 2024-03-09T10:11:12Z");
+        // The shortener Chhoto URL writes 0 for "never".
+        self.value(field)
+            .filter(|text| !matches!(*text, "0" | "0.0"))
+            .map(|text| parse(text).ok_or_else(unreadable))
+            .transpose()
+    }
+
+    fn count(&self, field: Field) -> Result<Option<i64>, Refusal> {
+        self.value(field)
+            .map(|text| {
+                values::parse_count(text).ok_or_else(|| self.invalid_value(field, "a whole number"))
+            })
+            .transpose()
+    }
+
+    fn flag(&self, field: Field) -> Result<Option<bool>, Refusal> {
+        self.value(field)
+            .map(|text| {
+                values::parse_bool(text).ok_or_else(|| self.invalid_value(field, "true or false"))
+            })
+            .transpose()
+    }
+
+    /// Returns the field's text, unless it is a placeholder such as `NULL` or `n/a`.
+    fn value(&self, field: Field) -> Option<&str> {
+        self.cells.get(field).filter(|text| !values::is_null(text))
+    }
+
+    fn invalid_value(&self, field: Field, expected: &str) -> Refusal {
+        let text = self.cells.get(field).unwrap_or_default();
+        invalid(field.into_str())(format!(
+            "is {:?}, but must be {expected}; correct it, or have `column` ignore it",
+            format!("{text:.40}")
+        ))
+    }
+
+    fn note(&self, text: &str) {
+        self.reader.notes.add(self.number, text);
+    }
+}

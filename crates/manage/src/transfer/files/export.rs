@@ -1,0 +1,147 @@
+//! Defines the columns of our own exports, and writes them as CSV and JSON Lines. Every format has
+//! every field, and an import reads them all back.
+
+use jiff::Timestamp;
+use serde::Serializer;
+use serde_json::{Value, json};
+use shortener_core::{Link, PasswordHash, Site, UnknownName};
+
+use super::field::Field;
+use super::{formulas, values};
+
+/// The file format of an export.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownName, parse_err_fn = UnknownName::of::<Self>)]
+pub enum ExportFormat {
+    /// Comma-separated values, with a line of headings.
+    #[default]
+    Csv,
+    /// One JSON object on each line.
+    #[strum(serialize = "jsonl")]
+    JsonLines,
+    /// An Excel workbook.
+    #[strum(serialize = "xlsx")]
+    Workbook,
+}
+
+/// The `expect` message for writes to a `Vec`, which cannot fail.
+const INFALLIBLE: &str = "a Vec takes any bytes";
+
+/// A link to export, with what the caller may see of it.
+#[derive(Debug)]
+pub(crate) struct ExportedLink {
+    pub link: Link,
+    /// Whether the password hash is written. If not, its column is left empty.
+    pub shows_password_hash: bool,
+}
+
+/// A column of an export: its field, and the function that gets its value from a link.
+type Column = (Field, fn(&Link, &Site) -> Value);
+
+/// The columns of an export, in the order in which they are written.
+const COLUMNS: [Column; 23] = [
+    (Field::Code, |link, _| json!(link.key.code)),
+    (Field::ShortUrl, |link, site| json!(site.short_url(&link.key))),
+    (Field::Url, |link, _| json!(link.content.url)),
+    (Field::Domain, |link, _| json!(link.key.domain.name())),
+    (Field::Title, |link, _| json!(link.content.title)),
+    (Field::Tags, |link, _| json!(link.content.tags)),
+    (Field::ExternalId, |link, _| json!(link.content.external_id)),
+    (Field::Owner, |link, _| json!(link.content.owner.as_ref().map(|owner| &owner.name))),
+    (Field::Status, |link, _| json!(link.effective_status(Timestamp::now()))),
+    (Field::Clicks, |link, _| json!(link.clicks)),
+    (Field::CreatedAt, |link, _| json!(link.created_at)),
+    (Field::UpdatedAt, |link, _| json!(link.updated_at)),
+    (Field::LastClickedAt, |link, _| json!(link.last_clicked_at)),
+    (Field::RedirectStatus, |link, _| json!(link.content.options.redirect_status)),
+    (Field::StartsAt, |link, _| json!(link.content.options.starts_at)),
+    (Field::ExpiresAt, |link, _| json!(link.content.options.expires_at)),
+    (Field::MaxVisits, |link, _| json!(link.content.options.max_visits)),
+    (Field::VisitsUsed, |link, _| json!(link.visits)),
+    (Field::ForwardQuery, |link, _| json!(link.content.options.forward_query)),
+    (Field::Rules, |link, _| json!(link.content.options.rules)),
+    // If the hash is dropped from a file, this keeps the link from arriving open.
+    (Field::HasPassword, |link, _| json!(link.content.options.password.is_some())),
+    (Field::PasswordHash, |link, _| {
+        json!(link.content.options.password.as_ref().map(PasswordHash::expose))
+    }),
+    (Field::IsAlias, |link, _| json!(link.is_alias)),
+];
+
+impl ExportFormat {
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::Csv => "text/csv; charset=utf-8",
+            Self::JsonLines => "application/x-ndjson",
+            Self::Workbook => "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+        }
+    }
+}
+
+pub(super) fn headings() -> [&'static str; COLUMNS.len()] {
+    COLUMNS.map(|(field, _)| field.into_str())
+}
+
+impl ExportedLink {
+    /// Returns the link's value for each column of an export.
+    pub(super) fn fields(&self, site: &Site) -> [(Field, Value); COLUMNS.len()] {
+        COLUMNS.map(|(field, value)| {
+            let is_withheld = field == Field::PasswordHash && !self.shows_password_hash;
+            (field, if is_withheld { Value::Null } else { value(&self.link, site) })
+        })
+    }
+}
+
+/// Returns the first line of a CSV export, including its line feed.
+pub(crate) fn csv_headings() -> String {
+    headings().join(",") + "\n"
+}
+
+pub(crate) fn write_csv_rows(links: &[ExportedLink], site: &Site, file: &mut Vec<u8>) {
+    write_csv(
+        links.iter().map(|link| link.fields(site).map(|(field, value)| cell_text(field, value))),
+        file,
+    );
+}
+
+pub(crate) fn write_json_lines(links: &[ExportedLink], site: &Site, file: &mut Vec<u8>) {
+    for link in links {
+        serde_json::Serializer::new(&mut *file).collect_map(link.fields(site)).expect(INFALLIBLE);
+        file.push(b'\n');
+    }
+}
+
+/// Appends rows to `file` as CSV, escaping any cell that a spreadsheet would run as a formula. Text
+/// is always quoted, since a spreadsheet might otherwise split it at a semicolon.
+pub fn write_csv<const N: usize>(rows: impl IntoIterator<Item = [String; N]>, file: &mut Vec<u8>) {
+    let mut writer =
+        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(file);
+    for row in rows {
+        writer
+            .write_record(row.iter().map(|text| formulas::escape(text).into_owned()))
+            .expect(INFALLIBLE);
+    }
+    writer.flush().expect(INFALLIBLE);
+}
+
+/// Formats a value as the text of a CSV or workbook cell.
+pub(super) fn cell_text(field: Field, value: Value) -> String {
+    match value {
+        Value::Array(tags) if field == Field::Tags => values::format_list(
+            &tags.iter().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>(),
+        ),
+        other => super::json::cell_text(other).into_owned(),
+    }
+}

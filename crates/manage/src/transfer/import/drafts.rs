@@ -1,0 +1,87 @@
+//! From a file's entries to links, by the rules that any new link must meet.
+
+use shortener_core::{Link, Options, Owner, Status};
+use tokio::task::yield_now;
+
+use super::batch_size::BatchSize;
+use super::{BATCH_BYTES, Import, Part, ROWS_BETWEEN_YIELDS, RowOutcome, RowResult};
+use crate::moderation::Screen;
+use crate::transfer::files::Entry;
+use crate::{Action, Refusal, Result};
+
+impl Import<'_> {
+    /// Fills `drafts` up for a batch, unless the file ends. Each row that is not refused stands as created,
+    /// until the store says otherwise.
+    pub(super) async fn draft_more(
+        &mut self,
+        drafts: &mut Vec<RowOutcome>,
+        batch_size: BatchSize,
+    ) -> Result<()> {
+        let (screen, mut bytes) = (self.links.context.screener.current().await?, 0);
+        while drafts.len() < batch_size.rows()
+            && bytes < BATCH_BYTES
+            && let Some(part) = self.parts.recv().await.transpose()?
+        {
+            bytes += part.bytes;
+            self.draft_part(part, &screen, drafts).await?;
+        }
+        Ok(())
+    }
+
+    async fn draft_part(
+        &mut self,
+        part: Part,
+        screen: &Screen<'_>,
+        drafts: &mut Vec<RowOutcome>,
+    ) -> Result<()> {
+        for (row, entry) in part.entries {
+            let code = entry.as_ref().ok().and_then(|entry| entry.request.alias.clone());
+            let link = match entry {
+                Ok(entry) => {
+                    let owner = self.owners.of(row, &entry).await?;
+                    self.draft(row, entry, owner, screen)
+                }
+                Err(refusal) => Err(refusal),
+            };
+            drafts.push(RowOutcome {
+                row,
+                code,
+                result: link.map_or_else(RowResult::Failed, |link| RowResult::Created(link.into())),
+            });
+            if drafts.len().is_multiple_of(ROWS_BETWEEN_YIELDS) {
+                yield_now().await;
+            }
+        }
+        Ok(())
+    }
+
+    fn draft(
+        &self,
+        row: u64,
+        mut entry: Entry,
+        owner: Option<Owner>,
+        screen: &Screen<'_>,
+    ) -> Result<Link, Refusal> {
+        entry.request.tags.extend(self.tag.iter().map(ToString::to_string));
+        let options = Options { password: entry.password, ..Options::default() };
+        let mut link = self.links.draft(&entry.request, owner, options, screen)?.link;
+        let now = link.created_at;
+        if entry.created_at.take_if(|time| *time > now).is_some() {
+            self.notes.add(row, "Links that were made in the future count as made now");
+        }
+        link.content.status = match entry.status {
+            Status::Blocked if !self.actor.may(Action::Moderate) => Status::Disabled,
+            status => status,
+        };
+        Ok(Link {
+            is_alias: link.is_alias && entry.is_alias.unwrap_or(true),
+            created_at: entry.created_at.unwrap_or(now),
+            // A version from the future would hide the link's edits from the mending loop.
+            updated_at: entry.updated_at.filter(|&time| time <= now),
+            last_clicked_at: entry.last_clicked_at.filter(|&time| time <= now),
+            clicks: entry.clicks,
+            visits: entry.visits,
+            ..link
+        })
+    }
+}

@@ -1,0 +1,255 @@
+//! A link's fields as the API takes and gives them. The doc comments here are the OpenAPI document's text.
+
+use jiff::Timestamp;
+use manage::{Change, Changes, LinkRequest, OptionRequest, RuleRequest};
+use serde::{Deserialize, Deserializer, Serialize};
+use shortener_core::{EffectiveStatus, Link, Password, RedirectStatus, Site};
+use utoipa::ToSchema;
+
+/// A link.
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = Link)]
+pub struct LinkReply {
+    #[schema(example = "x7Kp2Qa")]
+    code: String,
+    /// Percent-encoded, so that it works as printed.
+    #[schema(example = "http://localhost:8080/x7Kp2Qa")]
+    short_url: String,
+    /// The destination, exactly as a visitor's `Location` has it.
+    #[schema(example = "https://example.com/a")]
+    url: String,
+    /// Null for the default domain.
+    #[schema(required)]
+    domain: Option<String>,
+    #[schema(required)]
+    title: Option<String>,
+    tags: Vec<String>,
+    #[schema(required)]
+    external_id: Option<String>,
+    /// Null for the service's own.
+    #[schema(required)]
+    redirect_status: Option<u16>,
+    #[schema(required, value_type = Option<String>, format = DateTime)]
+    starts_at: Option<Timestamp>,
+    #[schema(required, value_type = Option<String>, format = DateTime)]
+    expires_at: Option<Timestamp>,
+    #[schema(required)]
+    max_visits: Option<u32>,
+    /// Null without a limit.
+    #[schema(required)]
+    visits_left: Option<u32>,
+    has_password: bool,
+    forward_query: bool,
+    #[schema(value_type = Vec<Rule>)]
+    rules: Vec<shortener_core::Rule>,
+    /// `active`, `scheduled`, `expired`, `used_up`, `disabled` or `blocked`. Later releases may add values.
+    #[schema(value_type = String, example = "active")]
+    status: EffectiveStatus,
+    /// Null on an anonymous link.
+    #[schema(required)]
+    owner: Option<String>,
+    /// By people, over the link's whole life.
+    clicks: u64,
+    #[schema(value_type = String, format = DateTime)]
+    created_at: Timestamp,
+    /// Null until the first edit.
+    #[schema(required, value_type = Option<String>, format = DateTime)]
+    updated_at: Option<Timestamp>,
+    /// Null until a person has clicked it.
+    #[schema(required, value_type = Option<String>, format = DateTime)]
+    last_clicked_at: Option<Timestamp>,
+}
+
+impl LinkReply {
+    pub fn new(link: Link, site: &Site) -> Self {
+        let (status, visits_left) = (link.effective_status(Timestamp::now()), link.visits_left());
+        Self {
+            code: link.key.code.to_string(),
+            short_url: site.short_url(&link.key),
+            url: link.content.url.to_string(),
+            domain: link.key.domain.name().map(str::to_owned),
+            title: link.content.title.map(|title| title.to_string()),
+            tags: link.content.tags.to_strings(),
+            external_id: link.content.external_id.map(|id| id.to_string()),
+            redirect_status: link.content.options.redirect_status.map(RedirectStatus::number),
+            starts_at: link.content.options.starts_at,
+            expires_at: link.content.options.expires_at,
+            max_visits: link.content.options.max_visits.map(u32::from),
+            visits_left,
+            has_password: link.content.options.password.is_some(),
+            forward_query: link.content.options.forward_query,
+            rules: link.content.options.rules,
+            status,
+            owner: link.content.owner.map(|owner| owner.name.to_string()),
+            clicks: link.clicks,
+            created_at: link.created_at,
+            updated_at: link.updated_at,
+            last_clicked_at: link.last_clicked_at,
+        }
+    }
+}
+
+/// A link to make.
+#[derive(Debug, Deserialize, ToSchema)]
+#[schema(example = json!({"url": "https://example.com/a"}))]
+pub(super) struct NewLink {
+    /// The destination. It may also be sent as `long_url`.
+    #[serde(alias = "long_url")]
+    #[schema(required, value_type = String)]
+    url: Option<String>,
+    /// The code to use, in place of a random one.
+    #[schema(max_length = 255)]
+    alias: Option<String>,
+    /// One of `/api/domains`.
+    domain: Option<String>,
+    #[schema(max_length = 500)]
+    title: Option<String>,
+    /// Up to 20, of up to 64 characters each.
+    tags: Option<Vec<String>>,
+    /// Your own reference, to find the link by. It need not be unique.
+    #[schema(max_length = 255)]
+    external_id: Option<String>,
+    /// A user's name. Only editors and admins may name another.
+    owner: Option<String>,
+    /// Answer with the owner's active link that has this destination and these options, if any.
+    reuse: Option<bool>,
+    /// 301, 302, 307 or 308.
+    redirect_status: Option<i64>,
+    /// With an offset. Until then, visits get 404.
+    #[schema(format = DateTime)]
+    starts_at: Option<String>,
+    /// With an offset. From then on, visits get 410.
+    #[schema(format = DateTime)]
+    expires_at: Option<String>,
+    /// After this many, visits get 410.
+    #[schema(minimum = 1, maximum = 1_000_000_000)]
+    max_visits: Option<i64>,
+    /// Visitors are asked for it.
+    #[schema(value_type = Option<String>, format = Password, max_length = 255)]
+    password: Option<Password>,
+    /// Add the visitor's query to the destination.
+    forward_query: Option<bool>,
+    /// The first whose conditions all hold wins. They cannot be sent in a form.
+    #[schema(value_type = Option<Vec<Rule>>, max_items = 20)]
+    rules: Option<Vec<RuleRequest>>,
+}
+
+impl From<NewLink> for LinkRequest {
+    fn from(new: NewLink) -> Self {
+        Self {
+            url: new.url.unwrap_or_default(),
+            alias: new.alias,
+            domain: new.domain,
+            title: new.title,
+            tags: new.tags.unwrap_or_default(),
+            external_id: new.external_id,
+            owner: new.owner,
+            reuse: new.reuse.unwrap_or_default(),
+            options: OptionRequest {
+                redirect_status: new.redirect_status.into(),
+                starts_at: new.starts_at.into(),
+                expires_at: new.expires_at.into(),
+                max_visits: new.max_visits.into(),
+                forward_query: new.forward_query.filter(|&is_on| is_on),
+                rules: new.rules.filter(|rules| !rules.is_empty()),
+            },
+            password: new.password,
+        }
+    }
+}
+
+/// A field that is left out stays as it is, and `null` clears it.
+#[derive(Debug, Deserialize, ToSchema)]
+#[schema(example = json!({"url": "https://example.com/b"}))]
+pub(super) struct LinkChanges {
+    /// The destination. It may also be sent as `long_url`.
+    #[serde(alias = "long_url", default, deserialize_with = "null_as_empty")]
+    #[schema(nullable = false)]
+    url: Option<String>,
+    #[serde(default, deserialize_with = "null_as_empty")]
+    #[schema(max_length = 500)]
+    title: Option<String>,
+    /// These replace all of the link's tags.
+    #[serde(default, deserialize_with = "null_as_empty")]
+    tags: Option<Vec<String>>,
+    #[serde(default, deserialize_with = "null_as_empty")]
+    #[schema(max_length = 255)]
+    external_id: Option<String>,
+    /// Only editors and admins may hand a link over.
+    #[serde(default, deserialize_with = "null_as_empty")]
+    owner: Option<String>,
+    /// `active` or `disabled`. Only an admin sets or lifts `blocked`.
+    #[serde(default, deserialize_with = "null_as_empty")]
+    #[schema(nullable = false)]
+    status: Option<String>,
+    /// 301, 302, 307 or 308.
+    #[serde(default)]
+    #[schema(value_type = Option<i64>)]
+    redirect_status: Change<i64>,
+    #[serde(default)]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    starts_at: Change<String>,
+    #[serde(default)]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    expires_at: Change<String>,
+    /// The visits that were used under an earlier limit still count.
+    #[serde(default)]
+    #[schema(value_type = Option<i64>, minimum = 1, maximum = 1_000_000_000)]
+    max_visits: Change<i64>,
+    #[serde(default, deserialize_with = "null_as_empty")]
+    #[schema(value_type = Option<String>, format = Password, max_length = 255)]
+    password: Option<Password>,
+    #[serde(default, deserialize_with = "null_as_empty")]
+    forward_query: Option<bool>,
+    /// These replace all of the link's rules.
+    #[serde(default, deserialize_with = "null_as_empty")]
+    #[schema(value_type = Option<Vec<Rule>>, max_items = 20)]
+    rules: Option<Vec<RuleRequest>>,
+}
+
+impl From<LinkChanges> for Changes {
+    fn from(changes: LinkChanges) -> Self {
+        let LinkChanges { url, title, tags, external_id, owner, status, password, .. } = changes;
+        let options = OptionRequest {
+            redirect_status: changes.redirect_status,
+            starts_at: changes.starts_at,
+            expires_at: changes.expires_at,
+            max_visits: changes.max_visits,
+            forward_query: changes.forward_query,
+            rules: changes.rules,
+        };
+        Self { url, title, tags, external_id, owner, status, options, password }
+    }
+}
+
+/// Runs only for a field that is present, which tells `null` from one that is left out.
+fn null_as_empty<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Ok(Some(Option::deserialize(deserializer)?.unwrap_or_default()))
+}
+
+/// Sends the visitors who meet all of its conditions to another destination.
+#[derive(ToSchema)]
+#[schema(example = json!({"country": ["ES", "MX"], "language": "es", "url": "https://example.com/es"}))]
+#[expect(dead_code, reason = "only its schema is used")]
+struct Rule {
+    /// `ios`, `android`, `windows`, `macos`, `linux` or `chromeos`.
+    os: Option<Condition>,
+    /// Two letters of ISO 3166.
+    country: Option<Condition>,
+    /// The visitor's preferred one. `es` also covers `es-MX`.
+    language: Option<Condition>,
+    url: String,
+}
+
+/// One value, or any of several.
+#[derive(serde::Serialize, ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "only its schema is used")]
+enum Condition {
+    One(String),
+    AnyOf(Vec<String>),
+}

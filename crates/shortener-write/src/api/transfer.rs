@@ -1,0 +1,113 @@
+//! `/api/import` and `/api/export`.
+
+use actix_web::{HttpRequest, HttpResponse, web};
+use manage::{ExportRequest, FileOptions, ImportRequest};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::extractors::{Authenticated, reauthenticate};
+use crate::transfer::{self, ImportReport};
+use crate::{Gate, Result, Service, input};
+use manage::Action;
+use manage::Filters;
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ImportQuery {
+    /// Report what would be done, and store nothing.
+    dry_run: Option<bool>,
+    /// Who gets all the links. Only editors and admins may name another.
+    owner: Option<String>,
+    /// Added to each link.
+    tag: Option<String>,
+    /// `csv`, `json` or `list`, if the file leaves a doubt.
+    format: Option<String>,
+    /// Such as `windows-1252`, for a file that is not UTF-8 and has no byte-order mark.
+    encoding: Option<String>,
+    /// `dmy` or `mdy`, for dates such as 03/04/2024.
+    date_order: Option<String>,
+    /// The IANA name of the zone of times that have no offset.
+    #[param(default = "UTC")]
+    tz: Option<String>,
+    /// What a heading means, such as `Ziel=url` or `Notes=ignore`. May be repeated.
+    column: Option<Vec<String>>,
+    /// The domain that a host's links go to, such as `old.example=default` or `*=go.example`. May be repeated.
+    map_host: Option<Vec<String>>,
+    /// The sheet of a workbook, if several have URLs.
+    sheet: Option<String>,
+}
+
+/// Import links
+///
+/// The body is the file, of up to 64 MiB: an export of this or another shortener, a workbook, a table or a list of URLs.
+/// No link is overwritten, so the same file can be sent again.
+#[utoipa::path(
+    post, path = "/api/import", tag = "Import and export", operation_id = "import_links",
+    params(ImportQuery),
+    request_body(content((String = "text/csv"), (String = "text/plain"), ("application/octet-stream"))),
+    responses((status = 200, description = "What became of the rows", body = ImportReport)),
+)]
+pub(super) async fn import(
+    service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
+    request: HttpRequest,
+    payload: web::Payload,
+) -> Result {
+    actor.authorize(Action::ChangeLinks)?;
+    let ImportQuery {
+        dry_run,
+        owner,
+        tag,
+        format,
+        encoding,
+        date_order,
+        tz,
+        column,
+        map_host,
+        sheet,
+    } = input::query(&request)?;
+    let file = FileOptions {
+        format,
+        encoding,
+        date_order,
+        zone: tz,
+        columns: column.unwrap_or_default(),
+        hosts: map_host.unwrap_or_default(),
+        sheet,
+    };
+    let wanted = ImportRequest { file, owner, tag, is_dry_run: dry_run.unwrap_or_default() };
+    let _permit = Gate::of(&request).import_permit()?;
+    let file = input::file(&request, payload).await?;
+    let actor = reauthenticate(&request).await?;
+    Ok(HttpResponse::Ok().json(transfer::import(&service, &actor, file, &wanted, |_| {}).await?))
+}
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ExportQuery {
+    /// `csv`, `jsonl` or `xlsx`.
+    #[param(default = "csv")]
+    format: Option<String>,
+    /// Include the hashes of the links' passwords, so that an import keeps those. It needs the `write` scope.
+    password_hashes: Option<bool>,
+}
+
+/// Export links
+///
+/// All that `GET /urls` would list with these filters, with every field.
+#[utoipa::path(
+    get, path = "/api/export", tag = "Import and export", operation_id = "export_links",
+    params(ExportQuery, Filters),
+    responses((status = 200, description = "The file", content(("text/csv"), ("application/x-ndjson"), ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))),
+)]
+pub(super) async fn export(
+    service: web::Data<Service>,
+    Authenticated(actor): Authenticated,
+    request: HttpRequest,
+) -> Result {
+    let (ExportQuery { format, password_hashes }, filters): (_, Filters) =
+        input::shared_query(&request)?;
+    let password_hashes = password_hashes.unwrap_or_default();
+    let wanted = ExportRequest { format, filters, password_hashes, byte_order_mark: false };
+    transfer::download(Gate::of(&request), service.transfer.export(actor, wanted)?).await
+}

@@ -1,0 +1,62 @@
+//! Extractors that give an API handler its [`Actor`], from the key in the `Authorization` header.
+
+use actix_web::dev::Payload;
+use actix_web::http::header::AUTHORIZATION;
+use actix_web::{FromRequest, HttpRequest};
+use futures_util::future::LocalBoxFuture;
+use manage::{Actor, Reason};
+
+use crate::{Gate, Problem, Result};
+
+/// The holder of the API key that came with the request. Without a valid key the handler does not run.
+pub(crate) struct Authenticated(pub Actor);
+
+/// Like [`Authenticated`], but a request without a key is anonymous if the operator allows that. A key
+/// that is sent must still be valid.
+pub(crate) struct MaybeAnonymous(pub Actor);
+
+impl FromRequest for Authenticated {
+    type Error = Problem;
+    type Future = LocalBoxFuture<'static, Result<Self>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        let request = request.clone();
+        Box::pin(async move { key_holder(&request).await.map(Self) })
+    }
+}
+
+impl FromRequest for MaybeAnonymous {
+    type Error = Problem;
+    type Future = LocalBoxFuture<'static, Result<Self>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        let request = request.clone();
+        Box::pin(async move {
+            let gate = Gate::of(&request);
+            if gate.allows_anonymous() && !request.headers().contains_key(AUTHORIZATION) {
+                return gate.anonymous(&request).map(Self);
+            }
+            key_holder(&request).await.map(Self)
+        })
+    }
+}
+
+/// Authenticates the request again after a large body, during which its key may have been revoked. It is
+/// not counted against the rate limit a second time.
+pub(crate) async fn reauthenticate(request: &HttpRequest) -> Result<Actor> {
+    Ok(Actor::User(Gate::of(request).authenticator.authenticate(bearer(request)?).await?))
+}
+
+async fn key_holder(request: &HttpRequest) -> Result<Actor> {
+    Gate::of(request).key_holder(request, bearer(request)?).await
+}
+
+fn bearer(request: &HttpRequest) -> Result<&str> {
+    let header = request.headers().get(AUTHORIZATION).and_then(|header| header.to_str().ok());
+    match header.and_then(|header| header.split_once(' ')) {
+        Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => Ok(secret.trim()),
+        _ => Err(Reason::Unauthenticated
+            .because("Send an API key in the header `Authorization: Bearer KEY`.")
+            .into()),
+    }
+}

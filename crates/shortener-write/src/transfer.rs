@@ -1,0 +1,127 @@
+//! What the API, the web app and the commands share of imports and exports.
+
+use std::io::Cursor;
+
+use actix_web::HttpResponse;
+use actix_web::http::header::CONTENT_DISPOSITION;
+use actix_web::web::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use manage::{Actor, Export, ImportRequest, ImportSummary, Reason, RowOutcome, RowResult};
+use serde::Serialize;
+use shortener_core::Site;
+use utoipa::ToSchema;
+
+use crate::{Gate, Problem, Result, Service};
+
+/// In each list of a reply, which is held in memory.
+const MOST_LISTED: usize = 100_000;
+
+/// What an import did, or in a dry run, would do.
+#[derive(Debug, Default, Serialize, ToSchema)]
+pub struct ImportReport {
+    pub created: u64,
+    /// Links that were there already, with the same destination.
+    pub unchanged: u64,
+    pub failed: Vec<FailedRow>,
+    /// The rows that had no code.
+    pub links: Vec<NewShortLink>,
+    /// What was left behind or changed, for a person to read.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct FailedRow {
+    /// Its number as a spreadsheet shows it. In JSON, the line on which it starts.
+    pub row: u64,
+    #[schema(required)]
+    pub code: Option<String>,
+    #[schema(value_type = String, example = "alias_taken")]
+    pub error: Reason,
+    pub detail: String,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct NewShortLink {
+    pub row: u64,
+    pub url: String,
+    /// Null in a dry run.
+    #[schema(required)]
+    pub short_url: Option<String>,
+}
+
+impl ImportReport {
+    pub fn add(
+        &mut self,
+        RowOutcome { row, code, result }: RowOutcome,
+        site: &Site,
+        is_dry_run: bool,
+    ) {
+        match result {
+            RowResult::Failed(refusal) => {
+                let code = code.map(|code| format!("{code:.255}"));
+                self.failed.push(FailedRow {
+                    row,
+                    code,
+                    error: refusal.reason,
+                    detail: refusal.detail,
+                });
+            }
+            RowResult::Created(link) | RowResult::Unchanged(link) if code.is_none() => {
+                let short_url = (!is_dry_run).then(|| site.short_url(&link.key));
+                self.links.push(NewShortLink { row, url: link.content.url.to_string(), short_url });
+            }
+            _ => {}
+        }
+    }
+
+    pub fn close(&mut self, summary: ImportSummary) {
+        (self.created, self.unchanged, self.notes) =
+            (summary.created, summary.unchanged, summary.notes);
+    }
+}
+
+/// `watch` sees each outcome before the report takes it.
+pub(crate) async fn import(
+    service: &Service,
+    actor: &Actor,
+    file: Bytes,
+    request: &ImportRequest,
+    mut watch: impl FnMut(&RowOutcome),
+) -> Result<ImportReport> {
+    let (mut report, mut is_cut) = (ImportReport::default(), false);
+    let import = service.transfer.open_import(actor, Cursor::new(file), request).await?;
+    let summary = import.run(|outcome| {
+        watch(&outcome);
+        report.add(outcome, service.site(), request.is_dry_run);
+        is_cut |= report.failed.len().max(report.links.len()) > MOST_LISTED;
+        report.failed.truncate(MOST_LISTED);
+        report.links.truncate(MOST_LISTED);
+    });
+    let summary = summary.await.map_err(|error| match error {
+        manage::Error::Store(cause) if !cause.is_internal() => {
+            tracing::warn!(%cause, "the store failed an import");
+            Problem::unavailable("The database did not answer. Send the file again: links that went in are left as they are.")
+        }
+        other => other.into(),
+    })?;
+    let failed = summary.failed;
+    report.close(summary);
+    if is_cut {
+        report.notes.push(format!("Each list stops at {MOST_LISTED} rows; {failed} failed in all. `shortener import` lists them all."));
+    }
+    Ok(report)
+}
+
+/// A failure after the first part breaks the connection, so that no short file passes for a whole one.
+pub(crate) async fn download(gate: &Gate, mut export: Export) -> Result {
+    let permit = gate.export_permit()?;
+    let format = export.format;
+    let first = export.next().await?.unwrap_or_default();
+    let rest = stream::try_unfold((export, permit), async |(mut export, permit)| {
+        Ok::<_, Problem>(export.next().await?.map(|part| (part, (export, permit))))
+    });
+    Ok(HttpResponse::Ok()
+        .content_type(format.media_type())
+        .insert_header((CONTENT_DISPOSITION, format!("attachment; filename=\"links.{format}\"")))
+        .streaming(stream::iter([Ok(first)]).chain(rest).map_ok(Bytes::from)))
+}

@@ -1,0 +1,131 @@
+//! What was wrong with a form, in the form's own words, to be shown beside the field at fault.
+
+use std::cell::Cell;
+
+use actix_web::http::header::RETRY_AFTER;
+use actix_web::{HttpResponse, ResponseError};
+
+use crate::Problem;
+
+/// The default has nothing to complain of.
+#[derive(Default)]
+pub(super) struct FormError {
+    problem: Option<Problem>,
+    is_shown: Cell<bool>,
+}
+
+impl FormError {
+    pub fn of(problem: impl Into<Problem>) -> Self {
+        Self { problem: Some(problem.into()), is_shown: Cell::new(false) }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.problem.is_some()
+    }
+
+    pub fn is_at(&self, field: &str) -> bool {
+        self.problem.as_ref().is_some_and(|problem| problem.field.as_deref() == Some(field))
+    }
+
+    pub fn at(&self, field: &str) -> Option<String> {
+        self.is_at(field).then(|| self.unshown()).flatten()
+    }
+
+    /// A form asks this last, so that a complaint that none of its fields took is shown all the same.
+    pub fn unshown(&self) -> Option<String> {
+        self.problem.as_ref().filter(|_| !self.is_shown.replace(true)).map(sentence)
+    }
+
+    /// Gives the page the status that the API would have answered with.
+    pub fn mark(&self, mut page: HttpResponse) -> HttpResponse {
+        if let Some(problem) = &self.problem {
+            *page.status_mut() = problem.status_code();
+            if let Some(seconds) = problem.retry_after_seconds {
+                page.headers_mut().insert(RETRY_AFTER, seconds.into());
+            }
+        }
+        page
+    }
+}
+
+pub(super) fn sentence(problem: &Problem) -> String {
+    if problem.status == 500 {
+        return "This is a fault in the service. Whoever runs it will find the cause in its log."
+            .to_owned();
+    }
+    if problem.status_code().is_server_error() {
+        return "The service is busy, or its database did not answer. Try again shortly."
+            .to_owned();
+    }
+    in_words(&problem.detail)
+}
+
+/// `manage` puts the names of fields in backticks.
+pub(super) fn in_words(detail: &str) -> String {
+    let pieces = detail.split('`').enumerate();
+    let mut text: String =
+        pieces.map(|(at, piece)| if at % 2 == 1 { label(piece) } else { piece }).collect();
+    if let Some(first) = text.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    text
+}
+
+fn label(field: &str) -> &str {
+    match field {
+        "alias" => "the alias",
+        "column" => "“Headings”",
+        "date_order" => "“Dates”",
+        "encoding" => "“Encoding”",
+        "format" => "“Kind of file”",
+        "tz" => "the time zone",
+        "current" => "the current password",
+        "domain" => "the domain",
+        "expires_at" => "the expiry",
+        "external_id" => "the reference",
+        "from" => "the first day",
+        "host" => "the host",
+        "map_host" => "“Other hosts”",
+        "sheet" => "“Sheet”",
+        "max_visits" => "the visit limit",
+        "name" => "the name",
+        "os" => "OS",
+        "owner" => "the owner",
+        "password" => "the password",
+        "q" => "the search",
+        "reason" => "the reason",
+        "redirect_status" => "the kind of redirect",
+        "repeat" => "the second password",
+        "starts_at" => "the start",
+        "title" => "the title",
+        "to" => "the last day",
+        "transfer_to" => "the new owner",
+        "url" => "the URL",
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use manage::Reason;
+
+    use super::*;
+
+    #[test]
+    fn a_complaint_is_shown_once_and_names_fields_as_the_form_does() {
+        let form_error =
+            FormError::of(Reason::InvalidField.at("expires_at", "must be after `starts_at`"));
+
+        assert_eq!(form_error.at("starts_at"), None);
+        assert_eq!(form_error.at("expires_at").unwrap(), "The expiry must be after the start.");
+        assert_eq!(form_error.unshown(), None);
+    }
+
+    #[test]
+    fn a_complaint_that_no_field_took_is_left_for_the_form() {
+        let form_error = FormError::of(Reason::InvalidField.at("domain", "is unknown"));
+
+        assert_eq!(form_error.at("url"), None);
+        assert_eq!(form_error.unshown().unwrap(), "The domain is unknown.");
+    }
+}

@@ -1,0 +1,99 @@
+//! Finds stored links that a new link would duplicate, for `reuse` and for imports.
+
+use shortener_core::{Code, Link, LinkId};
+
+use super::link_columns::{self, COLUMNS, CONTENT, DELETED, Kind, LINK, owner_id};
+use super::values::{Row, Time};
+use super::{Engine, Query, list, statuses};
+use crate::{Result, SimilarLink, StoreError};
+
+const ROWS_IN_A_QUERY: usize = 500;
+
+/// The statement for a usable link that is a duplicate of `wanted`. It compares every content column,
+/// which is what `Link::is_duplicate_of` does in Rust.
+pub(super) fn reusable<E: Engine>(wanted: &Link) -> Query {
+    let mut query = Query::new(format!("SELECT {} FROM links l WHERE true", *LINK));
+    for column in COLUMNS.iter().filter(|column| column.kind == Kind::Content) {
+        // `IS NOT DISTINCT FROM` cannot use an index, so the indexed columns are compared by `=`.
+        let condition = match column.name {
+            "url" => "l.url = ?".to_owned(),
+            "user_id" => list::OWNER_BESIDE_URL.to_owned(),
+            "external_id" if wanted.content.external_id.is_some() => "l.external_id = ?".to_owned(),
+            "external_id" => {
+                query.and_sql("l.external_id IS NULL");
+                continue;
+            }
+            "tags" => {
+                let (held, given) = (E::items("l.tags"), E::items("?"));
+                format!("NOT EXISTS ({held} EXCEPT {given}) AND NOT EXISTS ({given} EXCEPT {held})")
+            }
+            name => format!("l.{name} IS NOT DISTINCT FROM ?"),
+        };
+        let placeholder = query.bind_boxed((column.value)(wanted));
+        query.and_sql(&condition.replace('?', &placeholder));
+    }
+    query.and("l.url_hash = ?", wanted.content.url.short_hash());
+    query.and("l.domain = ?", wanted.key.domain.as_str().to_owned());
+    if wanted.is_alias {
+        query.and("l.shorten_url = ?", wanted.key.code.to_string());
+    }
+    let is_over = format!("({} OR {})", statuses::IS_EXPIRED, statuses::IS_USED_UP);
+    query.and(&format!("{is_over} IS NOT TRUE"), Time(wanted.created_at));
+    query.sql.push_str(" LIMIT 1");
+    query
+}
+
+pub(super) async fn similar<E: Engine>(
+    engine: &E,
+    links: &[&Link],
+) -> Result<Vec<Vec<SimilarLink>>> {
+    let mut found: Vec<_> = links.iter().map(|_| Vec::new()).collect();
+    let (with_ids, without): (Vec<_>, Vec<_>) =
+        links.iter().copied().enumerate().partition(|(_, link)| link.content.external_id.is_some());
+    // One destination may have a link for each of many recipients, which only their index tells apart.
+    for (links, external_id) in [(with_ids, "= w.external_id"), (without, "IS NULL")] {
+        for chunk in links.chunks(ROWS_IN_A_QUERY) {
+            for (place, similar_link) in
+                engine.scan(query(chunk, external_id), similar_link).await?
+            {
+                found[place].push(similar_link);
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn query(links: &[(usize, &Link)], external_id: &str) -> Query {
+    let mut query = Query::new("");
+    let row = |(place, link): &(usize, &Link)| {
+        let values = [
+            (query.bind(i64::try_from(*place).unwrap_or_default()), "BIGINT"),
+            (query.bind(link.content.url.short_hash()), "INTEGER"),
+            (query.bind(link.content.url.to_string()), "TEXT"),
+            (query.bind(owner_id(link)), "BIGINT"),
+            (query.bind(link.key.domain.as_str().to_owned()), "TEXT"),
+            (query.bind(link.content.external_id.as_ref().map(ToString::to_string)), "TEXT"),
+        ];
+        format!("({})", values.map(|(value, kind)| format!("CAST({value} AS {kind})")).join(", "))
+    };
+    let rows = links.iter().map(row).collect::<Vec<_>>().join(", ");
+    let sql = format!(
+        "WITH w (place, url_hash, url, user_id, domain, external_id) AS (VALUES {rows})
+         SELECT w.place, l.id, l.shorten_url, {content} FROM w CROSS JOIN links l
+         WHERE l.url_hash = w.url_hash AND l.url = w.url AND l.domain = w.domain AND l.external_id {external_id}
+           AND CAST(l.user_id AS INTEGER) IS NOT DISTINCT FROM w.user_id AND l.status <> {DELETED}",
+content = *CONTENT,
+    );
+    Query { sql, ..query }
+}
+
+fn similar_link(row: &Row<'_>) -> Result<(usize, SimilarLink)> {
+    let content = link_columns::content(row)?;
+    let similar_link = SimilarLink {
+        id: LinkId(row.get("id")?),
+        code: Code::from_stored(row.get("shorten_url")?),
+        hash_without_tags: content.hash_without_tags(),
+        tags: content.tags,
+    };
+    Ok((row.get::<i64>("place")?.try_into().map_err(StoreError::unreadable)?, similar_link))
+}

@@ -1,0 +1,149 @@
+//! The statements on `sweeps`, which is the table of jobs.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use shortener_core::{Owners, Tag, TakedownId, UserId, UserName};
+use tracing::instrument;
+
+use super::values::{Row, Time};
+use super::{Engine, Query};
+use crate::{Cursor, Job, JobId, JobStore, Page, PageRequest, Result, Task};
+
+/// The select list that [`job`] reads.
+const JOB: &str = "id, task, takedown_id, user_id, heir_id, tag, new_tag, place, is_repeat, due_at,
+    links, attempts, last_error, created_at,
+    (SELECT name FROM users WHERE users.id = user_id) AS user_name";
+
+#[async_trait]
+impl<E: Engine> JobStore for E {
+    #[instrument(skip_all)]
+    async fn enqueue(&self, task: &Task, at: Timestamp) -> Result<JobId> {
+        Ok(self.write(enqueue(task, at), id).await?[0])
+    }
+
+    #[instrument(skip_all)]
+    async fn count_retags(&self, owners: Owners) -> Result<usize> {
+        let sql = "SELECT id FROM sweeps WHERE task = 'retag' AND user_id IS NOT DISTINCT FROM $1";
+        Ok(self.read(Query::new(sql).with(owners.only().map(|owner| owner.0)), id).await?.len())
+    }
+
+    #[instrument(skip_all)]
+    async fn claim_job(&self, now: Timestamp, lease_end: Timestamp) -> Result<Option<Job>> {
+        // Nearly always no job is due, and a read finds that out more cheaply than a write.
+        let due = Query::new("SELECT id FROM sweeps WHERE due_at <= $1").with(Time(now));
+        let Some(JobId(id)) = self.read(due.limited("task <> 'block', due_at", 1), id).await?.pop()
+        else {
+            return Ok(None);
+        };
+        // An attempt that recorded neither success nor failure ended with its node or its task.
+        let claim = Query::new(format!(
+            "UPDATE sweeps SET due_at = $3, attempts = attempts + 1, last_error = coalesce(last_error,
+                 CASE WHEN attempts > 0 THEN 'a node stopped in the middle of a step' END)
+             WHERE id = $1 AND due_at <= $2 RETURNING {JOB}"
+        ));
+        Ok(self.write(claim.with(id).with(Time(now)).with(Time(lease_end)), job).await?.pop())
+    }
+
+    #[instrument(skip_all)]
+    async fn save_step(&self, job: &Job, links: usize, next_step: Option<Timestamp>) -> Result<()> {
+        let (mut queries, links) = (Vec::new(), i64::try_from(links).unwrap_or_default());
+        if let Task::Block(takedown) = job.task {
+            let count = Query::new("UPDATE takedowns SET links = links + $2 WHERE id = $1");
+            queries.push(count.with(takedown.0).with(links));
+        }
+        queries.push(match next_step {
+            None => Query::new("DELETE FROM sweeps WHERE id = $1").with(job.id.0),
+            Some(next_step) => Query::new(
+                "UPDATE sweeps SET place = $2, is_repeat = $3, due_at = $4, links = links + $5,
+                     attempts = 0, last_error = NULL WHERE id = $1",
+            )
+            .with(job.id.0)
+            .with(job.cursor.map(|cursor| cursor.to_string()))
+            .with(job.is_second_pass)
+            .with(Time(next_step))
+            .with(links),
+        });
+        self.write_all(queries, |_| Ok(())).await.map(drop)
+    }
+
+    #[instrument(skip_all)]
+    async fn save_failure(&self, id: JobId, error: &str, retry_at: Timestamp) -> Result<()> {
+        let query = Query::new("UPDATE sweeps SET last_error = $2, due_at = $3 WHERE id = $1");
+        let query = query.with(id.0).with(error.to_owned()).with(Time(retry_at));
+        self.write(query, |_| Ok(())).await.map(drop)
+    }
+
+    #[instrument(skip_all)]
+    async fn job(&self, id: JobId) -> Result<Option<Job>> {
+        let query = Query::new(format!("SELECT {JOB} FROM sweeps WHERE id = $1"));
+        Ok(self.read(query.with(id.0), job).await?.pop())
+    }
+
+    #[instrument(skip_all)]
+    async fn jobs(&self, page: PageRequest) -> Result<Page<Job>> {
+        // Not every job has a time of creation, so the pages go by the id alone.
+        let query = Query::new(format!("SELECT {JOB} FROM sweeps WHERE id < $1"))
+            .with(page.after.map_or(i64::MAX, |cursor| cursor.id))
+            .limited("id DESC", i64::from(page.limit) + 1);
+        let with_cursor =
+            |row: &Row<'_>| Ok((Cursor::new(Timestamp::UNIX_EPOCH, row.get("id")?), job(row)?));
+        Ok(Page::cut(self.scan(query, with_cursor).await?, page.limit))
+    }
+}
+
+/// The statement that enqueues a job and returns its id.
+pub(super) fn enqueue(task: &Task, at: Timestamp) -> Query {
+    let (name, takedown, user, heir, old, new) = match task {
+        Task::Block(takedown) => ("block", Some(takedown.0), None, None, None, None),
+        Task::Lift(takedown) => ("lift", Some(takedown.0), None, None, None, None),
+        Task::Retag { owners, old, new } => {
+            ("retag", None, owners.only(), None, Some(old), new.as_ref())
+        }
+        Task::HandOver { from, to } => ("hand-over", None, Some(*from), Some(to.0), None, None),
+        Task::Unknown(name) => (name.as_str(), None, None, None, None, None),
+    };
+    Query::new(
+        "INSERT INTO sweeps (task, takedown_id, user_id, heir_id, tag, new_tag, due_at, created_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $7) RETURNING id",
+    )
+    .with(name.to_owned())
+    .with(takedown)
+    .with(user.map(|user| user.0))
+    .with(heir)
+    .with(old.map(Tag::to_string))
+    .with(new.map(Tag::to_string))
+    .with(Time(at))
+}
+
+pub(super) fn id(row: &Row<'_>) -> Result<JobId> {
+    row.get("id").map(JobId)
+}
+
+fn job(row: &Row<'_>) -> Result<Job> {
+    let task = match row.get::<String>("task")?.as_str() {
+        "block" => Task::Block(TakedownId(row.get("takedown_id")?)),
+        "lift" => Task::Lift(TakedownId(row.get("takedown_id")?)),
+        "retag" => Task::Retag {
+            owners: row.get::<Option<_>>("user_id")?.map(UserId).map_or(Owners::All, Owners::Only),
+            old: Tag::from_stored(row.get("tag")?),
+            new: row.get::<Option<_>>("new_tag")?.map(Tag::from_stored),
+        },
+        "hand-over" => {
+            Task::HandOver { from: UserId(row.get("user_id")?), to: UserId(row.get("heir_id")?) }
+        }
+        other => Task::Unknown(other.to_owned()),
+    };
+    Ok(Job {
+        id: id(row)?,
+        task,
+        user_name: row.get::<Option<_>>("user_name")?.map(UserName::from_stored),
+        // A cursor that cannot be read starts the pass again, which does no harm.
+        cursor: row.get::<Option<String>>("place")?.and_then(|cursor| cursor.parse().ok()),
+        is_second_pass: row.get("is_repeat")?,
+        links: row.get::<i64>("links")?.cast_unsigned(),
+        attempts: row.get::<i32>("attempts")?.cast_unsigned(),
+        last_error: row.get("last_error")?,
+        created_at: row.optional_time("created_at")?,
+        due_at: row.time("due_at")?,
+    })
+}
