@@ -203,16 +203,15 @@ impl Row<'_> {
             .replace([' ', '-'], "_");
         // A scheduled, expired or used-up link is imported as active only if the row also has the
         // option that restricts it. Without that option it would redirect, so it is disabled.
-        let active_if_set =
-            |field| if self.value(field).is_some() { Status::Active } else { Status::Disabled };
+        let active_if = |is_set: bool| if is_set { Status::Active } else { Status::Disabled };
         let status = match word.as_str() {
             _ if self.flag(Field::Banned)? == Some(true) => Status::Blocked,
             _ if self.flag(Field::Enabled)? == Some(false) => Status::Disabled,
             _ if self.is_set(Field::Disabled) => Status::Disabled,
             "active" | "enabled" | "live" | "hidden" | "archived" => Status::Active,
-            "scheduled" => active_if_set(Field::StartsAt),
-            "expired" => active_if_set(Field::ExpiresAt),
-            "used_up" => active_if_set(Field::MaxVisits),
+            "scheduled" => active_if(self.time(Field::StartsAt)?.is_some()),
+            "expired" => active_if(self.time(Field::ExpiresAt)?.is_some()),
+            "used_up" => active_if(self.count(Field::MaxVisits)?.is_some()),
             "disabled" | "inactive" | "paused" | "deleted" => Status::Disabled,
             "blocked" | "banned" => Status::Blocked,
             _ => return Err(self.invalid_value(Field::Status, "active or disabled")),

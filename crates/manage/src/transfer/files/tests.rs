@@ -309,3 +309,12 @@ fn an_oversized_row_is_refused_before_it_is_loaded() {
     }
     assert!(rows(format!("url,custom link\na.example,{}", "a|".repeat(11)))[0].1.is_err());
 }
+
+#[test]
+fn a_closed_link_whose_time_is_zero_does_not_arrive_open() {
+    let file = "url,status,starts_at,expires_at\nhttps://a.example/,expired,,0\nhttps://b.example/,scheduled,0,";
+
+    let statuses: Vec<_> = entries(file).iter().map(|entry| entry.status.into_str()).collect();
+
+    assert_eq!(statuses, ["disabled", "disabled"]);
+}
