@@ -295,3 +295,36 @@ tests:
             exp_annotations:
               summary: The database is growing fast.
               runbook_url: docs/runbooks.md#shortenerdatabasegrowing
+
+  - name: JobStuck
+    interval: 1m
+    input_series:
+      - series: 'shortener_jobs{status="retrying"}'
+        values: 1x30
+      - series: 'shortener_jobs{status="stuck"}'
+        values: 0x2 1x2 0x10 1x15
+    alert_rule_test:
+      - {eval_time: 12m, alertname: ShortenerJobStuck}
+      - eval_time: 25m
+        alertname: ShortenerJobStuck
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A job, such as a takedown, keeps failing or is not being run.
+              runbook_url: docs/runbooks.md#shortenerjobstuck
+
+  - name: TaskRestarting
+    interval: 1m
+    input_series:
+      - series: 'shortener_task_restarts_total{task="run_jobs"}'
+        values: 0x10 1x30
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ShortenerTaskRestarting}
+      - eval_time: 13m
+        alertname: ShortenerTaskRestarting
+        exp_alerts:
+          - exp_labels: {severity: warning, task: run_jobs}
+            exp_annotations:
+              summary: A background task panicked or ended, and was started again.
+              runbook_url: docs/runbooks.md#shortenertaskrestarting
+      - {eval_time: 30m, alertname: ShortenerTaskRestarting}

@@ -1,6 +1,9 @@
 //! Commits single links that are created at the same time together.
 
-#![expect(clippy::disallowed_methods, reason = "this writer only passes calls on to the database's")]
+#![expect(
+    clippy::disallowed_methods,
+    reason = "this writer only passes calls on to the database's"
+)]
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -200,3 +200,20 @@ groups:
         annotations:
           summary: A write node cannot read the blocklist, and goes by an older one.
           runbook_url: docs/runbooks.md#shortenerblockliststale
+  - name: shortener-background
+    rules:
+      - alert: ShortenerJobStuck
+        expr: >-
+          max by (namespace) (shortener_jobs{status="stuck"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A job, such as a takedown, keeps failing or is not being run.
+          runbook_url: docs/runbooks.md#shortenerjobstuck
+      - alert: ShortenerTaskRestarting
+        expr: >-
+          sum by (namespace, task) (increase(shortener_task_restarts_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A background task panicked or ended, and was started again.
+          runbook_url: docs/runbooks.md#shortenertaskrestarting

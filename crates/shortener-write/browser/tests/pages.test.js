@@ -25,6 +25,7 @@ test("every page holds up", async (t) => {
     await look("overview-empty", "/_/overview", "No clicks in this period");
     await look("keys-empty", "/_/keys", "No keys");
     await look("takedowns-empty", "/_/takedowns", "No takedowns");
+    await look("jobs-empty", "/_/jobs", "No jobs are under way");
     await look("account", "/_/account", "Bookmarklet");
   });
 
@@ -113,6 +114,8 @@ test("every page holds up", async (t) => {
     await admin.sees(MARKUP);
     await admin.inspect("takedowns-full");
     assert.equal((await stage.api("GET", "/urls/plain-0")).status, "blocked");
+    await look("jobs-full", "/_/jobs", "Block the links of takedown 1");
+    await page.goto("/_/takedowns");
     await admin.button("Lift").click();
     await admin.submit("Lift it");
     assert.equal((await stage.api("GET", "/urls/plain-0")).status, "active");

@@ -2,6 +2,7 @@
 
 mod base_path;
 mod commands;
+mod jobs;
 mod limits;
 mod observability;
 mod overload;

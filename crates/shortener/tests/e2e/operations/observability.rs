@@ -108,3 +108,23 @@ async fn the_api_page_loads_only_its_own_files(topology: Topology) {
     assert!(script.contains(r#""url":"/api/openapi.json""#), "{script}");
     assert!(script.contains(r#""validatorUrl":"none""#), "{script}");
 }
+
+#[tokio::test]
+async fn a_slow_requests_log_line_says_where_the_time_went() {
+    let service = Topology::Single.start().await;
+    let other_writer = rusqlite::Connection::open(service.sqlite_file()).unwrap();
+    other_writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+
+    let client = service.admin.with_header("x-request-id", "held-up");
+    client.post("/shorten", serde_json::json!({ "url": "https://example.com/" })).await.expect(503);
+
+    let mut events = service.writer.events();
+    events.retain(|event| event["request_id"] == "held-up");
+    let timings = events[0]["timings"].as_str().unwrap();
+    let milliseconds = |span: &str| -> u64 {
+        let entry = timings.split(", ").find_map(|entry| entry.strip_prefix(span));
+        entry.unwrap_or_else(|| panic!("{timings}")).trim().trim_end_matches("ms").parse().unwrap()
+    };
+    let nested = ["store.insert ", "manage.commit ", "manage.create "].map(milliseconds);
+    assert!(nested[0] > 0 && nested.is_sorted(), "{timings}");
+}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use testkit::{BROWSER, Node, Postgres, output_of};
+use testkit::{BROWSER, Database, Node, Postgres, eventually, output_of};
 
 use crate::support::browser::{Browser, PASSWORD};
 use crate::support::service::{BASE_URL, Topology, codes, create, import, submit_password};
@@ -91,32 +91,55 @@ async fn assert_intact(database_url: &str, record: &Value) {
     assert_eq!(codes(&admin, "q=bad.example&status=active").await, ["excepted", "blocked"]);
 }
 
+/// Copies the SQLite file into the folder, runs the SQL on the copy, and returns its URL.
+fn copied_file(folder: &TempDir, sql: &str) -> String {
+    let copy = folder.path().join("shortener.db");
+    std::fs::copy(file("sqlite.db"), &copy).unwrap();
+    rusqlite::Connection::open(&copy).unwrap().execute_batch(sql).unwrap();
+    format!("sqlite:{}", copy.display())
+}
+
+fn restored_dump() -> Database {
+    let database = Postgres::shared().new_database();
+    let mut restore = database.client("pg_restore");
+    restore.args(["--exit-on-error", "--no-owner", "--dbname", &database.url()]);
+    output_of(restore.arg(file("postgres.dump"))).unwrap();
+    database
+}
+
 #[tokio::test]
 async fn the_sqlite_file_opens_intact() {
     let folder = TempDir::new().unwrap();
-    let copy = folder.path().join("shortener.db");
-    std::fs::copy(file("sqlite.db"), &copy).unwrap();
     // Idempotency records, in the table `receipts`, are kept for only a day, so make them new.
-    let renew = "UPDATE receipts SET created_at = unixepoch() * 1000000";
-    rusqlite::Connection::open(&copy).unwrap().execute_batch(renew).unwrap();
+    let url = copied_file(&folder, "UPDATE receipts SET created_at = unixepoch() * 1000000");
 
-    assert_intact(&format!("sqlite:{}", copy.display()), &recorded("sqlite.json")).await;
+    assert_intact(&url, &recorded("sqlite.json")).await;
 }
 
 #[tokio::test]
 async fn the_postgres_dump_opens_intact() {
-    let database = Postgres::shared().new_database();
-    let mut restore = database.client("pg_restore");
-    output_of(
-        restore
-            .args(["--exit-on-error", "--no-owner", "--dbname", &database.url()])
-            .arg(file("postgres.dump")),
-    )
-    .unwrap();
+    let database = restored_dump();
     // Idempotency records, in the table `receipts`, are kept for only a day, so make them new.
     database.query("UPDATE receipts SET created_at = now()");
 
     assert_intact(&database.url(), &recorded("postgres.json")).await;
+}
+
+/// A job as the first release's table holds one that is not finished.
+const UNFINISHED_JOB: &str = "INSERT INTO sweeps (task, tag, new_tag, due_at)
+    SELECT 'retag', 'spring', 'autumn', created_at FROM users WHERE id = 1";
+
+#[tokio::test]
+async fn an_unfinished_job_carries_on() {
+    let (folder, database) = (TempDir::new().unwrap(), restored_dump());
+    database.query(UNFINISHED_JOB);
+
+    for url in [copied_file(&folder, UNFINISHED_JOB), database.url()] {
+        let node = Node::single().args(&["--database-url", &url]).with_admin_key().start().await;
+
+        let is_renamed = async || codes(&node.admin(), "tag=autumn").await == ["Menü"];
+        eventually("the tag is renamed", is_renamed).await;
+    }
 }
 
 async fn the_exports_are_imported_intact(topology: Topology) {
