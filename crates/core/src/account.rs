@@ -1,4 +1,4 @@
-//! Users and their roles.
+//! Users, their roles, and the ownership of links and keys.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -9,25 +9,27 @@ use serde::{Deserialize, Serialize};
 
 use crate::UnknownName;
 
+/// An account that can own links and API keys, and sign in to the web app.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct User {
     pub id: UserId,
     pub name: UserName,
     pub role: Role,
-    /// Their keys and sign-ins stop, and their links go on.
+    /// A suspended user's keys and sign-ins stop working, but their links keep redirecting.
     pub is_suspended: bool,
     pub has_password: bool,
     pub created_at: Timestamp,
 }
 
-/// A user, as named on what they own.
+/// The id and name of the user who owns a link or a key.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Owner {
     pub id: UserId,
     pub name: UserName,
 }
 
-/// The id alone is hashed, since names are compared in any letter case.
+/// Hashes only the id. Names that differ in letter case are equal, so they must not hash
+/// differently.
 impl Hash for Owner {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.id.hash(hasher);
@@ -47,25 +49,27 @@ impl Owner {
     }
 }
 
+/// The number that the database gives a user.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct UserId(pub i64);
 
-/// Whose things a list, a sum or a permission covers.
+/// Whose links, keys or clicks a list, a total or a permission covers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Owners {
-    /// Every user's things, and those that have no owner.
+    /// Covers what any user owns, and also what has no owner.
     #[default]
     All,
+    /// Covers only what this user owns.
     Only(UserId),
 }
 
 impl Owners {
-    /// Whether a thing with this owner is covered. `None` is a thing that nobody owns.
+    /// Whether something with this owner is covered. `None` stands for an anonymous link.
     pub fn include(self, owner: Option<UserId>) -> bool {
         self == Self::All || self.only() == owner
     }
 
-    /// The one user who is covered, unless all are.
+    /// The one user who is covered, or `None` if all are.
     pub fn only(self) -> Option<UserId> {
         match self {
             Self::All => None,
@@ -75,10 +79,11 @@ impl Owners {
 }
 
 impl UserId {
+    /// The id of `admin`, the user that every database starts with.
     pub const ADMIN: Self = Self(1);
 }
 
-/// Each role can do all that the ones before it can.
+/// What a user is allowed to do. Roles are ordered, and each can do all that the lower ones can.
 #[derive(
     Debug,
     Clone,
@@ -87,8 +92,8 @@ impl UserId {
     Eq,
     PartialOrd,
     Ord,
-    serde::Serialize,
-    serde::Deserialize,
+    Serialize,
+    Deserialize,
     strum::Display,
     strum::IntoStaticStr,
     strum::EnumString,
@@ -98,18 +103,20 @@ impl UserId {
 #[strum(serialize_all = "snake_case", const_into_str)]
 #[strum(parse_err_ty = UnknownName, parse_err_fn = UnknownName::of::<Self>)]
 pub enum Role {
-    /// Works on their own links.
+    /// Can see and change only their own links.
     Member,
-    /// Works on all links.
+    /// Can see and change all links.
     Editor,
-    /// Also manages users, and other users' keys.
+    /// Can see and change all links, and manage users and other users' keys.
     Admin,
 }
 
-/// ASCII only and unique in any letter case, so that no name can pass for another.
+/// A user's name. It is ASCII only and is compared without regard to letter case, so that no name
+/// can be mistaken for another.
 #[derive(Debug, Clone, Eq, Serialize, Deserialize)]
 pub struct UserName(String);
 
+/// The error for text that is not a valid [`UserName`].
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("must be 1 to 64 ASCII letters, digits or . _ - + @, starting with a letter or digit")]
 pub struct InvalidUserName;

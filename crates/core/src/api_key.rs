@@ -9,7 +9,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::{Digest, KeyName, Owner, UnknownName};
 
-/// A key as it is listed. Its secret is not stored.
+/// What is known about an API key. It does not include the secret, which is never stored.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ApiKey {
     pub id: KeyId,
@@ -18,41 +18,46 @@ pub struct ApiKey {
     pub scopes: Scopes,
     /// The start of the secret, by which a person can tell keys apart.
     pub prefix: String,
-    /// The key that made this one, if a key did.
+    /// The key whose request created this one, or `None` if it was created in another way.
     pub parent: Option<KeyId>,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
 }
 
+/// The number that the database gives an API key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct KeyId(pub i64);
 
-/// A new key's secret. Its 238 random bits are past guessing, so a fast hash protects it as well
-/// as a slow one would.
+/// The secret of a newly created key. It has 238 random bits, which cannot be guessed, so a fast
+/// hash protects it as well as a slow password hash would.
 #[derive(Debug)]
 pub struct KeySecret(SecretString);
 
 impl KeySecret {
-    /// Lets secret scanners recognise a leaked key.
-    const MARK: &str = "shk_";
+    /// The text that every secret starts with, so that secret scanners can recognise a leaked key.
+    const MARKER: &str = "shk_";
 
     pub fn random(rng: &mut impl CryptoRng) -> Self {
-        Self(format!("{}{}", Self::MARK, Alphanumeric.sample_string(rng, 40)).into())
+        Self(format!("{}{}", Self::MARKER, Alphanumeric.sample_string(rng, 40)).into())
     }
 
     pub fn expose(&self) -> &str {
         self.0.expose_secret()
     }
 
+    /// The hash that is stored in place of the secret.
     pub fn digest(&self) -> Digest {
         Digest::of(self.expose())
     }
 
+    /// The first few characters of the secret, which are stored and shown so that a person can tell
+    /// keys apart.
     pub fn prefix(&self) -> &str {
-        &self.expose()[..Self::MARK.len() + 4]
+        &self.expose()[..Self::MARKER.len() + 4]
     }
 }
 
+/// A kind of request that an API key may be allowed to make.
 #[derive(
     Debug,
     Clone,
@@ -74,6 +79,7 @@ pub enum Scope {
     Write,
 }
 
+/// The set of [`Scope`]s that an API key has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Scopes {
     pub read: bool,

@@ -1,4 +1,5 @@
-//! A link's content: all that its owner chooses, as opposed to its code, its history and its counts.
+//! A link's content: all that its owner chooses, as opposed to its code, its timestamps and its
+//! counts.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

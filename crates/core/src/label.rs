@@ -1,4 +1,5 @@
-//! The short texts that owners attach to things: one line each, of a bounded length.
+//! Labels: short texts that users attach to links and keys, such as titles and tags. Each is one
+//! line of a limited length. Search terms are validated in the same way.
 
 use std::fmt;
 use std::str::FromStr;
@@ -12,11 +13,16 @@ use crate::text::fold_case;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Label<const MAX: usize>(String);
 
+/// A link's title.
 pub type Title = Label<500>;
+/// The id by which the owner's own system knows a link.
 pub type ExternalId = Label<255>;
+/// The name that a user gives an API key.
 pub type KeyName = Label<100>;
+/// One tag of a link. Parse it with [`Tags::parse_one`], which also normalises it.
 pub type Tag = Label<64>;
 
+/// Why text is not a valid [`Label`], or a list is not valid as [`Tags`].
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidLabel {
     #[error("must not be empty")]
@@ -47,7 +53,8 @@ impl<const MAX: usize> Label<MAX> {
         Self(text)
     }
 
-    /// Puts text from elsewhere, such as a page's title, on one line and cuts it to fit.
+    /// Makes a label from text that the user did not write, such as a web page's title, by joining
+    /// its lines and truncating it. Returns `None` if the text is blank.
     pub fn fitted(text: &str) -> Option<Self> {
         let words: Vec<_> = text
             .split(|c: char| c.is_whitespace() || c.is_control())
@@ -72,17 +79,20 @@ impl<const MAX: usize> fmt::Display for Label<MAX> {
     }
 }
 
-/// A link's tags. They are distinct and keep the order in which they were given, but equality ignores that order.
+/// A link's tags. They are distinct and keep the order in which they were given, but equality
+/// ignores that order.
 #[derive(Debug, Clone, Default, Eq, Serialize, Deserialize)]
 pub struct Tags(Vec<Tag>);
 
 impl Tags {
+    /// The most tags that one link may have.
     pub const MAX: usize = 20;
 
     pub fn from_stored(tags: Vec<String>) -> Self {
         Self(tags.into_iter().map(Tag::from_stored).collect())
     }
 
+    /// Parses a list of tags, and drops any repeats.
     pub fn parse(texts: &[impl AsRef<str>]) -> Result<Self, InvalidLabel> {
         let mut tags = Vec::new();
         for text in texts {
@@ -98,12 +108,14 @@ impl Tags {
         Ok(Self(tags))
     }
 
-    /// Tags are compared, so two that look the same must be the same.
+    /// Parses one tag, and normalises it to Unicode NFC so that two tags which look the same are
+    /// equal.
     pub fn parse_one(text: &str) -> Result<Tag, InvalidLabel> {
         text.nfc().collect::<String>().parse()
     }
 
-    /// Puts `new` in the place of `old`, unless it is there already or there is none.
+    /// Replaces the tag `old` with `new`, in the same position. If `new` is `None` or is already
+    /// among the tags, `old` is only removed.
     pub fn replace(&mut self, old: &Tag, new: Option<&Tag>) {
         let new = new.filter(|new| !self.0.contains(new));
         let renamed = |tag: &Tag| if tag == old { new.cloned() } else { Some(tag.clone()) };
@@ -125,11 +137,13 @@ impl PartialEq for Tags {
     }
 }
 
-/// Text to look for, folded as [`Link::search_text`](crate::Link::search_text) is.
+/// Text to search links for. It is case-folded in the same way as
+/// [`Link::search_text`](crate::Link::search_text).
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SearchTerm(String);
 
 impl SearchTerm {
+    /// Parses a search term. Returns `None` if the text is blank.
     pub fn unless_blank(text: &str) -> Result<Option<Self>, InvalidLabel> {
         Ok(Label::<8_192>::unless_blank(text)?.map(|term| Self(fold_case(&term.0))))
     }
@@ -138,7 +152,8 @@ impl SearchTerm {
         &self.0
     }
 
-    /// The term, and the same with its host in Punycode if that differs, as destinations are stored.
+    /// The forms of the term to search for: as typed and, if its host is not ASCII, also with the
+    /// host in Punycode, which is how destinations are stored.
     pub fn spellings(&self) -> Vec<Self> {
         let (scheme, rest) = self.0.split_at(self.0.find("://").map_or(0, |at| at + "://".len()));
         let (host, path) = rest.split_at(rest.find(['/', ':', '?']).unwrap_or(rest.len()));
@@ -177,7 +192,7 @@ mod tests {
     }
 
     #[test]
-    fn search_terms_meet_in_any_case() {
+    fn search_terms_are_equal_in_any_letter_case() {
         for (one, other) in
             [("Straße", "STRASSE"), ("ΟΔΟΣ", "οδος"), ("AÑO", "an\u{303}o"), ("İzmir", "izmir")]
         {

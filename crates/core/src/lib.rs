@@ -1,8 +1,9 @@
-//! The rules of links, clicks and accounts, free of I/O, the clock, HTTP and SQL.
+//! The domain types and rules of links, clicks and accounts. This crate does no I/O, never reads
+//! the clock, and knows nothing of HTTP or SQL.
 //!
-//! Text becomes one of these types by parsing, once, at the edge. The `from_stored` constructors
-//! are for values that were parsed before they were stored: a rule that tightens later must not
-//! make old data unreadable.
+//! Input is validated once, where it enters the system, by parsing it into one of these types. The
+//! `from_stored` constructors skip that validation. They are for values that were parsed before
+//! they were stored, so that tightening a rule later does not make old data unreadable.
 
 mod account;
 mod agent;

@@ -1,4 +1,5 @@
-//! A link as its owner sees it.
+//! Links as their owners see them, with the types that identify a link and describe its state. The
+//! redirect tier uses the smaller [`Target`] instead.
 
 use std::fmt;
 
@@ -20,13 +21,14 @@ use crate::{
 pub struct Link {
     pub id: LinkId,
     pub key: LinkKey,
-    /// Whether a person chose the code.
+    /// Whether the code is an alias, which a person chose, and not a generated one.
     pub is_alias: bool,
     #[serde(flatten)]
     pub content: LinkContent,
-    /// The mark of the takedown that blocked the link, until that takedown is lifted.
+    /// Which takedown blocked the link. It is cleared when that takedown is lifted.
     pub taken_down: Option<TakenDown>,
-    /// Whether an admin has freed the link from a takedown. No takedown then blocks it unless told to.
+    /// Whether an admin has unblocked the link after a takedown. Takedowns skip such a link until
+    /// [`Link::end_exception`] is called.
     #[serde(default)]
     pub is_excepted: bool,
     pub created_at: Timestamp,
@@ -40,7 +42,7 @@ pub struct Link {
 }
 
 impl Link {
-    /// A link with a generated code that has not been stored yet.
+    /// Makes a link that has not been stored yet. Its code is marked as generated.
     pub fn new(key: LinkKey, content: LinkContent, created_at: Timestamp) -> Self {
         Self {
             id: LinkId::UNSTORED,
@@ -65,29 +67,32 @@ impl Link {
             && (!wanted.is_alias || self.key.code == wanted.key.code)
     }
 
+    /// How many more visits `max_visits` allows, or `None` if the link has no limit.
     pub fn visits_left(&self) -> Option<u32> {
         self.content.options.max_visits.map(|limit| limit.get().saturating_sub(self.visits))
     }
 
-    /// What decides a visit decides this, in the same order.
+    /// The link's effective status at `now`. It tests the same conditions as
+    /// [`TargetState::decide`] does for a visit, in the same order.
     pub fn effective_status(&self, now: Timestamp) -> EffectiveStatus {
         match self.content.status {
             Status::Blocked => EffectiveStatus::Blocked,
             Status::Disabled => EffectiveStatus::Disabled,
             Status::Active if self.content.options.has_expired(now) => EffectiveStatus::Expired,
-            Status::Active if self.content.options.is_early(now) => EffectiveStatus::Scheduled,
+            Status::Active if self.content.options.starts_after(now) => EffectiveStatus::Scheduled,
             Status::Active if self.visits_left() == Some(0) => EffectiveStatus::UsedUp,
             Status::Active => EffectiveStatus::Active,
         }
     }
 
-    /// Where it may send a visitor, by its destination or by a rule.
+    /// The hosts that the link may send a visitor to: that of its destination, and those of its
+    /// rules.
     pub fn hosts(&self) -> impl Iterator<Item = HostName> {
-        let by_rules = self.content.options.rules.iter().map(|rule| &rule.url);
-        [&self.content.url].into_iter().chain(by_rules).filter_map(HostName::of)
+        let rule_urls = self.content.options.rules.iter().map(|rule| &rule.url);
+        [&self.content.url].into_iter().chain(rule_urls).filter_map(HostName::of)
     }
 
-    /// About how many bytes it takes, in memory and in a reply.
+    /// Roughly how many bytes the link takes, whether in memory or in a response.
     pub fn size(&self) -> usize {
         let rules: usize = self.content.options.rules.iter().map(crate::Rule::size).sum();
         let title = self.content.title.as_ref().map_or(0, |title| title.as_str().len());
@@ -103,6 +108,7 @@ impl Link {
         Version::of(self.updated_at)
     }
 
+    /// The part of the link that the redirect tier needs.
     pub fn target(&self) -> Target {
         let state = TargetState::new(
             self.content.status,
@@ -113,30 +119,32 @@ impl Link {
         Target { version: self.version(), id, owner, is_alias: self.is_alias, state }
     }
 
-    /// What a search must see besides the code and the URL, with its case folded. Databases agree
-    /// only on the case of ASCII, and most links have nothing else, so for them this is `None`.
+    /// The case-folded text that a search looks in besides the code and the URL: the title, and the
+    /// code and the decoded URL if they are not ASCII. It is folded here because the two databases
+    /// agree only on the case of ASCII. Most links have no such text, and get `None`.
     pub fn search_text(&self) -> Option<String> {
         let readable_url =
             percent_decode_str(self.content.url.as_str()).decode_utf8().unwrap_or_default();
-        let beyond_ascii = [self.key.code.as_str(), &readable_url]
+        let non_ascii = [self.key.code.as_str(), &readable_url]
             .into_iter()
             .filter(|text| !text.is_ascii() && !text.contains(char::is_control));
         let title = self.content.title.as_ref().map(Title::as_str);
-        let lines: Vec<_> = beyond_ascii.chain(title).map(fold_case).collect();
+        let lines: Vec<_> = non_ascii.chain(title).map(fold_case).collect();
         (!lines.is_empty()).then(|| lines.join("\n"))
     }
 }
 
-/// What a link's clicks are kept under. An alias that is deleted and taken again gets a new one.
+/// The number that the database gives a link, and under which its clicks are stored. An alias that
+/// is deleted and then used again gets a new id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct LinkId(pub i64);
 
 impl LinkId {
-    /// Until the store gives it one.
+    /// The placeholder id of a link that has not been stored yet.
     pub const UNSTORED: Self = Self(0);
 }
 
-/// What names one link.
+/// The domain and code that together identify a link.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LinkKey {
     pub domain: Domain,
@@ -149,8 +157,8 @@ impl LinkKey {
     }
 }
 
-/// The host that a link answers on. The default one has no name, so that its links follow the base
-/// URL when that changes.
+/// The host on which a link is served. The default domain is stored without a name, so that its
+/// links follow the base URL when that changes.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Domain(CompactString);
 
@@ -161,25 +169,27 @@ impl Domain {
         Self(host.into())
     }
 
-    /// Empty for the default domain.
+    /// The host name, or an empty string for the default domain.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
+    /// The host name, or `None` for the default domain.
     pub fn name(&self) -> Option<&str> {
         (!self.0.is_empty()).then_some(self.0.as_str())
     }
 }
 
-/// A link's status as its owner is told it, which time and visits change too.
+/// The status that a link's owner is shown. It combines the stored [`Status`] with the link's start
+/// time, expiry and visit limit.
 #[derive(
     Debug,
     Clone,
     Copy,
     PartialEq,
     Eq,
-    serde::Serialize,
-    serde::Deserialize,
+    Serialize,
+    Deserialize,
     strum::Display,
     strum::IntoStaticStr,
     strum::EnumString,
@@ -190,14 +200,16 @@ impl Domain {
 #[strum(parse_err_ty = UnknownName, parse_err_fn = UnknownName::of::<Self>)]
 pub enum EffectiveStatus {
     Active,
+    /// The link's `starts_at` has not come yet.
     Scheduled,
     Expired,
+    /// The link has had its `max_visits`.
     UsedUp,
     Disabled,
     Blocked,
 }
 
-/// What people have set.
+/// A link's stored status, which only an edit changes. See also [`EffectiveStatus`].
 #[derive(
     Debug,
     Clone,
@@ -205,8 +217,8 @@ pub enum EffectiveStatus {
     PartialEq,
     Eq,
     Hash,
-    serde::Serialize,
-    serde::Deserialize,
+    Serialize,
+    Deserialize,
     strum::Display,
     strum::IntoStaticStr,
     strum::EnumString,
@@ -223,8 +235,9 @@ pub enum Status {
     Blocked,
 }
 
-/// Orders the states of one link: the microsecond of its last edit, or zero before any. A counter
-/// would repeat a number after a failover.
+/// The version of a link, which orders its successive states. It is the time of the last edit in
+/// microseconds, or zero if there has been none. It is a time because a counter could repeat a
+/// number after a failover.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub i64);
 
@@ -233,6 +246,7 @@ impl Version {
         Self(updated_at.map_or(0, Timestamp::as_microsecond))
     }
 
+    /// The time of the edit that made this version, or `None` if the link was never edited.
     pub fn updated_at(self) -> Option<Timestamp> {
         Timestamp::from_microsecond(self.0).ok().filter(|_| self.0 != 0)
     }

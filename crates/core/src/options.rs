@@ -1,4 +1,4 @@
-//! What an owner can choose about visits to a link.
+//! A link's options: the settings with which its owner controls how visits are answered.
 
 use std::num::NonZeroU32;
 use std::str::FromStr;
@@ -8,11 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::{PasswordHash, Rule};
 
-/// The stores and the cache keep these as JSON. A field from a later release may restrict the link,
-/// so it must not be passed over.
+/// The options of one link. A plain link has the default for each.
+///
+/// The database and the cache store these as JSON. An unknown field is an error and is not ignored,
+/// because it may be a restriction that a later release has put on the link.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
+    /// The HTTP status of the redirect, in place of the server's default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub redirect_status: Option<RedirectStatus>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -21,16 +24,19 @@ pub struct Options {
     pub expires_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_visits: Option<NonZeroU32>,
+    /// The hash of the password that a visitor must give.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub password: Option<PasswordHash>,
+    /// Whether a visit's query string is added to the destination.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub forward_query: bool,
+    /// Other destinations for some visitors. The first rule that matches is used.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Rule>,
 }
 
 impl Options {
-    /// None if nothing is chosen.
+    /// These options, or `None` if every one has its default.
     pub fn if_any(&self) -> Option<&Self> {
         (*self != Self::default()).then_some(self)
     }
@@ -39,19 +45,22 @@ impl Options {
         self.expires_at.is_some_and(|expiry| expiry <= now)
     }
 
-    pub(crate) fn is_early(&self, now: Timestamp) -> bool {
+    pub(crate) fn starts_after(&self, now: Timestamp) -> bool {
         self.starts_at.is_some_and(|start| now < start)
     }
 }
 
+/// The HTTP status code of a redirect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "i64")]
 pub struct RedirectStatus(u16);
 
 impl RedirectStatus {
+    /// The statuses that an owner or an operator can choose from.
     pub const CHOICES: [Self; 4] = [Self(301), Self(302), Self(307), Self(308)];
 
-    /// After a form. With any other, a browser may send the password on to the destination.
+    /// The status for a redirect that answers a form. With any other, a browser may send the form's
+    /// password on to the destination.
     pub const SEE_OTHER: Self = Self(303);
 
     pub fn number(self) -> u16 {

@@ -1,4 +1,5 @@
-//! Rules, which send some visitors to another destination.
+//! Redirect rules, which send some visitors to another destination according to their operating
+//! system, country or language.
 
 use std::slice;
 
@@ -7,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::clicks::Country;
 use crate::{Destination, Language, Os, Visitor};
 
-/// A condition that is left out holds for everyone.
+/// Sends the visitors who meet all of its conditions to `url`. A condition that is `None` is met by
+/// every visitor.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
@@ -21,35 +23,38 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// On one link.
+    /// The most rules that one link may have.
     pub const MAX: usize = 20;
 
-    /// About how many bytes it takes in memory.
+    /// Roughly how many bytes the rule takes in memory.
     pub(crate) fn size(&self) -> usize {
         let countries = self.country.as_ref().map_or(0, |any| size_of_val(any.values()));
         let languages = self.language.as_ref().map_or(0, |any| 3 * size_of_val(any.values()));
         size_of::<Self>() + self.url.as_str().len() + countries + languages
     }
 
-    pub(crate) fn holds_for(&self, visitor: &impl Visitor) -> bool {
+    pub(crate) fn matches(&self, visitor: &impl Visitor) -> bool {
         meets(self.os.as_ref(), || visitor.os(), PartialEq::eq)
             && meets(self.country.as_ref(), || visitor.country(), PartialEq::eq)
             && meets(self.language.as_ref(), || visitor.language(), Language::covers)
     }
 }
 
-/// What is not known of a visitor meets no condition.
+/// Whether a visitor meets one condition. `attribute` looks up the visitor's value, and is called
+/// only if the condition is set. A visitor whose value is unknown does not meet the condition.
 fn meets<T>(
     condition: Option<&AnyOf<T>>,
-    fact: impl FnOnce() -> Option<T>,
+    attribute: impl FnOnce() -> Option<T>,
     covers: fn(&T, &T) -> bool,
 ) -> bool {
     condition.is_none_or(|condition| {
-        fact().is_some_and(|fact| condition.values().iter().any(|value| covers(value, &fact)))
+        attribute()
+            .is_some_and(|actual| condition.values().iter().any(|value| covers(value, &actual)))
     })
 }
 
-/// One value or a list, kept in the shape in which it was given.
+/// The values that a condition accepts. It remembers whether they were given as one value or as a
+/// list, so that they are written back in the same form.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged, expecting = "a condition must be a string or a list of strings")]
 pub enum AnyOf<T> {
@@ -65,6 +70,7 @@ impl<T> AnyOf<T> {
         }
     }
 
+    /// Converts each value, and stops at the first error.
     pub fn try_map<U, E>(&self, parse: impl Fn(&T) -> Result<U, E>) -> Result<AnyOf<U>, E> {
         match self {
             Self::One(value) => parse(value).map(AnyOf::One),

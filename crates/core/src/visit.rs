@@ -116,7 +116,7 @@ impl TargetState {
         if options.has_expired(now) {
             return unlimited(Outcome::Gone(Gone::Expired));
         }
-        if options.is_early(now) {
+        if options.starts_after(now) {
             return unlimited(Outcome::NotStarted);
         }
         let outcome = restriction(options, intent, visitor)
@@ -158,7 +158,7 @@ fn apply_options<'a>(
     visitor: &impl Visitor,
     policy: Policy,
 ) -> Outcome<'a> {
-    let rule = options.rules.iter().find(|rule| rule.holds_for(visitor));
+    let rule = options.rules.iter().find(|rule| rule.matches(visitor));
     let mut url = Cow::from(rule.map_or(default_url, |rule| &rule.url).as_str());
     if options.forward_query {
         let Some(with_query) = forward(&url, visitor.query()) else { return Outcome::QueryTooLong };

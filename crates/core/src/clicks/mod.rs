@@ -2,9 +2,9 @@
 //! are computed from the sums.
 //!
 //! A redirect node adds its [`Click`]s up into one [`LinkCounts`] for each link, and stores a list
-//! of those as a *batch*. A write node adds many batches together in a [`Aggregation`], which updates each
-//! link's total and its hourly counts. [`Statistics`] sums the stored hours over a [`Calendar`].
-//! Batches and hours are stored *packed*, which means serialised by [`pack`].
+//! of those as a *batch*. A write node adds many batches together in an [`Aggregation`], which
+//! updates each link's total and its hourly counts. [`Statistics`] sums the stored hours over a
+//! [`Calendar`]. Batches and hours are stored *packed*, which means serialised by [`pack`].
 //!
 //! Throughout, `people` is a number of clicks by people as opposed to bots. It is not a number of
 //! distinct visitors.
