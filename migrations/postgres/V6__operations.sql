@@ -1,21 +1,25 @@
--- What the last write node started with, by the name of each flag. The commands take these as their defaults.
+-- The settings of the most recently started write node, by the name of each flag. The commands take
+-- these as their defaults.
 CREATE TABLE server_settings (
     name  TEXT PRIMARY KEY,
     value TEXT NOT NULL
 );
 
--- One row: the time by which old statistics are deleted. It follows the nodes' clocks only at a bounded speed,
--- so that a clock which jumps ahead deletes nothing. It starts from the last time that was recorded.
+-- One row: the clock that decides when statistics are old enough to delete. It follows the nodes'
+-- clocks only at a limited speed, so that a clock which jumps ahead deletes nothing. It starts from
+-- the latest time in the database: that of a create, or of an aggregation of clicks (`counted_at`).
 CREATE TABLE retention_clock (
     reading  TIMESTAMPTZ NOT NULL,
-    -- By the clock of the node that last moved it.
+    -- When the reading was last moved, by the system clock of the node that moved it.
     moved_at TIMESTAMPTZ NOT NULL
 );
 INSERT INTO retention_clock
 SELECT greatest((SELECT created_at FROM users WHERE id = 1), (SELECT max(created_at) FROM links),
                 (SELECT max(counted_at) FROM click_totals WHERE counted_at IS NOT NULL)), now();
 
--- One row: the id that entries in Redis carry. Nodes work it out on the primary, and keep it here for the replicas.
+-- One row: the database's incarnation id, which changes whenever the database may have gone back in
+-- time. Entries in Redis carry it. Nodes compute it on the primary, and store it here so that
+-- replicas can report it.
 CREATE TABLE history (id BIGINT PRIMARY KEY);
 INSERT INTO history VALUES (0);
 
@@ -25,11 +29,12 @@ CREATE UNLOGGED TABLE nodes (
     id       BIGINT PRIMARY KEY,
     seen_at  TIMESTAMPTZ NOT NULL,
     name     TEXT NOT NULL,
-    -- A JSON object, by the name of each flag.
+    -- A JSON object, keyed by the name of each flag.
     settings TEXT NOT NULL
 );
 
--- `sweeps` is the table of jobs. The release before works on the same rows, and leaves these columns alone.
+-- `sweeps` is the table of jobs. The previous release works on the same rows, and leaves these
+-- columns alone.
 ALTER TABLE sweeps
     -- How many links the job has changed so far.
     ADD COLUMN links      BIGINT NOT NULL DEFAULT 0,

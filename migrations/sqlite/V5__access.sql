@@ -1,4 +1,5 @@
--- The PostgreSQL migrations explain the columns.
+-- The PostgreSQL migration of the same name explains the columns. `receipts` is the table of
+-- idempotency records.
 ALTER TABLE api_keys ADD parent_id INTEGER;
 CREATE INDEX api_keys_by_parent ON api_keys (parent_id) WHERE parent_id IS NOT NULL;
 

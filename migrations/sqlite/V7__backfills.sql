@@ -1,4 +1,5 @@
--- The PostgreSQL migrations explain the statements.
+-- The PostgreSQL migration of the same name explains the statements. `receipts` is the table of
+-- idempotency records.
 UPDATE links SET search_text = replace(search_text, char(105, 775), 'i') WHERE instr(search_text, char(105, 775));
 
 INSERT OR IGNORE INTO receipt_links (link_id, user_id, key)

@@ -1,4 +1,4 @@
-//! Users and their API keys.
+//! The store of users and their API keys.
 
 use std::fmt::Debug;
 
@@ -10,20 +10,24 @@ use shortener_core::{
 
 use crate::{JobId, Page, PageRequest, Result};
 
-/// Deleted users are left out.
+/// Reads and writes users and API keys. Deleted users are never returned.
 #[async_trait]
 pub trait AccountStore: Debug + Send + Sync {
-    /// `None` if the name is taken.
+    /// Creates a user. Returns `None` if the name is taken.
     async fn insert_user(&self, name: &UserName, role: Role, at: Timestamp)
     -> Result<Option<User>>;
 
+    /// Finds a user by name, in any letter case.
     async fn user(&self, name: &UserName) -> Result<Option<User>>;
 
     async fn user_by_id(&self, id: UserId) -> Result<Option<User>>;
 
+    /// Lists users, newest first.
     async fn users(&self, page: PageRequest) -> Result<Page<User>>;
 
-    /// What is `None` stays as it is. A suspension also ends their sign-ins and their invitation.
+    /// Changes a user's role, suspension or both, and leaves a field that is `None` as it is.
+    /// Suspending a user also ends their sign-ins and cancels their invitation. Returns `None` if
+    /// there is no such user.
     async fn update_user(
         &self,
         id: UserId,
@@ -31,36 +35,42 @@ pub trait AccountStore: Debug + Send + Sync {
         is_suspended: Option<bool>,
     ) -> Result<Option<User>>;
 
-    /// The user who has this one's links now: this one, or if they were deleted, their heir, and so on.
+    /// The user who now gets the links of user `id`. That is the same user unless they were
+    /// deleted. Otherwise it is their heir, or that heir's heir, and so on.
     async fn successor(&self, id: UserId) -> Result<Option<User>>;
 
-    /// Also revokes their keys, and begins the sweep that hands their links to the heir.
+    /// Deletes a user, revokes their keys, and enqueues the job that gives their links to `heir`.
     async fn delete_user(&self, id: UserId, heir: UserId, at: Timestamp) -> Result<JobId>;
 
     async fn insert_key(&self, key: NewKey) -> Result<ApiKey>;
 
-    /// Revoked keys are left out here, and in the next two.
+    /// Finds a key that has not been revoked.
     async fn key(&self, id: KeyId) -> Result<Option<ApiKey>>;
 
+    /// Finds a key that has not been revoked by the hash of its secret, together with its user's
+    /// role and suspension.
     async fn key_holder(&self, digest: Digest) -> Result<Option<KeyHolder>>;
 
+    /// Lists these users' keys that have not been revoked, newest first.
     async fn keys(&self, users: Owners, page: PageRequest) -> Result<Page<ApiKey>>;
 
     /// How many keys of this user are neither revoked nor expired.
     async fn usable_keys(&self, user: UserId, now: Timestamp) -> Result<usize>;
 
-    /// Finds a key whether or not it has been revoked, and says whether it has.
+    /// Finds a key even if it has been revoked. The `bool` is true if it has.
     async fn any_key(&self, id: KeyId) -> Result<Option<(ApiKey, bool)>>;
 
     async fn revoke_key(&self, id: KeyId, at: Timestamp) -> Result<()>;
 
-    /// Revokes the keys that this one made, those that they made and so on, and returns them.
+    /// Revokes the keys that were created with this key, those that were created with them, and so
+    /// on. Returns the keys that it revoked.
     async fn revoke_descendants(&self, id: KeyId, at: Timestamp) -> Result<Vec<ApiKey>>;
 
-    /// Counts revoked keys too.
+    /// Whether the user has any key, counting those that were revoked.
     async fn ever_had_key(&self, user: UserId) -> Result<bool>;
 }
 
+/// An API key to be stored. Its fields are those of [`ApiKey`], with a hash of the secret.
 #[derive(Debug)]
 pub struct NewKey {
     pub name: KeyName,
@@ -73,7 +83,8 @@ pub struct NewKey {
     pub expires_at: Option<Timestamp>,
 }
 
-/// A key, with its user's present role and state.
+/// An API key with its user's current role and suspension, which together decide what a request
+/// with that key may do.
 #[derive(Debug, Clone)]
 pub struct KeyHolder {
     pub key: ApiKey,

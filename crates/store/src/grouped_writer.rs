@@ -1,9 +1,7 @@
-//! Commits single links that are created at the same time together.
+//! Groups concurrent creates of single links into one `INSERT`, so that they share a round trip and
+//! a commit.
 
-#![expect(
-    clippy::disallowed_methods,
-    reason = "this writer only passes calls on to the database's"
-)]
+#![expect(clippy::disallowed_methods, reason = "this writer only passes calls on to the engine")]
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,23 +14,27 @@ use tracing::instrument;
 use crate::sql::bulk::ROWS_IN_ONE_STATEMENT;
 use crate::{Insertion, LinkWriter, NewIdempotencyRecord, NewLink, Result, StoreError};
 
-const GROUPS: Limits =
+const GROUP_LIMITS: Limits =
     Limits { max_size: ROWS_IN_ONE_STATEMENT, max_wait: Duration::from_millis(5) };
 
+/// A [`LinkWriter`] that groups the inserts of single links with generated codes, and passes all
+/// other calls straight to the database engine.
 #[derive(Debug)]
 pub(crate) struct GroupedWriter {
     engine: Arc<dyn LinkWriter>,
-    singles: Groups<Arc<Link>, Option<LinkId>, StoreError>,
+    /// Inserts each link as part of a group. Its result is the new id, or `None` if the code is
+    /// taken.
+    groups: Groups<Arc<Link>, Option<LinkId>, StoreError>,
 }
 
 impl GroupedWriter {
     pub fn new(engine: Arc<dyn LinkWriter>) -> Self {
         let shared = engine.clone();
-        let singles = Groups::new(GROUPS, move |links| {
+        let groups = Groups::new(GROUP_LIMITS, move |links| {
             let engine = shared.clone();
             async move { engine.insert_free(links).await }
         });
-        Self { engine, singles }
+        Self { engine, groups }
     }
 }
 
@@ -42,15 +44,16 @@ impl LinkWriter for GroupedWriter {
     async fn insert(
         &self,
         mut links: Vec<NewLink>,
-        claim: Option<NewIdempotencyRecord>,
+        record: Option<NewIdempotencyRecord>,
     ) -> Result<Insertion> {
-        // Several rows may have to be undone as a whole, and an alias may wait for a rival's commit.
-        let is_plain = matches!(links.as_slice(), [only] if !only.link.is_alias);
-        if !is_plain || claim.is_some() {
-            return self.engine.insert(links, claim).await;
+        // Other inserts cannot join a group. Several rows may have to be rolled back together, and
+        // an alias may have to wait for the commit of another request that wants it.
+        let is_one_generated_code = matches!(links.as_slice(), [only] if !only.link.is_alias);
+        if !is_one_generated_code || record.is_some() {
+            return self.engine.insert(links, record).await;
         }
         let link = Arc::new(links.remove(0).link);
-        Ok(match self.singles.run(link.clone()).await? {
+        Ok(match self.groups.run(link.clone()).await? {
             Some(id) => Insertion::Done(vec![Link { id, ..Arc::unwrap_or_clone(link) }]),
             None => Insertion::CodesTaken([link.key.clone()].into()),
         })

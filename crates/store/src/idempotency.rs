@@ -1,5 +1,6 @@
-//! What was answered to an idempotency key. A receipt is written with its links, by
-//! [`LinkWriter::insert`](crate::LinkWriter::insert).
+//! The store of idempotency records. A record holds the result of a request that had an
+//! `Idempotency-Key`, so that a retry gets the same answer. It is written in the same transaction
+//! as the request's links, by [`LinkWriter::insert`](crate::LinkWriter::insert).
 
 use std::fmt::Debug;
 
@@ -9,40 +10,52 @@ use shortener_core::{Digest, Link, LinkId, UserId};
 
 use crate::Result;
 
+/// Reads idempotency records, and deletes old ones.
 #[async_trait]
 pub trait IdempotencyStore: Debug + Send + Sync {
+    /// Finds the record for this key, unless it has expired.
     async fn receipt(&self, key: IdempotencyKey) -> Result<Option<IdempotencyRecord>>;
 
-    /// Deletes some of the receipts made before this time, and says how many.
+    /// Deletes a limited number of records that were made before this time, and returns how many.
     async fn prune_records(&self, before: Timestamp) -> Result<usize>;
 }
 
+/// Identifies an idempotency record. Each user's keys are separate from every other's.
 #[derive(Debug, Clone, Copy)]
 pub struct IdempotencyKey {
-    /// None for anonymous callers.
+    /// The user who sent the key, or `None` for an anonymous caller.
     pub user: Option<UserId>,
+    /// A hash of the key that the caller sent.
     pub key: Digest,
-    /// A receipt made before this time counts as absent, pruned or not.
+    /// A record that was made before this time has expired. It counts as absent even if it has not
+    /// been deleted yet.
     pub since: Timestamp,
 }
 
-/// A request's bid to be the one that a key stands for.
+/// An idempotency record to be stored. Of several requests with the same key, only the first stores
+/// its record.
 #[derive(Debug)]
 pub struct NewIdempotencyRecord {
     pub key: IdempotencyKey,
+    /// A hash of the request, by which a retry is told from another request with the same key.
     pub fingerprint: Digest,
+    /// The caller's own JSON, which says what became of each link that was requested.
     pub outcomes: String,
-    /// The stored links of which `outcomes` has a copy, as JSON.
+    /// The existing links that the request reused. `outcomes` holds a JSON copy of each, which is
+    /// erased when that link is deleted.
     pub reused: Vec<LinkId>,
     pub at: Timestamp,
 }
 
+/// The stored result of an earlier request.
 #[derive(Debug)]
 pub struct IdempotencyRecord {
     /// A hash of the request.
     pub fingerprint: Digest,
-    /// The claim's own notes, with `null` for each link in them that has been deleted since.
+    /// The JSON of [`NewIdempotencyRecord::outcomes`], with `null` in place of each link that has
+    /// been deleted since.
     pub outcomes: String,
-    /// The inserted links, as they were then, or `None` for one that has been deleted since.
+    /// The links that the request inserted, as they were then. One that has been deleted since is
+    /// `None`.
     pub links: Vec<Option<Link>>,
 }

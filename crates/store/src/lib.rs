@@ -1,7 +1,8 @@
-//! Storage: small traits by subject, with PostgreSQL and SQLite behind them.
+//! The storage layer: a small trait for each subject, implemented on PostgreSQL and on SQLite.
 //!
-//! A method is one atomic step on plain data, and decides nothing. A statement that both databases
-//! understand is written once, in `sql`; `postgres` and `sqlite` hold what differs.
+//! Each method is one atomic operation on plain data. Business rules belong to the callers. SQL
+//! that both databases understand is written once, in the `sql` module, and the `postgres` and
+//! `sqlite` modules hold what differs.
 
 mod accounts;
 mod changes;
@@ -33,12 +34,13 @@ use prometheus::Registry;
 use shortener_core::IncarnationId;
 use tokio::sync::watch;
 
+use grouped_writer::GroupedWriter;
+
 pub use accounts::{AccountStore, KeyHolder, NewKey};
 pub use changes::{ChangeFeed, Period};
 pub use clicks::{Aggregated, Batch, BatchAggregator, BatchWriter, ClickStore};
 pub use copy::{Copied, CopyError, copy};
 pub use error::{Result, StoreError};
-use grouped_writer::GroupedWriter;
 pub use idempotency::{IdempotencyKey, IdempotencyRecord, IdempotencyStore, NewIdempotencyRecord};
 pub use jobs::{Job, JobId, JobStore, Task};
 pub use links::{
@@ -58,7 +60,7 @@ pub use targets::{Found, Source, TargetStore};
 pub use timing::{MAX_CALL_TIME, MAX_POSTGRES_CALL_TIME};
 pub use visits::VisitCounter;
 
-/// Everything that the write tier and the commands keep, in one database.
+/// All the stores that the write tier and the commands use. They share one database.
 #[derive(Debug, Clone)]
 pub struct Stores {
     pub accounts: Arc<dyn AccountStore>,
@@ -74,23 +76,27 @@ pub struct Stores {
     pub operations: Arc<dyn OperationsStore>,
     pub clicks: Arc<dyn ClickStore>,
     pub batches: Arc<dyn BatchAggregator>,
-    /// Only PostgreSQL has one, as only it goes with Redis.
+    /// The feed from which Redis is reconciled. It is `None` on SQLite, which is never used with
+    /// Redis.
     pub changes: Option<Arc<dyn ChangeFeed>>,
 }
 
 impl Stores {
-    /// Connections are made when first needed, and live on the runtime that calls this.
+    /// Opens the stores. Connections are made when first needed, and run on the Tokio runtime from
+    /// which this is called.
     pub fn open(url: &DatabaseUrl, registry: &Registry) -> Result<Self> {
         Ok(match url {
             DatabaseUrl::Postgres(url) => {
                 let engine = Arc::new(postgres::Postgres::open(url, registry)?);
-                Self { changes: Some(engine.clone()), ..Self::on(engine) }
+                Self { changes: Some(engine.clone()), ..Self::with_engine(engine) }
             }
-            DatabaseUrl::Sqlite(file) => Self::on(sqlite::Sqlite::open(file, registry)?.into()),
+            DatabaseUrl::Sqlite(file) => {
+                Self::with_engine(sqlite::Sqlite::open(file, registry)?.into())
+            }
         })
     }
 
-    fn on(engine: Arc<impl sql::Engine + LinkWriter + BatchAggregator>) -> Self {
+    fn with_engine(engine: Arc<impl sql::Engine + LinkWriter + BatchAggregator>) -> Self {
         Self {
             accounts: engine.clone(),
             sign_ins: engine.clone(),
@@ -110,8 +116,8 @@ impl Stores {
     }
 }
 
-/// Opens the redirect tier's view of the database. It has connections of its own, so that no
-/// amount of work for the API can keep a visitor waiting.
+/// Opens the store in which the redirect tier looks links up. It has its own connections, so that
+/// no amount of API traffic can keep a visitor waiting.
 pub fn open_targets(
     url: &DatabaseUrl,
     replicas: &[PostgresUrl],
@@ -131,7 +137,7 @@ pub fn open_targets(
     })
 }
 
-/// Opens the connection on which the redirect tier sends its clicks.
+/// Opens the writer through which the redirect tier stores its click batches.
 pub fn open_batches(url: &DatabaseUrl, registry: &Registry) -> Result<Arc<dyn BatchWriter>> {
     Ok(match url {
         DatabaseUrl::Postgres(url) => Arc::new(postgres::Batches::open(url, registry)?),
@@ -139,7 +145,8 @@ pub fn open_batches(url: &DatabaseUrl, registry: &Registry) -> Result<Arc<dyn Ba
     })
 }
 
-/// Opens the counter that enforces `max_visits`. It has its own connections, so it cannot starve lookups.
+/// Opens the counter that enforces `max_visits`. It has its own connections, so it cannot starve
+/// lookups.
 pub fn open_visits(url: &DatabaseUrl, registry: &Registry) -> Result<Arc<dyn VisitCounter>> {
     Ok(match url {
         DatabaseUrl::Postgres(url) => Arc::new(postgres::Visits::open(url, registry)?),
@@ -149,22 +156,24 @@ pub fn open_visits(url: &DatabaseUrl, registry: &Registry) -> Result<Arc<dyn Vis
 
 /// Applies the migrations that the database lacks, under a lock, and returns their names.
 pub async fn migrate(url: &DatabaseUrl) -> Result<Vec<String>> {
-    // The next release may have migrated already, and this one must still start beside it.
+    // The next release may have migrated the database already. This one must still start beside it,
+    // so a migration that it does not know is no error.
     let tolerant = |runner: refinery::Runner| runner.set_abort_missing(false);
     match url {
         DatabaseUrl::Postgres(url) => {
-            Ok(names(&postgres::migrate(url, tolerant(postgres::runner())).await?))
+            Ok(applied_names(&postgres::migrate(url, tolerant(postgres::runner())).await?))
         }
         DatabaseUrl::Sqlite(file) => sqlite::migrate(file, &tolerant(sqlite::runner())).await,
     }
 }
 
-fn names(report: &refinery::Report) -> Vec<String> {
+fn applied_names(report: &refinery::Report) -> Vec<String> {
     report.applied_migrations().iter().map(ToString::to_string).collect()
 }
 
-/// Folds SQLite's log into its main file, so that a copy of that file alone has everything. SQLite
-/// does so itself only if its connections happen to close one after the other.
+/// Copies SQLite's write-ahead log into the main file, so that a copy of that file alone is
+/// complete. SQLite does this itself only if its connections happen to close one after the other.
+/// On PostgreSQL this does nothing.
 pub fn checkpoint(url: &DatabaseUrl) -> Result<()> {
     match url {
         DatabaseUrl::Postgres(_) => Ok(()),

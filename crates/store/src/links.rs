@@ -1,4 +1,7 @@
-//! Links, as the write tier reads and writes them.
+//! The stores through which the write tier reads, creates and edits links.
+//!
+//! A *tombstone* is the row that a deleted link leaves behind. A code's *loosest spelling* is
+//! [`Code::loosest_spelling`], and aliases that have the same one are *near* each other.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
@@ -13,14 +16,17 @@ use shortener_core::{
 
 use crate::{NewIdempotencyRecord, Page, PageRequest, Result};
 
-/// Deleted links are left out of all but `occupants`. A page of very large links ends before its limit.
+/// Reads links. Only `holders` and `holders_of_spellings` return deleted ones. A page of very large
+/// links may end before its limit.
 #[async_trait]
 pub trait LinkReader: Debug + Send + Sync {
     async fn link(&self, key: &LinkKey) -> Result<Option<Link>>;
 
+    /// Lists the links that match the filter.
     async fn list(&self, filter: &LinkFilter, sort: Sort, page: PageRequest) -> Result<Page<Link>>;
 
-    /// The links that had a click folded in at that time or later, in the order of their last folds.
+    /// Lists the links that match the filter and had clicks aggregated at `since` or later. They
+    /// are ordered by their last aggregation, earliest first.
     async fn counted_since(
         &self,
         filter: &LinkFilter,
@@ -28,27 +34,30 @@ pub trait LinkReader: Debug + Send + Sync {
         page: PageRequest,
     ) -> Result<Page<Link>>;
 
-    /// The links that have this text somewhere in their destinations, newest first. Only so many are
-    /// looked at in one call, so a page may be empty and still have a next.
+    /// Lists the links whose destination or options contain this host name anywhere, newest first.
+    /// One call scans a limited number of links, so a page may be empty and still have a next one.
     async fn mentioning(&self, host: &HostName, page: PageRequest) -> Result<Page<Link>>;
 
-    /// Whether a search would be quicker for a [`SearchIndex`](crate::SearchIndex).
+    /// Whether the database could have a [`SearchIndex`](crate::SearchIndex) to speed up searches,
+    /// but has none or only part of one.
     async fn lacks_search_index(&self) -> Result<bool>;
 
-    /// An active or scheduled link with the owner, destination and options of this one, and its code if that is
-    /// an alias.
+    /// Finds a link that can be reused in place of this one: a duplicate of it, as
+    /// [`Link::is_duplicate_of`] defines that, which has neither expired nor used up its visits.
     async fn duplicate(&self, link: &Link) -> Result<Option<Link>>;
 
-    /// For each of these, all links with its destination, owner, domain and external id.
+    /// For each of these links, finds all stored links with the same destination, owner, domain and
+    /// external id.
     async fn similar_links(&self, links: &[&Link]) -> Result<Vec<Vec<SimilarLink>>>;
 
-    /// It stops counting at a million.
+    /// Counts the links that match the filter, up to a million.
     async fn count(&self, filter: &LinkFilter) -> Result<u64>;
 
-    /// The rows that have these codes.
+    /// Finds the links and tombstones that have these codes.
     async fn holders(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<CodeHolder>>;
 
-    /// The rows whose code, or whose loosest spelling, is one of these.
+    /// Finds the links and tombstones whose code is one of these, and the aliases whose loosest
+    /// spelling is.
     async fn holders_of_spellings(
         &self,
         domain: &Domain,
@@ -56,77 +65,89 @@ pub trait LinkReader: Debug + Send + Sync {
     ) -> Result<Vec<CodeHolder>>;
 }
 
+/// Inserts new links.
 #[async_trait]
 pub trait LinkWriter: Debug + Send + Sync {
-    /// Commits all of the links and the claim's receipt, or nothing. Their keys must differ.
+    /// Commits all of the links and the idempotency record, or nothing. No two of the links may
+    /// have the same key.
     async fn insert(
         &self,
         links: Vec<NewLink>,
-        claim: Option<NewIdempotencyRecord>,
+        record: Option<NewIdempotencyRecord>,
     ) -> Result<Insertion>;
 
-    /// Commits those of the links whose codes are free, with their clicks and visits, and gives the id
-    /// of each that was. Of two with one key, the first is taken. After a failure, some may be there.
+    /// Commits those links whose codes are free, with their counts of clicks and visits. Returns
+    /// the id of each link in order, or `None` where the code was taken. Of two links with the same
+    /// key, the first is inserted. After an error, some of the links may have been committed.
     async fn insert_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>>;
 
-    /// Returns once all that could be read before the call is as durable as a commit. A row can be
-    /// visible on a primary before a standby has it, if its writer gave up waiting for one.
+    /// Waits until everything that could be read before the call is durable. A row can be visible
+    /// on the primary before any standby has it, if its writer gave up waiting for one.
     async fn confirm(&self) -> Result<()>;
 }
 
-/// Each takes a link as it was read, and does nothing unless that is still its version. Each returns
-/// the new version, if it did.
+/// Edits and deletes links, with optimistic locking. Each method takes a link with the version at
+/// which it was read, and leaves the stored link alone if its version has changed since.
 #[async_trait]
 pub trait LinkEditor: Debug + Send + Sync {
-    /// Stores the editable fields of the links in one transaction.
+    /// Stores the editable fields of the links in one transaction. Returns the new version of each
+    /// link that was written.
     async fn update(&self, links: &[Link]) -> Result<HashMap<LinkKey, Version>>;
 
-    /// Leaves a tombstone, which has the code and the owner of `link` and nothing else, and erases the
-    /// copies that receipts hold.
+    /// Replaces the link with a tombstone, which keeps only its code and owner, and erases the
+    /// copies of it in idempotency records. Returns the tombstone's version, or `None` if the link
+    /// had changed.
     async fn delete(&self, link: &Link) -> Result<Option<Version>>;
 }
 
+/// A link to be inserted, with what the caller saw when it checked that the code is free. The
+/// insert is refused if that has changed.
 #[derive(Debug, Clone)]
 pub struct NewLink {
     pub link: Link,
-    /// The version of the deleted link whose alias this one takes over.
+    /// The version of the tombstone whose alias this link takes over, if there is one.
     pub replaces: Option<Version>,
-    /// How many stored aliases shared its loosest spelling when it was found free.
+    /// How many stored aliases had the same loosest spelling as this link's alias.
     pub near_aliases: usize,
 }
 
+/// The result of [`LinkWriter::insert`]. Nothing was written unless it is `Done`.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Insertion {
-    /// The links as stored, in order.
+    /// All links were inserted. These are the links as stored, in the order given.
     Done(Vec<Link>),
+    /// These keys are already in use.
     CodesTaken(HashSet<LinkKey>),
-    /// Meanwhile another request has stored a receipt under the same key, or a near spelling of an alias.
+    /// Since the caller checked, another request has stored a record with the same idempotency key,
+    /// or an alias near one of these.
     Raced,
 }
 
-/// What tells a link from the others with its destination, owner, domain and external id.
+/// A summary of a stored link, which tells it from others with the same destination, owner, domain
+/// and external id.
 #[derive(Debug)]
 pub struct SimilarLink {
     pub id: LinkId,
     pub code: Code,
-    /// The hash of all its content but the tags. A large group would take too much memory with each content whole.
+    /// A hash of the link's content apart from its tags. Many links can be similar, and their whole
+    /// contents would take too much memory.
     pub hash_without_tags: u64,
     pub tags: Tags,
 }
 
-/// A row that holds a code.
+/// A link or a tombstone that occupies a code.
 #[derive(Debug, Clone)]
 pub struct CodeHolder {
     pub code: Code,
-    /// Empty on a tombstone.
+    /// The link's destination, which is empty for a tombstone.
     pub url: Destination,
     pub is_alias: bool,
     pub owner: Option<UserId>,
-    /// Its version, if it is the tombstone of a deleted link.
+    /// The version of the tombstone, or `None` if the link has not been deleted.
     pub tombstone: Option<Version>,
 }
 
-/// Conditions that must all hold.
+/// Selects links. A link must meet every condition that is set.
 #[derive(Debug, Clone, Default)]
 pub struct LinkFilter {
     pub owners: Owners,
@@ -135,12 +156,14 @@ pub struct LinkFilter {
     pub external_id: Option<ExternalId>,
     pub tag: Option<Tag>,
     pub domain: Option<Domain>,
-    /// And the time at which it is judged.
+    /// The effective status that a link must have, and the time at which to evaluate it.
     pub status: Option<(EffectiveStatus, Timestamp)>,
+    /// The takedown whose mark a link must have.
     pub takedown: Option<TakedownId>,
 }
 
 impl LinkFilter {
+    /// Whether any condition other than `owners` is set.
     pub(crate) fn has_more_than_an_owner(&self) -> bool {
         !matches!(
             self,
@@ -158,6 +181,7 @@ impl LinkFilter {
     }
 }
 
+/// The order of a list of links.
 #[derive(
     Debug,
     Clone,
@@ -176,6 +200,6 @@ pub enum Sort {
     #[default]
     Newest,
     Oldest,
-    /// The most clicked first, and then the rest, newest first.
+    /// The most clicked links come first. Those without clicks follow, newest first.
     Clicks,
 }

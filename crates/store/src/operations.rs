@@ -1,4 +1,4 @@
-//! What the installation keeps about itself.
+//! The store of operational data: what an installation records about itself.
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
@@ -8,25 +8,31 @@ use jiff::Timestamp;
 
 use crate::Result;
 
+/// Reads and writes the recorded server settings and the retention clock, and reports the
+/// database's size.
 #[async_trait]
 pub trait OperationsStore: Debug + Send + Sync {
-    /// What the last write node started with, by the name of each flag.
+    /// The settings that the most recently started write node recorded, keyed by the name of the
+    /// flag.
     async fn server_settings(&self) -> Result<BTreeMap<String, String>>;
 
     async fn record_server_settings(&self, settings: &BTreeMap<String, String>) -> Result<()>;
 
     async fn retention_clock(&self) -> Result<RetentionClock>;
 
-    /// Does nothing if another node has moved the clock since `old` was read.
+    /// Sets the retention clock to `new`. Does nothing if another node has moved it since `old` was
+    /// read.
     async fn move_retention_clock(&self, old: RetentionClock, new: RetentionClock) -> Result<()>;
 
     async fn database_bytes(&self) -> Result<i64>;
 }
 
-/// The time by which old statistics are deleted. It is stored, so that it need not jump when a node's clock does.
+/// The clock that decides when statistics are old enough to delete. It is stored in the database,
+/// so that it need not jump when a node's own clock does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct RetentionClock {
+    /// The time that the retention clock shows.
     pub reading: Timestamp,
-    /// By the clock of the node that last moved it.
+    /// When the retention clock was last moved, by the system clock of the node that moved it.
     pub moved_at: Timestamp,
 }

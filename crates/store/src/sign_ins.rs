@@ -1,4 +1,5 @@
-//! Users' passwords, the invitations that set them, and the sign-ins that they open.
+//! The store of passwords, invitations and sign-ins. An *invitation* is a one-time token with which
+//! a user sets their password. A *sign-in* is a session in the web app.
 
 use std::fmt::Debug;
 
@@ -8,25 +9,30 @@ use shortener_core::{Digest, PasswordHash, User, UserId, UserName};
 
 use crate::Result;
 
-/// Suspended and deleted users are left out. Each change of a password begins a new epoch.
+/// Reads and writes passwords, invitations and sign-ins. Suspended and deleted users are treated as
+/// absent. Each change of a password starts a new [`Epoch`].
 #[async_trait]
 pub trait SignInStore: Debug + Send + Sync {
+    /// The user's current epoch and password hash, or `None` if they have no password.
     async fn password(&self, name: &UserName) -> Result<Option<(Epoch, PasswordHash)>>;
 
-    /// Does nothing unless that is still the user's epoch.
+    /// Sets the password and returns the new epoch. If `epoch` is no longer the user's current one,
+    /// it does nothing and returns `None`.
     async fn change_password(&self, epoch: Epoch, new: &PasswordHash) -> Result<Option<Epoch>>;
 
-    /// Replaces any earlier invitation, and says whether it did anything.
+    /// Stores an invitation in place of any earlier one, and returns whether it did.
     async fn invite(
         &self,
         user: UserId,
-        pass: StoredToken,
+        token: StoredToken,
         if_set: IfPasswordIsSet,
     ) -> Result<bool>;
 
+    /// The user whom this invitation is for, unless it has expired or been used.
     async fn invited(&self, invitation: Digest, now: Timestamp) -> Result<Option<User>>;
 
-    /// Sets the password and uses the invitation up.
+    /// Sets the invited user's password, uses the invitation up, and returns the new epoch. Returns
+    /// `None` if the invitation is not valid.
     async fn accept(
         &self,
         invitation: Digest,
@@ -34,30 +40,35 @@ pub trait SignInStore: Debug + Send + Sync {
         password: &PasswordHash,
     ) -> Result<Option<Epoch>>;
 
-    /// Also ends all but the user's newest `keep`.
-    async fn insert_sign_in(&self, epoch: Epoch, pass: StoredToken, keep: u16) -> Result<()>;
+    /// Stores a sign-in, and deletes all but the user's newest `keep` sign-ins.
+    async fn insert_sign_in(&self, epoch: Epoch, token: StoredToken, keep: u16) -> Result<()>;
 
+    /// The user whom this sign-in belongs to, unless it has expired or its epoch has ended.
     async fn signed_in(&self, sign_in: Digest, now: Timestamp) -> Result<Option<User>>;
 
     async fn delete_sign_in(&self, sign_in: Digest) -> Result<()>;
 }
 
-/// A stretch of one user's life, in which their password stays the same and they are not suspended.
+/// A period in which one user's password stays the same and they are not suspended. A sign-in is
+/// valid only in the epoch in which it began.
 #[derive(Debug, Clone, Copy)]
 pub struct Epoch {
     pub(crate) user: UserId,
     pub(crate) number: i64,
 }
 
-/// What is stored of a token.
+/// What is stored of an invitation's or a sign-in's token: its hash and its expiry.
 #[derive(Debug, Clone, Copy)]
 pub struct StoredToken {
     pub digest: Digest,
     pub expires_at: Timestamp,
 }
 
+/// What [`SignInStore::invite`] does for a user who already has a password.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum IfPasswordIsSet {
+    /// Remove the password, and store the invitation.
     RemoveIt,
+    /// Keep the password, and store no invitation.
     DoNothing,
 }

@@ -1,4 +1,4 @@
-//! The tags that are in use. A tag exists for as long as a link has it.
+//! The store that lists the tags in use. A tag exists for as long as some link has it.
 
 use std::fmt::Debug;
 
@@ -7,20 +7,25 @@ use shortener_core::{Owners, Tag};
 
 use crate::Result;
 
+/// Lists and counts the tags on some owners' links.
 #[async_trait]
 pub trait TagReader: Debug + Send + Sync {
-    /// In the order of their bytes.
+    /// Lists the tags that come after `after` in byte order, each with its number of links.
     async fn tags(&self, owners: Owners, after: Option<&Tag>, limit: u16) -> Result<Vec<TagCount>>;
 
-    /// The first of them, at a cost that does not grow with their links.
+    /// Lists the first tags in byte order. It counts no links, so its cost does not grow with their
+    /// number.
     async fn tag_names(&self, owners: Owners, limit: u16) -> Result<Vec<Tag>>;
 
+    /// Counts the links that have one tag. The count is zero for a tag that is not in use.
     async fn tag(&self, owners: Owners, tag: &Tag) -> Result<TagCount>;
 }
 
+/// A tag, and how many links have it.
 #[derive(Debug)]
 pub struct TagCount {
     pub tag: Tag,
-    /// Counted up to a million, which bounds the time that one tag can take.
+    /// The number of links. Counting stops at a million, which limits the time that one tag can
+    /// take.
     pub links: u64,
 }

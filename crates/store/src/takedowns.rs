@@ -1,4 +1,4 @@
-//! Takedowns, standing and lifted.
+//! The store of takedowns, both those in force and those that have been lifted.
 
 use std::fmt::Debug;
 
@@ -8,24 +8,28 @@ use shortener_core::{Label, Takedown, TakedownId, TakedownTarget, UserId};
 
 use crate::{Page, PageRequest, Result};
 
+/// Reads and writes takedowns. It changes no link itself, but enqueues the jobs that do.
 #[async_trait]
 pub trait TakedownStore: Debug + Send + Sync {
-    /// Also begins the sweep that blocks its links.
+    /// Stores a takedown, and enqueues the job that blocks its links.
     async fn insert_takedown(&self, new: NewTakedown) -> Result<TakedownId>;
 
-    /// Also ends that sweep, and begins the one that frees them.
+    /// Marks a takedown as lifted, cancels its unfinished jobs, and enqueues the job that unblocks
+    /// its links.
     async fn lift_takedown(&self, id: TakedownId, at: Timestamp) -> Result<()>;
 
     async fn set_reason(&self, id: TakedownId, reason: &Label<500>) -> Result<()>;
 
     async fn takedown(&self, id: TakedownId) -> Result<Option<Takedown>>;
 
+    /// Lists all takedowns, newest first.
     async fn takedowns(&self, page: PageRequest) -> Result<Page<Takedown>>;
 
-    /// Those that have not been lifted.
+    /// The id and target of each takedown that has not been lifted.
     async fn active_targets(&self) -> Result<Vec<(TakedownId, TakedownTarget)>>;
 }
 
+/// A takedown to be stored.
 #[derive(Debug)]
 pub struct NewTakedown {
     pub target: TakedownTarget,

@@ -1,3 +1,6 @@
+//! Implements [`ChangeFeed`] on PostgreSQL, by reading links in the order of `updated_at`. The
+//! column `shorten_url` is a link's code.
+
 use async_trait::async_trait;
 use deadpool_postgres::ClientWrapper;
 use jiff::Timestamp;
@@ -8,7 +11,7 @@ use crate::sql::values::{Row, Time};
 use crate::sql::{Engine, Query, link_columns, targets};
 use crate::{ChangeFeed, Cursor, Page, Period, Result};
 
-const PAGE: u16 = 500;
+const PAGE_SIZE: u16 = 500;
 
 #[async_trait]
 impl ChangeFeed for Postgres {
@@ -22,21 +25,23 @@ impl ChangeFeed for Postgres {
         period: Period,
         after: Option<Cursor>,
     ) -> Result<Page<(LinkKey, Target)>> {
-        let below = after.unwrap_or(Cursor::new(period.until, i64::MAX));
+        let upper_bound = after.unwrap_or(Cursor::new(period.until, i64::MAX));
         let query = Query::new(format!(
             "SELECT id, user_id, shorten_url, domain, url, options, status, is_alias, updated_at
              FROM links WHERE updated_at > $1 AND (updated_at, id) < ($2, $3)
              ORDER BY updated_at DESC, id DESC LIMIT {}",
-            PAGE + 1
+            PAGE_SIZE + 1
         ));
-        let query = query.with(Time(period.after)).with(Time(below.time)).with(below.id);
-        // On one connection, so that the server which was read is the one that confirms.
+        let query =
+            query.with(Time(period.after)).with(Time(upper_bound.time)).with(upper_bound.id);
+        // Read and confirm on one connection, so that a failover in between cannot make another
+        // server confirm what this one returned.
         let read_and_confirm = async |client: &mut ClientWrapper| {
             let changes = fetch(client, &query, change).await?;
             if !changes.is_empty() {
                 confirm(client).await?;
             }
-            Ok(Page::cut(changes, PAGE))
+            Ok(Page::cut(changes, PAGE_SIZE))
         };
         self.writes.run(read_and_confirm).await
     }

@@ -20,9 +20,9 @@ const AGGREGATION_LOCK: i64 = 0x434c_4943_4b53;
 /// The limits for a pool that a single background task uses, and that no request waits for.
 pub(super) const fn background(deadline: Duration) -> Limits {
     Limits {
-        connections: 1,
-        queue: 1,
-        wait: Duration::from_secs(1),
+        max_connections: 1,
+        max_queued: 1,
+        max_wait: Duration::from_secs(1),
         deadline,
         plans: PlanCacheMode::Custom,
     }

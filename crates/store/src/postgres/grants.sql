@@ -1,10 +1,13 @@
--- Runs after each migration, so that each role has what this release needs, and no more.
+-- Runs after every run of the migrations, so that each database role has the privileges that this
+-- release needs, and no more. Some tables keep older names: `history` holds the database's
+-- incarnation id, `receipts` and `receipt_links` the idempotency records, and `sweeps` the jobs.
 DO $$
 DECLARE
-    -- Supabase gives these roles every new table in `public`, and lets anyone use them through its own API.
+    -- Supabase grants these roles access to every new table in `public`, and lets anyone act as
+    -- them through its own API.
     api_roles text := (SELECT string_agg(rolname, ', ') FROM pg_roles WHERE rolname IN ('anon', 'authenticated'));
     has_redirect_role boolean := to_regrole('shortener_redirect') IS NOT NULL;
-    ours regclass;
+    our_table regclass;
 BEGIN
     IF has_redirect_role THEN
         GRANT SELECT ON links TO shortener_redirect;
@@ -14,10 +17,11 @@ BEGIN
         GRANT SELECT, INSERT, UPDATE, DELETE ON nodes TO shortener_redirect;
     END IF;
 
-    -- Only there, because row-level security also stops a backup by any role but the owner. The tables are
-    -- named, because the schema may hold other programs' too.
+    -- Enable row-level security only where those roles exist, because it also stops a backup by any
+    -- role but the owner. The tables are listed by name, because the schema may also hold other
+    -- programs' tables.
     IF api_roles IS NOT NULL THEN
-        FOR ours IN
+        FOR our_table IN
             SELECT oid FROM pg_class WHERE NOT relrowsecurity AND oid IN (
                 SELECT relid FROM pg_partition_tree('links') UNION
                 SELECT to_regclass(name) FROM unnest(ARRAY[
@@ -26,12 +30,13 @@ BEGIN
                     'server_settings', 'sign_ins', 'sweeps', 'takedowns', 'users', 'visit_counts']) name)
         LOOP
             SET LOCAL lock_timeout = '3s';
-            EXECUTE format('REVOKE ALL ON %s FROM %s', ours, api_roles);
-            EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', ours);
-            -- Every other role keeps what it was granted. Seeing no rows, it would take each link for missing.
-            EXECUTE format('DROP POLICY IF EXISTS not_through_the_api ON %s', ours);
+            EXECUTE format('REVOKE ALL ON %s FROM %s', our_table, api_roles);
+            EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', our_table);
+            -- This policy lets every other role keep its access. Without it, such a role would see
+            -- no rows, and would report every link as missing.
+            EXECUTE format('DROP POLICY IF EXISTS not_through_the_api ON %s', our_table);
             EXECUTE format($policy$CREATE POLICY not_through_the_api ON %s
-                                   USING (current_user NOT IN ('anon', 'authenticated'))$policy$, ours);
+                                   USING (current_user NOT IN ('anon', 'authenticated'))$policy$, our_table);
         END LOOP;
     END IF;
 END $$;

@@ -24,8 +24,8 @@ pub(super) struct WalSamples {
 }
 
 impl WalSamples {
-    /// Adds a sample. `asked` is when the query for it was sent, so the position covers everything
-    /// that was committed before then.
+    /// Adds a sample. `asked_at` is when the query for it was sent, so the position covers
+    /// everything that was committed before then.
     pub fn record(&mut self, asked_at: Instant, position: WalPosition) {
         // A promoted standby may start behind the old primary's position, so drop the samples that
         // are ahead of it.

@@ -1,3 +1,5 @@
+//! Implements [`LinkWriter`] on PostgreSQL.
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -6,44 +8,46 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use shortener_core::{Link, LinkId};
 
 use super::{Postgres, confirm, fetch_in, pipeline};
-use crate::sql::insert::{self, Stamps};
+use crate::sql::insert::{self, InsertedLinks};
 use crate::sql::values::List;
 use crate::sql::{Query, idempotency, spellings};
 use crate::{Insertion, LinkWriter, NewIdempotencyRecord, NewLink, Result};
 
-/// Many links are committed in parts, two at a time, since a connection has one core of the server.
-const ROWS_IN_A_PART: usize = 2_000;
+/// A large insert is committed in parts of this many links. Two parts run at a time, because one
+/// connection can use only one of the server's cores.
+const ROWS_PER_PART: usize = 2_000;
 
-/// One statement is all or nothing by itself, which saves the usual create two round trips.
 #[async_trait]
 impl LinkWriter for Postgres {
     async fn insert(
         &self,
         links: Vec<NewLink>,
-        claim: Option<NewIdempotencyRecord>,
+        record: Option<NewIdempotencyRecord>,
     ) -> Result<Insertion> {
         let statements = insert::statements::<Self>(&links);
-        if matches!(links.as_slice(), [only] if !only.link.is_alias) && claim.is_none() {
-            let written = self.writes.fetch(&statements[0], insert::written).await?;
-            return Ok(insert::outcome(links, written));
+        // A single statement is atomic without a transaction, which saves the usual create two
+        // round trips.
+        if matches!(links.as_slice(), [only] if !only.link.is_alias) && record.is_none() {
+            let rows = self.writes.fetch(&statements[0], insert::inserted_row).await?;
+            return Ok(insert::outcome(links, rows));
         }
         let in_one_transaction = async |client: &mut ClientWrapper| {
-            let open = client.transaction().await?;
+            let transaction = client.transaction().await?;
             if let Some(lock) = lock_spellings(&links) {
-                fetch_in(&open, &lock, |_| Ok(())).await?;
+                fetch_in(&transaction, &lock, |_| Ok(())).await?;
             }
-            if spellings::has_new_neighbour(&open, &links).await? {
+            if spellings::has_new_near_alias(&transaction, &links).await? {
                 return Ok(Insertion::Raced);
             }
-            let insertion =
-                insert::outcome(links, pipeline(&open, &statements, insert::written).await?);
+            let rows = pipeline(&transaction, &statements, insert::inserted_row).await?;
+            let insertion = insert::outcome(links, rows);
             let Insertion::Done(stored) = &insertion else { return Ok(insertion) };
-            if let Some(claim) = claim
-                && !idempotency::claim(&open, claim, stored).await?
+            if let Some(record) = record
+                && !idempotency::insert_record(&transaction, record, stored).await?
             {
                 return Ok(Insertion::Raced);
             }
-            open.commit().await?;
+            transaction.commit().await?;
             Ok(insertion)
         };
         self.writes.run(in_one_transaction).await
@@ -52,7 +56,7 @@ impl LinkWriter for Postgres {
     async fn insert_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>> {
         let distinct = insert::distinct(&links);
         let parts: Vec<_> =
-            distinct.chunks(ROWS_IN_A_PART).map(|part| self.commit_free(part)).collect();
+            distinct.chunks(ROWS_PER_PART).map(|part| self.insert_part(part)).collect();
         Ok(insert::ids(&links, stream::iter(parts).buffer_unordered(2).try_concat().await?))
     }
 
@@ -61,10 +65,14 @@ impl LinkWriter for Postgres {
     }
 }
 
-/// A statement that makes transactions with near spellings of one alias take turns. Spellings share 1,024
-/// locks, since the server has room for only some thousands, and they are taken in order against deadlocks.
+/// The statement that locks the loosest spelling of each alias, so that transactions which insert
+/// near aliases run one at a time. Returns `None` if there is no alias.
+///
+/// Spellings are hashed onto 1,024 advisory locks, because the server has room for only a few
+/// thousand. The locks are taken in order to avoid deadlocks.
 fn lock_spellings(links: &[NewLink]) -> Option<Query> {
-    /// Any number would do, so long as every release uses the same.
+    /// The first half of each lock's key. The number is arbitrary, but every release must use the
+    /// same one.
     const SPELLING_LOCKS: i32 = 0x5350_454c;
     let aliases = links.iter().filter(|new| new.link.is_alias);
     let loosest: Vec<_> =
@@ -75,20 +83,23 @@ fn lock_spellings(links: &[NewLink]) -> Option<Query> {
 }
 
 impl Postgres {
-    async fn commit_free(&self, links: &[&Link]) -> Result<Stamps> {
-        let statements = insert::free_statements::<Self>(links);
+    /// Inserts those of the links whose codes are free, with their click and visit counts, in one
+    /// commit.
+    async fn insert_part(&self, links: &[&Link]) -> Result<InsertedLinks> {
+        let statements = insert::statements_skipping_taken::<Self>(links);
         if let [only] = statements.as_slice()
-            && !links.iter().any(|link| insert::has_a_past(link))
+            && !links.iter().any(|link| insert::has_counts(link))
         {
-            return Ok(self.writes.fetch(only, insert::written).await?.into_iter().collect());
+            return Ok(self.writes.fetch(only, insert::inserted_row).await?.into_iter().collect());
         }
         let in_one_transaction = async |client: &mut ClientWrapper| {
-            let open = client.transaction().await?;
-            let written = pipeline(&open, &statements, insert::written).await?;
-            let stamps = written.into_iter().collect();
-            pipeline(&open, &insert::count_statements::<Self>(links, &stamps), |_| Ok(())).await?;
-            open.commit().await?;
-            Ok(stamps)
+            let transaction = client.transaction().await?;
+            let rows = pipeline(&transaction, &statements, insert::inserted_row).await?;
+            let inserted = rows.into_iter().collect();
+            pipeline(&transaction, &insert::count_statements::<Self>(links, &inserted), |_| Ok(()))
+                .await?;
+            transaction.commit().await?;
+            Ok(inserted)
         };
         self.writes.run(in_one_transaction).await
     }

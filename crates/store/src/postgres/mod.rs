@@ -1,4 +1,5 @@
-//! PostgreSQL.
+//! The PostgreSQL back end. This module has the write tier's [`Engine`], the functions that run
+//! statements on a connection, and the runner of migrations.
 
 mod arrays;
 mod changes;
@@ -53,23 +54,25 @@ mod embedded {
 
 const AGGREGATION_LIMITS: Limits = clicks::background(Duration::from_secs(20));
 
-/// The write tier's connections to the primary. Reads have their own, so that they go on while
-/// commits wait for a standby.
+/// The write tier's connection pools to the primary. Reads have a pool of their own, so that they
+/// continue while commits wait for a standby.
 #[derive(Debug)]
 pub(crate) struct Postgres {
     reads: Pool,
     writes: Pool,
+    /// The connection that aggregates clicks. In metrics and logs, this pool is called "fold".
     aggregations: Pool,
-    /// For waiting until a fold ends, which must keep no other read waiting.
+    /// The connection on which callers wait for an aggregation to end, so that they hold up no
+    /// other read. In metrics and logs, this pool is called "fold-wait".
     aggregation_waits: Pool,
 }
 
 impl Postgres {
     pub fn open(url: &PostgresUrl, registry: &Registry) -> Result<Self> {
         let limits = Limits {
-            connections: 8,
-            queue: 1_024,
-            wait: POSTGRES_QUEUE_WAIT,
+            max_connections: 8,
+            max_queued: 1_024,
+            max_wait: POSTGRES_QUEUE_WAIT,
             deadline: POSTGRES_DEADLINE,
             plans: PlanCacheMode::Auto,
         };
@@ -80,7 +83,7 @@ impl Postgres {
             aggregation_waits: Pool::open(
                 "fold-wait",
                 url.writable(),
-                Limits { connections: 1, ..limits },
+                Limits { max_connections: 1, ..limits },
                 registry,
             )?,
         })
@@ -130,10 +133,10 @@ impl Engine for Postgres {
         decode: Decode<T>,
     ) -> Result<Vec<T>> {
         let in_one_transaction = async |client: &mut ClientWrapper| {
-            let open = client.transaction().await?;
-            open.batch_execute(&PlanCacheMode::Generic.set_for("LOCAL")).await?;
-            let rows = pipeline(&open, &queries, decode).await?;
-            open.commit().await?;
+            let transaction = client.transaction().await?;
+            transaction.batch_execute(&PlanCacheMode::Generic.set_for("LOCAL")).await?;
+            let rows = pipeline(&transaction, &queries, decode).await?;
+            transaction.commit().await?;
             Ok(rows)
         };
         self.writes.run(in_one_transaction).await
@@ -143,46 +146,58 @@ impl Engine for Postgres {
         format!("SELECT unnest({list}::text[]) AS value")
     }
 
-    /// For a few rows the server would plan the arrays' statement anew each time.
-    fn inserts<const N: usize>(table: &Table<N>, rows: Vec<Cells<N>>, end: &str) -> Vec<Query> {
+    /// Sends many rows as arrays, but a few as `VALUES`, because for a few rows the server would
+    /// plan the statement with arrays afresh each time.
+    fn inserts<const N: usize>(table: &Table<N>, rows: Vec<Cells<N>>, suffix: &str) -> Vec<Query> {
         if rows.len() <= ROWS_IN_ONE_STATEMENT {
-            bulk::with_values(&format!("INSERT {}", table.target()), rows, end)
+            bulk::with_values(&format!("INSERT {}", table.target()), rows, suffix)
         } else {
-            vec![arrays::insert(table, rows, end)]
+            vec![arrays::insert(table, rows, suffix)]
         }
     }
 }
 
-/// A commit waits for the standby only if it wrote to the log. Locking a row does, and this lock
+/// Waits until a synchronous standby has everything that was committed before. A commit waits for
+/// the standby only if it wrote to the write-ahead log. Locking a row does that, and this lock
 /// blocks nobody.
 async fn confirm(client: &ClientWrapper) -> Result<()> {
     let lock = Query::new("SELECT id FROM users WHERE id = 1 FOR KEY SHARE");
     fetch(client, &lock, |_| Ok(())).await.map(drop)
 }
 
-/// Runs a statement, which is prepared once for each connection.
+/// Runs a statement and returns its rows undecoded. The statement is prepared once for each
+/// connection.
 async fn rows(client: &ClientWrapper, query: &Query) -> Result<Vec<tokio_postgres::Row>> {
     run(client, &client.prepare_cached(&query.sql).await?, query).await
 }
 
+/// Runs a statement outside any transaction, and decodes its rows.
 async fn fetch<T>(client: &ClientWrapper, query: &Query, decode: Decode<T>) -> Result<Vec<T>> {
     decode_all(&rows(client, query).await?, decode)
 }
 
-async fn fetch_in<T>(open: &Transaction<'_>, query: &Query, decode: Decode<T>) -> Result<Vec<T>> {
-    decode_all(&run(open.client(), &open.prepare_cached(&query.sql).await?, query).await?, decode)
+/// Runs a statement in a transaction, and decodes its rows.
+async fn fetch_in<T>(
+    transaction: &Transaction<'_>,
+    query: &Query,
+    decode: Decode<T>,
+) -> Result<Vec<T>> {
+    let statement = transaction.prepare_cached(&query.sql).await?;
+    decode_all(&run(transaction.client(), &statement, query).await?, decode)
 }
 
+/// Sends the statements without waiting for each one's answer, and returns all their rows in order.
 async fn pipeline<T>(
-    open: &Transaction<'_>,
+    transaction: &Transaction<'_>,
     queries: &[Query],
     decode: Decode<T>,
 ) -> Result<Vec<T>> {
-    // Preparing first lets the statements go out together, and in order.
+    // Prepare them all first. Otherwise one that had to be prepared would be sent after those that
+    // follow it.
     for query in queries {
-        open.prepare_cached(&query.sql).await?;
+        transaction.prepare_cached(&query.sql).await?;
     }
-    let sent = queries.iter().map(|query| fetch_in(open, query, decode));
+    let sent = queries.iter().map(|query| fetch_in(transaction, query, decode));
     Ok(try_join_all(sent).await?.into_iter().flatten().collect())
 }
 
@@ -202,18 +217,20 @@ fn decode_all<T>(rows: &[tokio_postgres::Row], decode: Decode<T>) -> Result<Vec<
     rows.iter().map(|row| decode(&Row::Postgres(row))).collect()
 }
 
+/// Applies the missing migrations and then `grants.sql`, under a lock that makes other nodes wait.
 pub(crate) async fn migrate(
     url: &PostgresUrl,
     runner: refinery::Runner,
 ) -> Result<refinery::Report> {
-    /// Any number would do, so long as every release uses the same.
-    const LOCK: i64 = 0x5348_4f52_5445_4e52;
+    /// The key of the advisory lock. The number is arbitrary, but every release must use the same
+    /// one.
+    const MIGRATION_LOCK: i64 = 0x5348_4f52_5445_4e52;
     let (mut client, _task) = connect::connect(&url.writable()).await?;
     require_utf8(&client).await?;
     // The lock lasts as long as the connection, so a node that dies cannot leave it held.
     let lock = format!(
         "SET client_min_messages = warning; SET lock_timeout = '10min';
-         SELECT pg_advisory_lock({LOCK})"
+         SELECT pg_advisory_lock({MIGRATION_LOCK})"
     );
     client.batch_execute(&lock).await?;
     let report = runner.run_async(&mut client).await?;
@@ -221,7 +238,8 @@ pub(crate) async fn migrate(
     Ok(report)
 }
 
-/// In other encodings some titles cannot be stored, or a search counts bytes and misses links.
+/// Fails unless the database's encoding is UTF-8. In other encodings some titles cannot be stored,
+/// or a search counts bytes as characters and misses links.
 async fn require_utf8(client: &Client) -> Result<()> {
     match client.query_one("SHOW server_encoding", &[]).await?.get(0) {
         "UTF8" => Ok(()),

@@ -50,7 +50,7 @@ impl Monitor {
         let primary = Pool::open(
             "monitor",
             url.writable(),
-            Limits { connections: 1, ..LOOKUP_LIMITS },
+            Limits { max_connections: 1, ..LOOKUP_LIMITS },
             registry,
         )?;
         let incarnation = IncarnationTracker {

@@ -28,11 +28,11 @@ const GROWTH_BACKOFF: Duration = Duration::from_secs(3);
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Limits {
     /// The most connections that may be open.
-    pub connections: usize,
+    pub max_connections: usize,
     /// How many callers may wait for a connection.
-    pub queue: usize,
+    pub max_queued: usize,
     /// How long a caller may wait for a connection.
-    pub wait: Duration,
+    pub max_wait: Duration,
     /// How long the work on a connection may take.
     pub deadline: Duration,
     pub plans: PlanCacheMode,
@@ -65,12 +65,12 @@ impl Pool {
             expired_at: RwLock::default(),
         };
         let connections = managed::Pool::builder(connector)
-            .max_size(limits.connections)
+            .max_size(limits.max_connections)
             // The server process that was used last has the warmest CPU caches.
             .queue_mode(QueueMode::Lifo)
             .build()
             .map_err(|error| StoreError::unavailable(&error))?;
-        let capacity = limits.connections + limits.queue;
+        let capacity = limits.max_connections + limits.max_queued;
         let admission = Arc::new(Semaphore::new(capacity));
 
         let (watched, admitted) = (connections.clone(), admission.clone());
@@ -79,14 +79,12 @@ impl Pool {
             let waiting = callers.saturating_sub(status.size.saturating_sub(status.available));
             Status { waiting, ..status }
         });
-        let (connection_permits, max_wait) =
-            (Semaphore::new(limits.connections).into(), limits.wait);
         Ok(Self {
             name: name.into(),
             connections,
             admission,
-            connection_permits,
-            max_wait,
+            connection_permits: Semaphore::new(limits.max_connections).into(),
+            max_wait: limits.max_wait,
             outage: Arc::default(),
         })
     }

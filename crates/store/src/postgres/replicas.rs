@@ -100,7 +100,7 @@ impl Replicas {
         if !urls.is_empty() {
             // Sampling has its own connection. If it queued behind a flood of lookups, every
             // replica would look stale.
-            let limits = Limits { connections: 1, ..LOOKUP_LIMITS };
+            let limits = Limits { max_connections: 1, ..LOOKUP_LIMITS };
             let pool = Pool::open("log-position", primary.writable(), limits, registry)?;
             let standbys = register_standbys(registry).expect("a process has one such gauge");
             let (pool, positions) = (Arc::new(pool), positions.clone());

@@ -21,9 +21,9 @@ use crate::{Found, Result, Source, StoreError, TargetStore};
 /// The limits of a pool for lookups. It is small, so that a flood of unknown codes cannot keep the
 /// primary from serving creates.
 pub(super) const LOOKUP_LIMITS: Limits = Limits {
-    connections: 8,
-    queue: 1_024,
-    wait: Duration::from_millis(500),
+    max_connections: 8,
+    max_queued: 1_024,
+    max_wait: Duration::from_millis(500),
     deadline: Duration::from_secs(1),
     plans: PlanCacheMode::Generic,
 };
@@ -101,8 +101,8 @@ impl TargetStore for Targets {
     }
 
     async fn check(&self) -> Result<()> {
-        // Referring to the `history` table makes the check fail until this release's migrations
-        // have run.
+        // Referring to `history`, the table that holds the incarnation id, makes the check fail
+        // until this release's migrations have run.
         let query = Query::new(format!("{READINESS_CHECK} AND EXISTS (SELECT FROM history)"));
         let replicas = self.replicas.round_robin().map(|replica| &replica.lookups.pool);
         let pools = [&self.primary.pool].into_iter().chain(replicas).collect::<Vec<_>>();

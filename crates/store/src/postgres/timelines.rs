@@ -94,8 +94,7 @@ impl Timelines {
 }
 
 /// Probes every host each second, for ever, and reports the number of primaries. Without this, a
-/// node would keep using an old primary for as long as its connections lasted. Returns at once if
-/// the URL has only one host.
+/// node would keep using an old primary for as long as its connections lasted.
 pub(super) async fn watch(url: PostgresUrl, primaries: IntGauge) {
     let mut clients: Vec<Option<Client>> = url.hosts.iter().map(|_| None).collect();
     loop {

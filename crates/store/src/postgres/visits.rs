@@ -18,7 +18,8 @@ pub(crate) struct Visits(Pool);
 impl Visits {
     pub fn open(url: &PostgresUrl, registry: &Registry) -> Result<Self> {
         // More connections would not help: visits to one link wait for each other's commits anyway.
-        let limits = Limits { connections: 2, wait: 2 * LOOKUP_LIMITS.wait, ..LOOKUP_LIMITS };
+        let limits =
+            Limits { max_connections: 2, max_wait: 2 * LOOKUP_LIMITS.max_wait, ..LOOKUP_LIMITS };
         Pool::open("visits", url.writable(), limits, registry).map(Self)
     }
 }

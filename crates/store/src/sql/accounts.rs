@@ -1,3 +1,6 @@
+//! Implements [`AccountStore`] on the tables `users` and `api_keys`. A deleted user and a revoked
+//! key keep their rows, and *live* means neither deleted nor revoked.
+
 use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::{
@@ -9,17 +12,20 @@ use super::values::{Row, Time};
 use super::{Age, Engine, Query, cursor, jobs};
 use crate::{AccountStore, JobId, KeyHolder, NewKey, Page, PageRequest, Result, StoreError, Task};
 
+/// The select list that [`user`] decodes.
 pub(super) const USER: &str =
     "id, name, role, is_suspended, created_at, password IS NOT NULL AS has_password";
 const LIVE_USERS: &str = "FROM users WHERE deleted_at IS NULL";
 
+/// Selects the live keys of live users, with each user's role and suspension. More conditions may
+/// be appended.
 const SELECT_LIVE_KEYS: &str = "
     SELECT k.id, k.name, k.prefix, k.can_read, k.can_write, k.created_at, k.expires_at, k.parent_id,
            k.user_id, u.name AS user_name, u.role, u.is_suspended
     FROM api_keys k JOIN users u ON u.id = k.user_id
     WHERE k.revoked_at IS NULL AND u.deleted_at IS NULL";
 
-/// What [`key`] reads, from `api_keys` alone.
+/// The select list that [`key`] decodes, for a statement on `api_keys` without a join.
 const KEY: &str =
     "id, name, prefix, can_read, can_write, created_at, expires_at, parent_id, user_id,
                    (SELECT name FROM users WHERE users.id = user_id) AS user_name";
@@ -159,8 +165,9 @@ impl<E: Engine> AccountStore for E {
     #[instrument(skip_all)]
     async fn any_key(&self, id: KeyId) -> Result<Option<(ApiKey, bool)>> {
         let query = Query::new(format!("SELECT {KEY}, revoked_at FROM api_keys WHERE id = $1"));
-        let both = |row: &Row<'_>| Ok((key(row)?, row.optional_time("revoked_at")?.is_some()));
-        Ok(self.read(query.with(id.0), both).await?.pop())
+        let key_and_is_revoked =
+            |row: &Row<'_>| Ok((key(row)?, row.optional_time("revoked_at")?.is_some()));
+        Ok(self.read(query.with(id.0), key_and_is_revoked).await?.pop())
     }
 
     #[instrument(skip_all)]
@@ -172,12 +179,13 @@ impl<E: Engine> AccountStore for E {
 
     #[instrument(skip_all)]
     async fn revoke_descendants(&self, id: KeyId, at: Timestamp) -> Result<Vec<ApiKey>> {
-        // It passes through revoked keys too, or a thief could cut the line by revoking one of their own.
+        // The search follows revoked keys too. Otherwise someone with a stolen key could protect
+        // the keys that they made by revoking one in between.
         let query = Query::new(format!(
-            "WITH RECURSIVE made (key_id) AS (
+            "WITH RECURSIVE descendants (key_id) AS (
                  SELECT id FROM api_keys WHERE parent_id = $1
-                 UNION SELECT id FROM api_keys JOIN made ON parent_id = key_id)
-             UPDATE api_keys SET revoked_at = $2 WHERE revoked_at IS NULL AND id IN (SELECT key_id FROM made)
+                 UNION SELECT id FROM api_keys JOIN descendants ON parent_id = key_id)
+             UPDATE api_keys SET revoked_at = $2 WHERE revoked_at IS NULL AND id IN (SELECT key_id FROM descendants)
              RETURNING {KEY}"
         ));
         self.write(query.with(id.0).with(Time(at)), key).await

@@ -3,13 +3,14 @@
 //!
 //! The caller provides the transaction, and ensures that no other node aggregates at the same time.
 //! Two columns of `click_batches` keep older names: `folded_at` is when a batch was aggregated, and
-//! `lane` is its partition.
+//! `lane` is its partition. In `click_totals`, `counted_at` is when a link's clicks were last
+//! aggregated, and `shorten_url` is its code.
 
 use jiff::{SignedDuration, Timestamp};
 use shortener_core::clicks::{Aggregation, FORMAT, Hour, Subject, pack};
 
 use super::bulk::{Cells, Table, in_bulk};
-use super::clicks::{number, subject};
+use super::clicks::{subject, subject_number};
 use super::values::{List, Row, Time};
 use super::{Engine, Query, Transaction};
 use crate::{Aggregated, Result};
@@ -103,7 +104,7 @@ async fn add_hours<T: Transaction>(
     // Within each hour, follow the order of the index, so that neighbouring rows are read and
     // written together.
     let mut keys: Vec<_> = aggregation.hours.keys().copied().collect();
-    keys.sort_unstable_by_key(|&(subject, hour)| (hour, number(subject)));
+    keys.sort_unstable_by_key(|&(subject, hour)| (hour, subject_number(subject)));
 
     for of_one_hour in keys.chunk_by(|(_, one), (_, next)| one == next) {
         let (_, hour) = of_one_hour[0];
@@ -123,7 +124,12 @@ async fn add_hours<T: Transaction>(
 
     let row = |key @ (subject, hour): (_, Hour)| -> Cells<4> {
         let clicks = pack(&aggregation.hours[&key]);
-        [Box::new(hour.day().0), Box::new(number(subject)), Box::new(hour.0), Box::new(clicks)]
+        [
+            Box::new(hour.day().0),
+            Box::new(subject_number(subject)),
+            Box::new(hour.0),
+            Box::new(clicks),
+        ]
     };
     let replace = "ON CONFLICT (day, subject, hour) DO UPDATE SET clicks = excluded.clicks";
     let write = T::Engine::inserts(&HOURS, keys.into_iter().map(row).collect(), replace);
@@ -140,7 +146,7 @@ pub(crate) fn stored_hour<E: Engine>(hour: Hour, subjects: impl Iterator<Item = 
          FROM (SELECT CAST(value AS BIGINT) AS subject FROM ({}) items) wanted",
         E::items("$3")
     );
-    let subjects = List(subjects.map(|subject| number(subject).to_string()).collect());
+    let subjects = List(subjects.map(|subject| subject_number(subject).to_string()).collect());
     Query::new(sql).with(hour.day().0).with(hour.0).with(subjects)
 }
 

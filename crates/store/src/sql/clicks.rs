@@ -1,3 +1,8 @@
+//! Implements [`ClickStore`], and builds the statement that stores a click batch.
+//!
+//! Two columns of `click_batches` keep older names: `folded_at` is when a batch was aggregated, and
+//! `lane` is its partition.
+
 use std::ops::Range;
 
 use async_trait::async_trait;
@@ -10,7 +15,8 @@ use super::values::{Row, Time};
 use super::{Engine, Query};
 use crate::{Batch, ClickStore, Result};
 
-/// A repeat updates the row, so that its commit waits for a standby as the first one did.
+/// The statement that stores a batch. A retry updates the existing row, because only a commit that
+/// writes something waits for a standby.
 pub(crate) fn append(batch: &Batch) -> Query {
     let sql = "INSERT INTO click_batches (id, sent_at, lane, clicks) VALUES ($1, $2, $3, $4)
                ON CONFLICT (id) DO UPDATE SET sent_at = $2";
@@ -38,7 +44,9 @@ impl<E: Engine> ClickStore for E {
 
     #[instrument(skip_all)]
     async fn hours(&self, wanted: &[(Subject, Day)]) -> Result<Vec<(Hour, Vec<u8>)>> {
-        let rows = wanted.iter().map(|&(subject, day)| format!("({}, {})", day.0, number(subject)));
+        let rows = wanted
+            .iter()
+            .map(|&(subject, day)| format!("({}, {})", day.0, subject_number(subject)));
         let query = Query::new(format!(
             "WITH wanted (day, subject) AS (VALUES {})
              SELECT h.hour, h.clicks FROM wanted CROSS JOIN click_hours h
@@ -91,7 +99,9 @@ impl<E: Engine> ClickStore for E {
     }
 }
 
-pub(super) fn number(subject: Subject) -> i64 {
+/// Encodes a subject for the column `click_hours.subject`: a link's id, an owner's id negated, or
+/// zero for all links.
+pub(super) fn subject_number(subject: Subject) -> i64 {
     match subject {
         Subject::Everything => 0,
         Subject::Owner(owner) => -owner.0,
@@ -99,6 +109,7 @@ pub(super) fn number(subject: Subject) -> i64 {
     }
 }
 
+/// Decodes the column that [`subject_number`] encodes.
 pub(super) fn subject(row: &Row<'_>) -> Result<Subject> {
     Ok(match row.get::<i64>("subject")? {
         0 => Subject::Everything,

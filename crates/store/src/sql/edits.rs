@@ -1,3 +1,6 @@
+//! Implements [`LinkEditor`]: edits and deletions that apply only if the link's version has not
+//! changed.
+
 use std::collections::HashMap;
 
 use async_trait::async_trait;
@@ -14,34 +17,37 @@ use crate::{LinkEditor, Result};
 impl<E: Engine> LinkEditor for E {
     #[instrument(skip_all)]
     async fn update(&self, links: &[Link]) -> Result<HashMap<LinkKey, Version>> {
-        let written = |row: &Row<'_>| Ok((key(row)?, version(row)?));
-        // One statement is atomic by itself, which saves the usual edit a transaction's round trips.
+        let new_version = |row: &Row<'_>| Ok((key(row)?, version(row)?));
+        // A single statement is atomic without a transaction, which saves the usual edit the round
+        // trips for `BEGIN` and `COMMIT`.
         if let [link] = links {
-            return Ok(self.write(update::<E>(link), written).await?.into_iter().collect());
+            return Ok(self.write(update::<E>(link), new_version).await?.into_iter().collect());
         }
-        // A fold locks the totals of links in this order, and so does every other call.
+        // Write the links in the order of their ids to avoid deadlocks. Other edits lock rows in
+        // that order, and so does an aggregation when it updates the links' totals.
         let mut ordered: Vec<_> = links.iter().collect();
         ordered.sort_by_key(|link| link.id);
         let queries = ordered.into_iter().map(update::<E>).collect();
-        Ok(self.write_all(queries, written).await?.into_iter().collect())
+        Ok(self.write_all(queries, new_version).await?.into_iter().collect())
     }
 
     #[instrument(skip_all)]
     async fn delete(&self, link: &Link) -> Result<Option<Version>> {
-        let erased = |name| match name {
+        let erase = |name| match name {
             "status" => format!("status = {DELETED}"),
             "url" => "url = ''".to_owned(),
             "url_hash" => "url_hash = 0".to_owned(),
             "user_id" => "user_id = $4".to_owned(),
             name => format!("{name} = NULL"),
         };
-        let changes: Vec<_> = editable().map(|column| erased(column.name)).collect();
+        let changes: Vec<_> = editable().map(|column| erase(column.name)).collect();
         let mut queries = vec![if_unchanged::<E>(link, &changes).with(owner_id(link))];
-        queries.extend(idempotency::erasures(self, link).await?);
+        queries.extend(idempotency::erase_statements(self, link).await?);
         Ok(self.write_all(queries, version).await?.pop())
     }
 }
 
+/// The statement that stores all the editable columns of one link.
 fn update<E: Engine>(link: &Link) -> Query {
     let changes: Vec<_> = editable()
         .zip(4..)
@@ -52,7 +58,9 @@ fn update<E: Engine>(link: &Link) -> Query {
     query
 }
 
-/// The statement that makes the changes if the link still has its version. It binds `$1` to `$3`.
+/// The statement that applies `changes`, which are `SET` assignments, if the stored link still has
+/// this link's version. It binds `$1` (the code, in the column `shorten_url`) to `$3`, so the
+/// changes' own parameters start at `$4`.
 fn if_unchanged<E: Engine>(link: &Link, changes: &[String]) -> Query {
     let sql = format!(
         "UPDATE links SET {changes}, updated_at = {next_version}

@@ -1,3 +1,9 @@
+//! Implements [`IdempotencyStore`], and writes and erases idempotency records for the link stores.
+//!
+//! The table `receipts` holds the records. `receipt_links` says which records hold a copy of each
+//! link, so that deleting the link can erase those copies. In both, `user_id` is 0 for an anonymous
+//! caller.
+
 use std::collections::HashSet;
 
 use async_trait::async_trait;
@@ -9,14 +15,13 @@ use tracing::instrument;
 
 use super::bulk::{Cells, Table};
 use super::link_columns::DELETED;
-use super::links;
 use super::values::{Row, Time};
-use super::{Engine, Query, Transaction};
+use super::{Engine, Query, Transaction, links};
 use crate::{
     IdempotencyKey, IdempotencyRecord, IdempotencyStore, NewIdempotencyRecord, Result, StoreError,
 };
 
-const RECEIPT_LINKS: Table<3> = Table {
+const RECORD_LINKS: Table<3> = Table {
     name: "receipt_links",
     columns: [("link_id", "bigint"), ("user_id", "bigint"), ("key", "bytea")],
 };
@@ -27,12 +32,13 @@ impl<E: Engine> IdempotencyStore for E {
     async fn receipt(&self, key: IdempotencyKey) -> Result<Option<IdempotencyRecord>> {
         let sql = "SELECT fingerprint, outcomes, links FROM receipts
                    WHERE user_id = $1 AND key = $2 AND created_at >= $3";
-        Ok(self.read(by_key(sql, key), receipt).await?.pop())
+        Ok(self.read(by_key(sql, key), record).await?.pop())
     }
 
     #[instrument(skip_all)]
     async fn prune_records(&self, before: Timestamp) -> Result<usize> {
-        // The age is checked twice because a key may be claimed anew in between.
+        // The outer statement checks the age again, because a new request may reuse an expired key
+        // after the subquery has selected it.
         let query = Query::new(
             "DELETE FROM receipts WHERE created_at < $1 AND (user_id, key) IN
                  (SELECT user_id, key FROM receipts WHERE created_at < $1 LIMIT 500)
@@ -42,10 +48,11 @@ impl<E: Engine> IdempotencyStore for E {
     }
 }
 
-/// Writes the receipt, unless one that still counts holds the key, and says whether it did.
-pub(crate) async fn claim<T: Transaction>(
-    open: &T,
-    claim: NewIdempotencyRecord,
+/// Stores the record, unless its key already has one that has not expired. Returns whether it did.
+/// `links` are the links that the request inserted.
+pub(crate) async fn insert_record<T: Transaction>(
+    transaction: &T,
+    record: NewIdempotencyRecord,
     links: &[Link],
 ) -> Result<bool> {
     let sql = "INSERT INTO receipts (user_id, key, created_at, fingerprint, outcomes, links)
@@ -55,39 +62,43 @@ pub(crate) async fn claim<T: Transaction>(
                    outcomes = excluded.outcomes, links = excluded.links
                WHERE receipts.created_at < $3
                RETURNING user_id";
-    let query = by_key(sql, claim.key)
-        .with(Time(claim.at))
-        .with(claim.fingerprint.0.to_vec())
-        .with(claim.outcomes)
+    let query = by_key(sql, record.key)
+        .with(Time(record.at))
+        .with(record.fingerprint.0.to_vec())
+        .with(record.outcomes)
         .with(serde_json::to_string(links).expect("a link is plain data"));
-    if open.run(query, |_| Ok(())).await?.is_empty() {
+    if transaction.run(query, |_| Ok(())).await?.is_empty() {
         return Ok(false);
     }
-    let (user, key) = (claim.key.user.map_or(0, |user| user.0), claim.key.key.0);
+    let (user, key) = (record.key.user.map_or(0, |user| user.0), record.key.key.0);
     let row = |id: LinkId| -> Cells<3> { [Box::new(id.0), Box::new(user), Box::new(key.to_vec())] };
-    let rows = links.iter().map(|link| link.id).chain(claim.reused).map(row).collect();
-    open.run_all(T::Engine::inserts(&RECEIPT_LINKS, rows, "ON CONFLICT DO NOTHING"), |_| Ok(()))
+    let rows = links.iter().map(|link| link.id).chain(record.reused).map(row).collect();
+    transaction
+        .run_all(T::Engine::inserts(&RECORD_LINKS, rows, "ON CONFLICT DO NOTHING"), |_| Ok(()))
         .await?;
     Ok(true)
 }
 
-/// Statements that put `null` in place of each copy of a link in the receipts, once that link is deleted.
-/// Each replaces only that text, so deletions of other links from the same batch cannot undo it.
-pub(super) async fn erasures(engine: &impl Engine, link: &Link) -> Result<Vec<Query>> {
-    let holders = Query::new(
+/// Builds the statements that replace each copy of a link in the idempotency records with `null`.
+/// They have no effect unless the link has been deleted by the time that they run. Each replaces
+/// only the text of that copy, so concurrent deletions of other links in the same record cannot
+/// undo it.
+pub(super) async fn erase_statements(engine: &impl Engine, link: &Link) -> Result<Vec<Query>> {
+    let records = Query::new(
         "SELECT r.user_id, r.key, r.links || r.outcomes AS text FROM receipt_links h CROSS JOIN receipts r
          WHERE h.link_id = $1 AND r.user_id = h.user_id AND r.key = h.key",
     );
-    let holder = |row: &Row<'_>| {
+    let decode = |row: &Row<'_>| {
         Ok((row.get::<i64>("user_id")?, row.get::<Vec<u8>>("key")?, row.get::<String>("text")?))
     };
+    // `shorten_url` is the link's code.
     let erase = format!(
         "UPDATE receipts SET links = replace(links, $5, 'null'), outcomes = replace(outcomes, $5, 'null')
          WHERE user_id = $3 AND key = $4
            AND EXISTS (SELECT 1 FROM links WHERE shorten_url = $1 AND domain = $2 AND status = {DELETED})"
     );
     let mut queries = Vec::new();
-    for (user, key, text) in engine.read(holders.with(link.id.0), holder).await? {
+    for (user, key, text) in engine.read(records.with(link.id.0), decode).await? {
         for copy in copies(&text, link.id) {
             queries.push(
                 links::by_key(&erase, &link.key).with(user).with(key.clone()).with(copy.to_owned()),
@@ -97,7 +108,8 @@ pub(super) async fn erasures(engine: &impl Engine, link: &Link) -> Result<Vec<Qu
     Ok(queries)
 }
 
-/// The JSON objects in the text that are this link. Users' text cannot pass for one, as its quotes are escaped.
+/// Finds the JSON objects in `text` that are copies of this link. Text that a user wrote cannot be
+/// mistaken for one, because its quotes are escaped.
 fn copies(text: &str, LinkId(id): LinkId) -> HashSet<&str> {
     let object = |(at, _)| {
         <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(&text[at..])).ok()
@@ -108,11 +120,12 @@ fn copies(text: &str, LinkId(id): LinkId) -> HashSet<&str> {
         .collect()
 }
 
+/// Binds the user to `$1`, the key to `$2`, and the time before which records have expired to `$3`.
 fn by_key(sql: &str, IdempotencyKey { user, key, since }: IdempotencyKey) -> Query {
     Query::new(sql).with(user.map_or(0, |user| user.0)).with(key.0.to_vec()).with(Time(since))
 }
 
-fn receipt(row: &Row<'_>) -> Result<IdempotencyRecord> {
+fn record(row: &Row<'_>) -> Result<IdempotencyRecord> {
     let fingerprint = row.get::<Vec<u8>>("fingerprint")?.as_slice().try_into();
     Ok(IdempotencyRecord {
         fingerprint: Digest(fingerprint.map_err(StoreError::unreadable)?),

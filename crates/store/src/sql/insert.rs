@@ -1,4 +1,5 @@
-//! The statements that insert links, any number at once.
+//! Builds the statements that insert links, any number at once, and interprets the rows that they
+//! return. The column `shorten_url` is a link's code.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
@@ -16,6 +17,7 @@ static LINKS: LazyLock<Table<{ COLUMNS.len() }>> = LazyLock::new(|| Table {
     columns: COLUMNS.map(|column| (column.name, column.postgres_type)),
 });
 
+/// The clause whose rows [`inserted_row`] decodes.
 const RETURNING: &str = "RETURNING id, shorten_url, domain, updated_at";
 
 const TOTALS: Table<6> = Table {
@@ -32,7 +34,8 @@ const TOTALS: Table<6> = Table {
 const VISITS: Table<2> =
     Table { name: "visit_counts", columns: [("link_id", "bigint"), ("visits", "integer")] };
 
-/// The statements that insert these links. Each returns the rows that it could write.
+/// The statements that insert these links, for `LinkWriter::insert`. They return a row for each
+/// link that was written, and none for a link whose code is taken.
 pub(crate) fn statements<E: Engine>(links: &[NewLink]) -> Vec<Query> {
     let mut ordered: Vec<_> = links.iter().collect();
     ordered.sort_by_cached_key(|new| locking_order(&new.link));
@@ -40,10 +43,11 @@ pub(crate) fn statements<E: Engine>(links: &[NewLink]) -> Vec<Query> {
         Some(tombstone) => cells(&Link { updated_at: tombstone.updated_at(), ..new.link.clone() }),
         None => cells(&new.link),
     };
-    E::inserts(&LINKS, ordered.into_iter().map(row).collect(), &on_a_used_code::<E>())
+    E::inserts(&LINKS, ordered.into_iter().map(row).collect(), &conflict_clause::<E>())
 }
 
-/// The first link of each key, in the order in which to insert them.
+/// Keeps the first link with each key, and sorts those into the order in which they must be
+/// inserted.
 pub(crate) fn distinct(links: &[Arc<Link>]) -> Vec<&Link> {
     let mut keys = HashSet::with_capacity(links.len());
     let mut ordered: Vec<_> =
@@ -52,28 +56,31 @@ pub(crate) fn distinct(links: &[Arc<Link>]) -> Vec<&Link> {
     ordered
 }
 
-/// Two batches that took the same codes in different orders would deadlock. This order also keeps
-/// neighbours together in the index of loosest spellings, and nearly so in that of codes.
+/// The key by which links are sorted before they are inserted. Two batches that inserted the same
+/// aliases in different orders could deadlock. This order also follows the index of loosest
+/// spellings, and nearly follows that of codes, so neighbouring entries are written together.
 fn locking_order(link: &Link) -> Option<(String, &str)> {
     let code = link.key.code.as_str();
     link.is_alias.then(|| (code.to_ascii_lowercase(), code))
 }
 
-/// The statements for [`distinct`] links that need not all succeed.
-pub(crate) fn free_statements<E: Engine>(links: &[&Link]) -> Vec<Query> {
+/// The statements that insert those links whose codes are free, and skip the others. The links must
+/// come from [`distinct`].
+pub(crate) fn statements_skipping_taken<E: Engine>(links: &[&Link]) -> Vec<Query> {
     let rows = links.iter().map(|link| cells(link)).collect();
     E::inserts(&LINKS, rows, &format!("ON CONFLICT DO NOTHING {RETURNING}"))
 }
 
-pub(crate) fn has_a_past(link: &Link) -> bool {
+/// Whether a new link comes with clicks or visits, as an imported one may.
+pub(crate) fn has_counts(link: &Link) -> bool {
     link.clicks > 0 || link.visits > 0
 }
 
-/// The statements that store the clicks and visits of those links that were written.
-pub(crate) fn count_statements<E: Engine>(links: &[&Link], written: &Stamps) -> Vec<Query> {
+/// The statements that store the click and visit counts of those links that were inserted.
+pub(crate) fn count_statements<E: Engine>(links: &[&Link], inserted: &InsertedLinks) -> Vec<Query> {
     let (mut totals, mut visits) = (Vec::<Cells<6>>::new(), Vec::<Cells<2>>::new());
-    for link in links.iter().filter(|link| has_a_past(link)) {
-        let Some(&(LinkId(id), _)) = written.get(&link.key) else { continue };
+    for link in links.iter().filter(|link| has_counts(link)) {
+        let Some(&(LinkId(id), _)) = inserted.get(&link.key) else { continue };
         if link.clicks > 0 {
             totals.push([
                 Box::new(id),
@@ -93,9 +100,10 @@ pub(crate) fn count_statements<E: Engine>(links: &[&Link], written: &Stamps) -> 
     statements
 }
 
-/// A row whose code is in use is skipped, unless it offers the version of a tombstone as its
-/// `updated_at`. Then it takes that row over, under a new id.
-fn on_a_used_code<E: Engine>() -> String {
+/// The `ON CONFLICT` and `RETURNING` clauses of [`statements`]. A link whose code is in use is
+/// skipped, unless the existing row is a tombstone whose version is the new link's `updated_at`.
+/// Then the link takes that row over, with a new id.
+fn conflict_clause<E: Engine>() -> String {
     let content: Vec<_> =
         link_columns::editable().map(|column| format!("{0} = excluded.{0}", column.name)).collect();
     format!(
@@ -113,29 +121,33 @@ fn cells(link: &Link) -> Cells<{ COLUMNS.len() }> {
     COLUMNS.map(|column| (column.value)(link))
 }
 
-pub(crate) type Written = (LinkKey, (LinkId, Version));
-pub(crate) type Stamps = HashMap<LinkKey, (LinkId, Version)>;
+/// A link that an insert wrote: its key, and the id and version that it was given.
+pub(crate) type InsertedRow = (LinkKey, (LinkId, Version));
+/// The id and version of each link that an insert wrote, by its key.
+pub(crate) type InsertedLinks = HashMap<LinkKey, (LinkId, Version)>;
 
-pub(crate) fn written(row: &Row<'_>) -> Result<Written> {
+pub(crate) fn inserted_row(row: &Row<'_>) -> Result<InsertedRow> {
     Ok((key(row)?, (LinkId(row.get("id")?), version(row)?)))
 }
 
-/// Compares what was offered with what the statements say was written.
-pub(crate) fn outcome(links: Vec<NewLink>, written: Vec<Written>) -> Insertion {
-    let stamps: Stamps = written.into_iter().collect();
-    let offered = links.iter().map(|new| &new.link.key);
-    let taken: HashSet<_> = offered.filter(|key| !stamps.contains_key(key)).cloned().collect();
+/// Compares the links that were to be inserted with the rows that were. If any is missing, the
+/// result is `CodesTaken`, and the caller must roll the others back.
+pub(crate) fn outcome(links: Vec<NewLink>, rows: Vec<InsertedRow>) -> Insertion {
+    let inserted: InsertedLinks = rows.into_iter().collect();
+    let keys = links.iter().map(|new| &new.link.key);
+    let taken: HashSet<_> = keys.filter(|key| !inserted.contains_key(key)).cloned().collect();
     if !taken.is_empty() {
         return Insertion::CodesTaken(taken);
     }
-    let stamp = |NewLink { link, .. }| {
-        let (id, version) = stamps[&link.key];
+    let as_stored = |NewLink { link, .. }| {
+        let (id, version) = inserted[&link.key];
         Link { id, updated_at: version.updated_at(), ..link }
     };
-    Insertion::Done(links.into_iter().map(stamp).collect())
+    Insertion::Done(links.into_iter().map(as_stored).collect())
 }
 
-/// The id of each link that was written.
-pub(crate) fn ids(links: &[Arc<Link>], mut stamps: Stamps) -> Vec<Option<LinkId>> {
-    links.iter().map(|link| stamps.remove(&link.key).map(|(id, _)| id)).collect()
+/// The id of each link in order, or `None` if it was not inserted. Of several links with the same
+/// key, only the first gets the id.
+pub(crate) fn ids(links: &[Arc<Link>], mut inserted: InsertedLinks) -> Vec<Option<LinkId>> {
+    links.iter().map(|link| inserted.remove(&link.key).map(|(id, _)| id)).collect()
 }

@@ -1,4 +1,5 @@
-//! The statements on `sweeps`, which is the table of jobs.
+//! Implements [`JobStore`] on `sweeps`, which is the table of jobs. Its column `place` is a job's
+//! cursor, and `is_repeat` is true during the second pass.
 
 use async_trait::async_trait;
 use jiff::Timestamp;

@@ -1,5 +1,8 @@
-//! The columns of `links`. Inserts, edits, deletions, selects and the search for a duplicate are all
-//! made from the one table here, and [`link`] reads a row back.
+//! The columns of `links`. Inserts, edits, deletions, selects and the search for a duplicate are
+//! all built from the one list here, [`COLUMNS`], and [`link`] reads a row back.
+//!
+//! The column `shorten_url` is a link's code. `loosest` is an alias in lower case and without final
+//! punctuation, by which aliases that differ only in those are found.
 
 use std::sync::LazyLock;
 

@@ -1,3 +1,8 @@
+//! Implements [`LinkReader`]. The longer queries have modules of their own.
+//!
+//! The column `shorten_url` is a link's code. `loosest` is an alias's [`Code::loosest_spelling`],
+//! or null if that is the alias itself.
+
 use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::{Code, Destination, Domain, HostName, Link, LinkKey, UserId};
@@ -25,7 +30,7 @@ impl<E: Engine> LinkReader for E {
         let rows = match sort {
             Sort::Newest => list::by_age(self, filter, Age::NewestFirst, page).await,
             Sort::Oldest => list::by_age(self, filter, Age::OldestFirst, page).await,
-            Sort::Clicks => clicked::most_first(self, filter, page).await,
+            Sort::Clicks => clicked::most_clicked_first(self, filter, page).await,
         };
         Ok(list::cut(rows?, page.limit))
     }
@@ -37,7 +42,7 @@ impl<E: Engine> LinkReader for E {
         since: Timestamp,
         page: PageRequest,
     ) -> Result<Page<Link>> {
-        Ok(list::cut(clicked::since(self, filter, since, page).await?, page.limit))
+        Ok(list::cut(clicked::counted_since(self, filter, since, page).await?, page.limit))
     }
 
     #[instrument(skip_all)]
@@ -69,7 +74,7 @@ impl<E: Engine> LinkReader for E {
 
     #[instrument(skip_all)]
     async fn holders(&self, domain: &Domain, codes: &[Code]) -> Result<Vec<CodeHolder>> {
-        self.scan(among_codes(holders_by::<E>("shorten_url"), domain, codes), code_holder).await
+        self.scan(by_codes(holders_by::<E>("shorten_url"), domain, codes), code_holder).await
     }
 
     #[instrument(skip_all)]
@@ -82,11 +87,14 @@ impl<E: Engine> LinkReader for E {
     }
 }
 
+/// The query for the rows whose code or loosest spelling is one of these codes.
 pub(super) fn holders_of_spellings<E: Engine>(domain: &Domain, codes: &[Code]) -> Query {
     let [exact, loose] = ["shorten_url", "loosest"].map(holders_by::<E>);
-    among_codes(format!("{exact} UNION {loose} AND loosest IS NOT NULL"), domain, codes)
+    by_codes(format!("{exact} UNION {loose} AND loosest IS NOT NULL"), domain, codes)
 }
 
+/// SQL for the rows on the domain `$1` whose `column` is in the list `$2`. [`code_holder`] decodes
+/// them.
 fn holders_by<E: Engine>(column: &str) -> String {
     format!(
         "SELECT shorten_url, url, is_alias, user_id, status, updated_at FROM links
@@ -95,7 +103,8 @@ fn holders_by<E: Engine>(column: &str) -> String {
     )
 }
 
-fn among_codes(sql: String, domain: &Domain, codes: &[Code]) -> Query {
+/// Binds the domain to `$1` and the list of codes to `$2`.
+fn by_codes(sql: String, domain: &Domain, codes: &[Code]) -> Query {
     let codes = List(codes.iter().map(ToString::to_string).collect());
     Query::new(sql).with(domain.as_str().to_owned()).with(codes)
 }

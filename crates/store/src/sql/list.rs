@@ -1,4 +1,7 @@
-//! The statement for one page of links, shaped so that an index gives the rows in order.
+//! Builds the query for one page of links, in a form that lets an index return the rows in order.
+//!
+//! In the SQL, `l` is `links` and `t` is `link_tags`. They are joined on the domain and
+//! `shorten_url`, which is a link's code.
 
 use shortener_core::Link;
 
@@ -9,13 +12,16 @@ use super::values::Row;
 use super::{Age, Decode, Engine, Query, cursor, search, statuses};
 use crate::{Cursor, LinkFilter, Page, PageRequest, Result};
 
-/// A page ends once it has this much, so that links with many long rules cannot make a reply of any size.
-const PAGE_BYTES: usize = 4 << 20;
+/// A page ends once its links take this many bytes, so that links with many long rules cannot make
+/// a response arbitrarily large.
+const MAX_PAGE_BYTES: usize = 4 << 20;
 
-/// The owner as the index of destinations has it. This form also keeps a planner from walking all
-/// of an owner's links when a rarer value is known.
-pub(super) const OWNER_BESIDE_URL: &str = "CAST(l.user_id AS INTEGER) = CAST(? AS BIGINT)";
+/// A condition on the owner, with the cast that the index `links_by_url` has, so that it can use
+/// that index. The cast also keeps the planner from scanning all of an owner's links when a more
+/// selective condition is available.
+pub(super) const OWNER_IN_URL_INDEX: &str = "CAST(l.user_id AS INTEGER) = CAST(? AS BIGINT)";
 
+/// Reads the rows for one page of links, in the order of their creation.
 pub(super) async fn by_age(
     engine: &impl Engine,
     filter: &LinkFilter,
@@ -29,7 +35,8 @@ pub(super) async fn by_age(
     read(engine, select(&LINK, filter).paged(leading_table(filter), order, page), row).await
 }
 
-/// Reads the links of a page, and one more if there is one, however many more the statement would give.
+/// Runs a query for links. It stops after the first link that exceeds the page's size in bytes,
+/// which only shows that there is a next page.
 pub(super) async fn read(
     engine: &impl Engine,
     query: Query,
@@ -38,44 +45,52 @@ pub(super) async fn read(
     engine.scan_while(query, decode, fits_on_the_page()).await
 }
 
+/// Builds a page from the rows of [`read`], within both `limit` and [`MAX_PAGE_BYTES`].
 pub(super) fn cut(rows: Vec<(Cursor, Link)>, limit: u16) -> Page<Link> {
     let mut fits = fits_on_the_page();
     let fitting = rows.iter().take_while(|row| fits(row)).count();
     Page::cut(rows, limit.min(fitting.try_into().unwrap_or(u16::MAX)))
 }
 
-/// Makes a test for each link in turn: whether those before it left any room.
+/// Returns a predicate to call on each link in order. It is true as long as the earlier links have
+/// left some room on the page.
 fn fits_on_the_page() -> impl FnMut(&(Cursor, Link)) -> bool {
     let mut bytes = 0;
     move |(_, link)| {
-        let has_room = bytes < PAGE_BYTES;
+        let has_room = bytes < MAX_PAGE_BYTES;
         bytes += link.size();
         has_room
     }
 }
 
+/// Decodes a link and its cursor.
 pub(super) fn row(row: &Row<'_>) -> Result<(Cursor, Link)> {
     Ok((cursor(row)?, link(row)?))
 }
 
-/// The table whose index gives the filter's links by age.
+/// The alias of the table to read first, whose index returns the filter's links in the order of
+/// their creation.
 pub(super) fn leading_table(filter: &LinkFilter) -> &'static str {
-    if filter.tag.is_some() && !has_rare_value(filter) { "t" } else { "l" }
+    if filter.tag.is_some() && !is_selective(filter) { "t" } else { "l" }
 }
 
-fn has_rare_value(filter: &LinkFilter) -> bool {
+/// Whether the filter has a condition that few links are likely to meet.
+fn is_selective(filter: &LinkFilter) -> bool {
     filter.url.is_some() || filter.external_id.is_some()
 }
 
-/// The links, as `l`, that pass the filter. More conditions may follow.
+/// Starts a query for `columns` of the links, as `l`, that match the filter. More conditions may be
+/// appended.
 pub(super) fn select(columns: &str, filter: &LinkFilter) -> Query {
     let mut query = Query::new(format!("SELECT {columns} FROM "));
     add_tables_and_conditions(&mut query, filter, leading_table(filter));
     query
 }
 
+/// Appends the tables and the `WHERE` clause for the filter to a query that ends in `FROM`.
+/// `leading` is the alias of the table to read first.
 pub(super) fn add_tables_and_conditions(query: &mut Query, filter: &LinkFilter, leading: &str) {
-    // SQLite takes the order of a cross join as given.
+    // SQLite reads the tables of a `CROSS JOIN` in the order in which they are written.
     query.sql.push_str(match (&filter.tag, leading) {
         (None, _) => "links l WHERE true",
         (Some(_), "t") => {
@@ -90,7 +105,7 @@ pub(super) fn add_tables_and_conditions(query: &mut Query, filter: &LinkFilter, 
         query.and("t.tag = ?", tag.to_string());
     }
     match filter.owners.only() {
-        Some(owner) if has_rare_value(filter) => query.and(OWNER_BESIDE_URL, owner.0),
+        Some(owner) if is_selective(filter) => query.and(OWNER_IN_URL_INDEX, owner.0),
         Some(owner) => query.and(&format!("{leading}.user_id = ?"), owner.0),
         None => {}
     }

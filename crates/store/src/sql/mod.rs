@@ -1,4 +1,10 @@
-//! The statements that PostgreSQL and SQLite share, and the little that it takes to share them.
+//! The SQL that PostgreSQL and SQLite share.
+//!
+//! Each database implements [`Engine`], which runs a [`Query`] and supplies the few fragments of
+//! SQL that differ. The submodules implement the store traits once, for any engine. A function that
+//! is named for a type and takes a [`Row`], such as `cursor`, decodes that type from the row.
+//!
+//! In every table, the column `shorten_url` holds a link's code, and not a whole URL.
 
 mod accounts;
 pub(crate) mod aggregation;
@@ -35,35 +41,39 @@ use crate::{Cursor, PageRequest, Result};
 use bulk::{Cells, Table};
 use values::{Param, Row, Time};
 
+/// A function that turns a result row into a value.
 pub(crate) type Decode<T> = fn(&Row<'_>) -> Result<T>;
 
-/// A database that runs shared statements.
+/// A database that can run the shared statements.
 #[async_trait]
 pub(crate) trait Engine: Debug + Send + Sync + 'static {
-    /// SQL for a link's next version: the later of the clock and the last version plus one.
+    /// SQL for a link's next version: the current time, or the last version plus a microsecond if
+    /// that is later.
     const NEXT_VERSION: &str;
 
-    /// SQL for an unused id, where an insert turns into an update.
+    /// SQL for an unused link id, for use in the `DO UPDATE` clause of an insert.
     const NEW_LINK_ID: &str;
 
-    /// SQL for the id of the takedown that the statement before this one inserted.
+    /// SQL for the id of the takedown that the previous statement inserted.
     const LAST_TAKEDOWN_ID: &str;
 
-    /// SQL that gives rows if the operator could build an index for searches, and has not.
+    /// A query that returns rows if the operator could build the search index, but has not.
     const MISSING_SEARCH_INDEXES: &str;
 
-    /// SQL for the size of the whole database.
+    /// SQL for the size of the whole database in bytes.
     const DATABASE_BYTES: &str;
 
-    /// For a statement whose best plan is the same for all values.
+    /// Runs a query whose best plan is the same for all parameter values, so that the plan may be
+    /// cached.
     async fn read<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;
 
-    /// For a statement that must be planned for its values.
+    /// Runs a query that must be planned afresh for its parameter values.
     async fn scan<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>> {
         self.scan_while(query, decode, |_| true).await
     }
 
-    /// A scan that ends with the first row after which no more are wanted.
+    /// Runs a query as [`Engine::scan`] does, but stops after the first row for which `wants_more`
+    /// returns false. That row is included.
     async fn scan_while<T: Send + 'static>(
         &self,
         query: Query,
@@ -71,31 +81,34 @@ pub(crate) trait Engine: Debug + Send + Sync + 'static {
         wants_more: impl for<'a> FnMut(&'a T) -> bool + Send + 'static,
     ) -> Result<Vec<T>>;
 
-    /// Returns after the commit.
+    /// Runs one statement, and returns its rows once it is committed.
     async fn write<T: Send + 'static>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;
 
-    /// The same for several statements, in order and in one transaction. The best plan of each must be
-    /// the same for all values.
+    /// Runs several statements in order and in one transaction, and returns all their rows once
+    /// that is committed. The best plan of each must be the same for all parameter values.
     async fn write_all<T: Send + 'static>(
         &self,
         queries: Vec<Query>,
         decode: Decode<T>,
     ) -> Result<Vec<T>>;
 
-    /// SQL for a table, with the one column `value`, of the items of a list.
+    /// A query that returns each item of a list as a row, in the column `value`. `list` is SQL for
+    /// the list, such as a placeholder.
     fn items(list: &str) -> String;
 
-    /// Statements that insert the rows in order. Each ends in `end`. If one fails, its transaction must be
-    /// given up.
-    fn inserts<const N: usize>(table: &Table<N>, rows: Vec<Cells<N>>, end: &str) -> Vec<Query>;
+    /// Builds the statements that insert the rows in order. `suffix` is appended to each, and may
+    /// be an `ON CONFLICT` or `RETURNING` clause. If one of them fails, its transaction must be
+    /// rolled back.
+    fn inserts<const N: usize>(table: &Table<N>, rows: Vec<Cells<N>>, suffix: &str) -> Vec<Query>;
 }
 
-/// An open transaction, for shared work that takes several statements.
+/// An open transaction on either database, for shared code that needs several statements.
 pub(crate) trait Transaction {
     type Engine: Engine;
 
     async fn run<T>(&self, query: Query, decode: Decode<T>) -> Result<Vec<T>>;
 
+    /// Runs the statements in order, and returns all their rows.
     async fn run_all<T>(&self, queries: Vec<Query>, decode: Decode<T>) -> Result<Vec<T>> {
         let mut rows = Vec::new();
         for query in queries {
@@ -121,7 +134,8 @@ impl Age {
     }
 }
 
-/// SQL and its values. The values are only ever bound, as `$1`, `$2` and so on.
+/// An SQL statement and its parameters, which it refers to as `$1`, `$2` and so on. Parameters are
+/// always bound, and never written into the text.
 #[derive(Debug)]
 pub(crate) struct Query {
     pub sql: String,
@@ -133,13 +147,13 @@ impl Query {
         Self { sql: sql.into(), params: Vec::new() }
     }
 
-    /// Gives the next placeholder its value.
+    /// Adds the next parameter, whose placeholder is already in the SQL.
     pub fn with(mut self, value: impl Param) -> Self {
         self.params.push(Box::new(value));
         self
     }
 
-    /// Adds a value and returns its placeholder.
+    /// Adds a parameter, and returns its placeholder.
     pub fn bind(&mut self, value: impl Param) -> String {
         self.bind_boxed(Box::new(value))
     }
@@ -149,7 +163,7 @@ impl Query {
         format!("${}", self.params.len())
     }
 
-    /// The same for several, with commas between.
+    /// Adds several parameters, and returns their placeholders separated by commas.
     fn bind_all<const N: usize>(&mut self, values: Cells<N>) -> String {
         let mut placeholders = String::with_capacity(N * 7);
         for value in values {
@@ -160,31 +174,36 @@ impl Query {
         placeholders
     }
 
-    /// Adds a condition, in which each `?` stands for the value.
+    /// Appends `AND condition`, in which each `?` stands for `value`.
     pub fn and(&mut self, condition: &str, value: impl Param) {
         let placeholder = self.bind(value);
         self.and_sql(&condition.replace('?', &placeholder));
     }
 
+    /// Appends `AND condition`, for a condition that needs no new parameter.
     pub fn and_sql(&mut self, condition: &str) {
         self.sql.push_str(" AND ");
         self.sql.push_str(condition);
     }
 
-    /// Ends the statement with the order and bounds of a page, by `table`'s `created_at` and `id`.
+    /// Ends the statement so that it selects one page by `table`'s `created_at` and `id`. It
+    /// selects one row more than the limit, which shows whether there is a next page.
     fn paged(self, table: &str, order: Age, page: PageRequest) -> Self {
         self.by_age(table, order, page.after, i64::from(page.limit) + 1)
     }
 
+    /// Ends the statement so that it selects up to `limit` rows after the cursor, ordered by
+    /// `table`'s `created_at` and `id`.
     fn by_age(mut self, table: &str, order: Age, after: Option<Cursor>, limit: i64) -> Self {
         if let Some(Cursor { time, id, .. }) = after {
-            let beyond = if matches!(order, Age::NewestFirst) { '<' } else { '>' };
+            let comparison = if matches!(order, Age::NewestFirst) { '<' } else { '>' };
             let (time, id) = (self.bind(Time(time)), self.bind(id));
-            self.and_sql(&format!("({table}.created_at, {table}.id) {beyond} ({time}, {id})"));
+            self.and_sql(&format!("({table}.created_at, {table}.id) {comparison} ({time}, {id})"));
         }
         self.limited(&format!("{table}.created_at {0}, {table}.id {0}", order.direction()), limit)
     }
 
+    /// Ends the statement with `ORDER BY` and `LIMIT`.
     fn limited(mut self, order: &str, limit: i64) -> Self {
         write!(self.sql, " ORDER BY {order} LIMIT {limit}").expect("a String takes any text");
         self

@@ -1,3 +1,5 @@
+//! Implements [`OperationsStore`] on the tables `server_settings` and `retention_clock`.
+
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;

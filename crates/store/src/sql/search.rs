@@ -22,9 +22,9 @@ const MAX_CHUNKS: usize = 8;
 /// statement's deadline limits only that one chunk.
 const MAX_CHUNK_SCAN_TIME: Duration = Duration::from_millis(500);
 
-/// SQL for the text of link `l` that a search looks in. `lower` only has to handle ASCII: see
-/// `Link::search_text`. A term has no control characters, so no match can span the newlines between
-/// the parts.
+/// SQL for the text of link `l` that a search looks in, which starts with its code (`shorten_url`).
+/// `lower` only has to handle ASCII: see `Link::search_text`. A term has no control characters, so
+/// no match can span the newlines between the parts.
 pub(super) const SEARCHED_TEXT: &str =
     "(lower(l.shorten_url || '\n' || l.url) || '\n' || coalesce(l.search_text, ''))";
 

@@ -1,4 +1,5 @@
-//! Notices an alias that was stored since a near spelling of it was found free.
+//! Detects a race between two requests for *near* aliases, which are those that differ only in
+//! letter case or final punctuation. No unique index catches that, since their codes differ.
 
 use std::collections::HashMap;
 
@@ -8,21 +9,26 @@ use super::Transaction;
 use super::links::{code_holder, holders_of_spellings};
 use crate::{NewLink, Result};
 
-/// The caller's transaction must keep out others that insert the same spellings.
-pub(crate) async fn has_new_neighbour<T: Transaction>(open: &T, links: &[NewLink]) -> Result<bool> {
-    let mut known: HashMap<&Domain, HashMap<Code, usize>> = HashMap::new();
+/// Whether an alias near one of these has been stored since the caller counted
+/// [`NewLink::near_aliases`]. The transaction must lock out others that insert near aliases.
+pub(crate) async fn has_new_near_alias<T: Transaction>(
+    transaction: &T,
+    links: &[NewLink],
+) -> Result<bool> {
+    let mut expected: HashMap<&Domain, HashMap<Code, usize>> = HashMap::new();
     for NewLink { link, near_aliases, .. } in links.iter().filter(|new| new.link.is_alias) {
-        known
+        expected
             .entry(&link.key.domain)
             .or_default()
             .insert(link.key.code.loosest_spelling(), *near_aliases);
     }
-    for (domain, mut unmatched) in known {
-        let codes: Vec<_> = unmatched.keys().cloned().collect();
+    for (domain, mut remaining) in expected {
+        let codes: Vec<_> = remaining.keys().cloned().collect();
         let stored =
-            open.run(holders_of_spellings::<T::Engine>(domain, &codes), code_holder).await?;
+            transaction.run(holders_of_spellings::<T::Engine>(domain, &codes), code_holder).await?;
+        // Count each stored alias off against the number that the caller saw. One too many is new.
         for alias in stored.iter().filter(|stored| stored.is_alias) {
-            match unmatched.get_mut(&alias.code.loosest_spelling()) {
+            match remaining.get_mut(&alias.code.loosest_spelling()) {
                 Some(0) => return Ok(true),
                 Some(count) => *count -= 1,
                 None => {}

@@ -1,3 +1,5 @@
+//! Implements [`SubmissionStore`] on the table `form_submissions`.
+
 use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::Digest;

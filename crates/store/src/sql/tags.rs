@@ -1,3 +1,6 @@
+//! Implements [`TagReader`] on the table `link_tags`, which triggers keep in step with the links'
+//! tags.
+
 use async_trait::async_trait;
 use shortener_core::{Owners, Tag};
 use tracing::instrument;
@@ -32,12 +35,15 @@ impl<E: Engine> TagReader for E {
     }
 }
 
+/// The `FROM` and `WHERE` clauses for these owners' rows of `link_tags`, as `t`. It binds the owner
+/// to `query`.
 fn rows_of(owners: Owners, query: &mut Query) -> String {
     let condition = owners.only().map(|owner| format!("t.user_id = {}", query.bind(owner.0)));
     format!("FROM link_tags t WHERE {}", condition.as_deref().unwrap_or("true"))
 }
 
-/// Starts after `$1`. It leaps from each tag to the next, as neither database does by itself.
+/// SQL that selects `columns` for each distinct tag after `$1`, in order. It is a skip scan, which
+/// jumps through the index from one tag to the next. Neither database does that by itself.
 fn each_tag(rows: &str, columns: &str, limit: u16) -> String {
     let next = |after| format!("(SELECT t.tag {rows} AND t.tag > {after} ORDER BY t.tag LIMIT 1)");
     format!(
@@ -50,7 +56,8 @@ fn each_tag(rows: &str, columns: &str, limit: u16) -> String {
     )
 }
 
-/// The order keeps the planner to the index.
+/// A select-list item that counts the links with a tag, up to a million. Its `ORDER BY` makes the
+/// planner use the index.
 fn count(rows: &str, tag: &str) -> String {
     format!(
         "(SELECT count(*) FROM

@@ -1,3 +1,6 @@
+//! Implements [`TakedownStore`] on the table `takedowns`. The table `sweeps` holds the jobs that
+//! block and unblock their links, and its `is_repeat` is true during a job's second pass.
+
 use async_trait::async_trait;
 use jiff::Timestamp;
 use shortener_core::{
@@ -9,9 +12,12 @@ use super::values::{Row, Time};
 use super::{Age, Engine, Query, cursor, jobs};
 use crate::{NewTakedown, Page, PageRequest, Result, TakedownStore, Task};
 
-const BAN: &str = "t.id, t.host, t.user_id, (SELECT name FROM users WHERE id = t.user_id) AS owner";
+/// The select list that [`id`] and [`target`] decode.
+const TARGET_COLUMNS: &str =
+    "t.id, t.host, t.user_id, (SELECT name FROM users WHERE id = t.user_id) AS owner";
 
-const THE_REST: &str = "
+/// The columns that [`takedown`] decodes besides [`TARGET_COLUMNS`].
+const DETAIL_COLUMNS: &str = "
     t.reason, t.created_at, t.lifted_at, t.links,
     (SELECT name FROM users WHERE id = t.created_by) AS created_by,
     EXISTS (SELECT 1 FROM sweeps WHERE takedown_id = t.id AND NOT is_repeat) AS is_under_way";
@@ -33,11 +39,11 @@ impl<E: Engine> TakedownStore for E {
         .with(new.reason.map(|reason| reason.to_string()))
         .with(new.created_by.0)
         .with(Time(new.created_at));
-        let begin = Query::new(format!(
+        let enqueue = Query::new(format!(
             "INSERT INTO sweeps (task, takedown_id, due_at, created_at) VALUES ('block', {}, $1, $1)",
             E::LAST_TAKEDOWN_ID
         ));
-        Ok(self.write_all(vec![insert, begin.with(Time(new.created_at))], id).await?[0])
+        Ok(self.write_all(vec![insert, enqueue.with(Time(new.created_at))], id).await?[0])
     }
 
     #[instrument(skip_all)]
@@ -59,20 +65,25 @@ impl<E: Engine> TakedownStore for E {
 
     #[instrument(skip_all)]
     async fn takedown(&self, id: TakedownId) -> Result<Option<Takedown>> {
-        let query = Query::new(format!("SELECT {BAN}, {THE_REST} FROM takedowns t WHERE id = $1"));
+        let query = Query::new(format!(
+            "SELECT {TARGET_COLUMNS}, {DETAIL_COLUMNS} FROM takedowns t WHERE id = $1"
+        ));
         Ok(self.read(query.with(id.0), takedown).await?.pop())
     }
 
     #[instrument(skip_all)]
     async fn takedowns(&self, page: PageRequest) -> Result<Page<Takedown>> {
-        let query = Query::new(format!("SELECT {BAN}, {THE_REST} FROM takedowns t WHERE true"));
+        let query = Query::new(format!(
+            "SELECT {TARGET_COLUMNS}, {DETAIL_COLUMNS} FROM takedowns t WHERE true"
+        ));
         let query = query.paged("t", Age::NewestFirst, page);
         Ok(Page::cut(self.scan(query, |row| Ok((cursor(row)?, takedown(row)?))).await?, page.limit))
     }
 
     #[instrument(skip_all)]
     async fn active_targets(&self) -> Result<Vec<(TakedownId, TakedownTarget)>> {
-        let query = Query::new(format!("SELECT {BAN} FROM takedowns t WHERE lifted_at IS NULL"));
+        let query =
+            Query::new(format!("SELECT {TARGET_COLUMNS} FROM takedowns t WHERE lifted_at IS NULL"));
         self.read(query, |row| Ok((id(row)?, target(row)?))).await
     }
 }

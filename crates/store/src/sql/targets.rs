@@ -10,8 +10,8 @@ use super::link_columns::{DELETED, options, status_of, version};
 use super::values::Row;
 use crate::Result;
 
-/// Selects a link by its code (`$1`) and domain (`$2`). It is the only statement that a plain
-/// redirect needs.
+/// Selects a link by its code (`$1`, in the column `shorten_url`) and domain (`$2`). It is the only
+/// statement that a plain redirect needs.
 pub(crate) const LOOKUP: &str = "SELECT id, user_id, url, options, status, is_alias, updated_at
      FROM links WHERE shorten_url = $1 AND domain = $2";
 

@@ -36,9 +36,9 @@ impl VisitConnection for RedirectWriter {
 #[async_trait]
 impl BatchAggregator for Sqlite {
     async fn aggregate(&self) -> Result<Aggregated> {
-        let in_one_transaction = |step: WriteScope<'_>| {
-            let aggregated = run_sync(aggregation::aggregate(&step))?;
-            step.commit()?;
+        let in_one_transaction = |scope: WriteScope<'_>| {
+            let aggregated = run_sync(aggregation::aggregate(&scope))?;
+            scope.commit()?;
             Ok(aggregated)
         };
         self.writer.run(Size::Large, in_one_transaction).await

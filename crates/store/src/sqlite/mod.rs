@@ -1,4 +1,5 @@
-//! SQLite: one writer, and pools of readers that the write-ahead log keeps out of its way.
+//! The SQLite back end. Writes go through a writer thread and reads through pools of connections.
+//! With the write-ahead log, neither blocks the other.
 
 mod backup;
 mod clicks;
@@ -22,7 +23,7 @@ use shortener_core::{Link, LinkId};
 use tokio::time::{Instant, sleep};
 
 use crate::sql::bulk::{self, Cells, Table};
-use crate::sql::insert::{self, Stamps};
+use crate::sql::insert::{self, InsertedLinks};
 use crate::sql::values::Row;
 use crate::sql::{Decode, Engine, Query, idempotency, spellings};
 use crate::{Insertion, LinkWriter, NewIdempotencyRecord, NewLink, Result, StoreError};
@@ -41,8 +42,11 @@ mod embedded {
 /// How long to wait for another process to finish migrating.
 const MIGRATION_WAIT: Duration = Duration::from_secs(30);
 
-const ROWS_AT_ONCE: usize = 1_024;
+/// A large insert builds the statements for this many links at a time, so that they are never all
+/// in memory.
+const ROWS_PER_PART: usize = 1_024;
 
+/// The write tier's connections to a SQLite file.
 #[derive(Debug)]
 pub(crate) struct Sqlite {
     readers: Readers,
@@ -94,21 +98,22 @@ impl Engine for Sqlite {
         decode: Decode<T>,
     ) -> Result<Vec<T>> {
         let size = Size::of(queries.len());
-        let in_one_step = move |step: WriteScope<'_>| {
-            let rows = fetch_all(&step, &queries, decode)?;
-            step.commit()?;
+        let write = move |scope: WriteScope<'_>| {
+            let rows = fetch_all(&scope, &queries, decode)?;
+            scope.commit()?;
             Ok(rows)
         };
-        self.writer.run(size, in_one_step).await
+        self.writer.run(size, write).await
     }
 
     fn items(list: &str) -> String {
         format!("SELECT value FROM json_each({list})")
     }
 
-    /// `OR FAIL` spares SQLite the copies of pages by which it would undo a single statement.
-    fn inserts<const N: usize>(table: &Table<N>, rows: Vec<Cells<N>>, end: &str) -> Vec<Query> {
-        bulk::with_values(&format!("INSERT OR FAIL {}", table.target()), rows, end)
+    /// Uses `OR FAIL`, so that SQLite need not keep copies of pages in order to undo a single
+    /// statement.
+    fn inserts<const N: usize>(table: &Table<N>, rows: Vec<Cells<N>>, suffix: &str) -> Vec<Query> {
+        bulk::with_values(&format!("INSERT OR FAIL {}", table.target()), rows, suffix)
     }
 }
 
@@ -117,23 +122,23 @@ impl LinkWriter for Sqlite {
     async fn insert(
         &self,
         links: Vec<NewLink>,
-        claim: Option<NewIdempotencyRecord>,
+        record: Option<NewIdempotencyRecord>,
     ) -> Result<Insertion> {
         let statements = insert::statements::<Self>(&links);
         self.writer
-            .run(Size::of(links.len()), move |step| {
-                if run_sync(spellings::has_new_neighbour(&step, &links))? {
+            .run(Size::of(links.len()), move |scope| {
+                if run_sync(spellings::has_new_near_alias(&scope, &links))? {
                     return Ok(Insertion::Raced);
                 }
                 let insertion =
-                    insert::outcome(links, fetch_all(&step, &statements, insert::written)?);
+                    insert::outcome(links, fetch_all(&scope, &statements, insert::inserted_row)?);
                 let Insertion::Done(stored) = &insertion else { return Ok(insertion) };
-                if let Some(claim) = claim
-                    && !run_sync(idempotency::claim(&step, claim, stored))?
+                if let Some(record) = record
+                    && !run_sync(idempotency::insert_record(&scope, record, stored))?
                 {
                     return Ok(Insertion::Raced);
                 }
-                step.commit()?;
+                scope.commit()?;
                 Ok(insertion)
             })
             .await
@@ -141,21 +146,20 @@ impl LinkWriter for Sqlite {
 
     async fn insert_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>> {
         let size = Size::of(links.len());
-        let in_one_step = move |step: WriteScope<'_>| {
-            let mut stamps = Stamps::with_capacity(links.len());
-            // In parts, so that the statements of a large batch are never all in memory.
-            for part in insert::distinct(&links).chunks(ROWS_AT_ONCE) {
-                let statements = insert::free_statements::<Self>(part);
-                stamps.extend(fetch_all(&step, &statements, insert::written)?);
-                fetch_all(&step, &insert::count_statements::<Self>(part, &stamps), |_| Ok(()))?;
+        let write = move |scope: WriteScope<'_>| {
+            let mut inserted = InsertedLinks::with_capacity(links.len());
+            for part in insert::distinct(&links).chunks(ROWS_PER_PART) {
+                let statements = insert::statements_skipping_taken::<Self>(part);
+                inserted.extend(fetch_all(&scope, &statements, insert::inserted_row)?);
+                fetch_all(&scope, &insert::count_statements::<Self>(part, &inserted), |_| Ok(()))?;
             }
-            step.commit()?;
-            Ok(insert::ids(&links, stamps))
+            scope.commit()?;
+            Ok(insert::ids(&links, inserted))
         };
-        self.writer.run(size, in_one_step).await
+        self.writer.run(size, write).await
     }
 
-    /// Readers see a commit only once it is on the disk.
+    /// Has nothing to wait for, because SQLite's readers see a commit only once it is on disk.
     async fn confirm(&self) -> Result<()> {
         Ok(())
     }
@@ -165,13 +169,16 @@ fn fetch<T>(connection: &Connection, query: &Query, decode: Decode<T>) -> Result
     fetch_while(connection, query, decode, |_| true)
 }
 
+/// Runs a statement and decodes its rows, up to and including the first for which `wants_more`
+/// returns false.
 fn fetch_while<T>(
     connection: &Connection,
     query: &Query,
     decode: Decode<T>,
     mut wants_more: impl FnMut(&T) -> bool,
 ) -> Result<Vec<T>> {
-    // To SQLite `$2` is a name, numbered by where it first stands; `?2` is the second value.
+    // SQLite treats `$2` as a name, and numbers it by where it first appears. Only `?2` means the
+    // second parameter.
     let mut statement = connection.prepare_cached(&query.sql.replace('$', "?"))?;
     let params = query.params.iter().map(|param| param.as_ref() as &dyn ToSql);
     let (mut rows, mut items) = (statement.query(params_from_iter(params))?, Vec::new());
@@ -183,7 +190,8 @@ fn fetch_while<T>(
     Ok(items)
 }
 
-/// Runs work that is shared with PostgreSQL. It is `async` for that one's sake, and never waits here.
+/// Runs code that is shared with PostgreSQL to completion. That code is `async` only for
+/// PostgreSQL's sake, and never waits on SQLite.
 fn run_sync<T>(work: impl Future<Output = T>) -> T {
     work.now_or_never().expect("no statement awaits")
 }
@@ -204,8 +212,8 @@ fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."))
 }
 
-/// Returns the names of the migrations that it applied. It writes nothing to a file that is up to date,
-/// which may be on a full or read-only disk.
+/// Applies the missing migrations, and returns their names. It writes nothing to a file that is up
+/// to date, since that may be on a full or read-only disk.
 pub(crate) async fn migrate(file: &SqliteFile, runner: &refinery::Runner) -> Result<Vec<String>> {
     let latest = runner.get_migrations().iter().map(refinery::Migration::version).max();
     let applied = file.open_for_reading().and_then(|reader| {
@@ -216,12 +224,13 @@ pub(crate) async fn migrate(file: &SqliteFile, runner: &refinery::Runner) -> Res
     if applied.is_ok_and(|applied: Option<_>| applied >= latest) {
         return Ok(Vec::new());
     }
-    // The lock is on the folder: closing any handle to the file itself would drop SQLite's locks.
+    // Lock the folder and not the file, because closing any handle to the file would drop SQLite's
+    // own locks on it.
     let folder = folder_of(file.path());
     let lock = File::open(folder).map_err(|error| cannot_open(folder, &error))?;
-    let give_up = Instant::now() + MIGRATION_WAIT;
+    let give_up_at = Instant::now() + MIGRATION_WAIT;
     while let Err(error) = lock.try_lock() {
-        if Instant::now() > give_up {
+        if Instant::now() > give_up_at {
             return Err(cannot_open(folder, &error));
         }
         sleep(Duration::from_millis(50)).await;
@@ -230,7 +239,7 @@ pub(crate) async fn migrate(file: &SqliteFile, runner: &refinery::Runner) -> Res
         StoreError::Unavailable(cause) => StoreError::Misconfigured(format!("{file}: {cause}")),
         other => other,
     })?;
-    Ok(crate::names(&runner.run(&mut connection)?))
+    Ok(crate::applied_names(&runner.run(&mut connection)?))
 }
 
 pub(crate) fn checkpoint(file: &SqliteFile) -> Result<()> {
@@ -241,7 +250,7 @@ impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::OperationInterrupted) => Self::TooSlow,
-            // SQLite has no code of its own for this.
+            // SQLite has no distinct error code for a missing table.
             _ if error.to_string().starts_with("no such table") => Self::NotMigrated,
             None
             | Some(

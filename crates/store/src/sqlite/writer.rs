@@ -89,17 +89,17 @@ impl Writer {
         Ok(Self { writes })
     }
 
-    /// Queues `work`, which must commit its [`WriteScope`] to keep its changes. Returns once those are on
-    /// disk.
+    /// Queues `work`, which must commit its [`WriteScope`] to keep its changes. Returns once those
+    /// are on disk.
     pub async fn run<T: Send + 'static>(
         &self,
         size: Size,
         work: impl FnOnce(WriteScope<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
-        let write: QueuedWrite = Box::new(move |step| {
+        let write: QueuedWrite = Box::new(move |scope| {
             // A panic must not end the thread, on which every later write depends.
-            let outcome = catch_unwind(AssertUnwindSafe(|| step.and_then(work)))
+            let outcome = catch_unwind(AssertUnwindSafe(|| scope.and_then(work)))
                 .unwrap_or_else(|_| Err(StoreError::Internal("a write panicked".to_owned())));
             Box::new(move |committed| {
                 drop(reply.send(outcome.and_then(|value| committed.map(|()| value))));
@@ -118,9 +118,9 @@ impl Writer {
         query: Query,
         decode: Decode<T>,
     ) -> Result<Vec<T>> {
-        let one_statement = move |step: WriteScope<'_>| {
-            let rows = super::fetch(&step, &query, decode)?;
-            step.commit()?;
+        let one_statement = move |scope: WriteScope<'_>| {
+            let rows = super::fetch(&scope, &query, decode)?;
+            scope.commit()?;
             Ok(rows)
         };
         self.run(Size::Small, one_statement).await

@@ -27,9 +27,9 @@ async fn a_write_is_kept_only_if_it_commits_even_in_a_shared_transaction() {
     let folder = TempDir::new().unwrap();
     let writer = writer_with_table(&folder).await;
     let insert = |(size, number): (Size, i32)| {
-        writer.run(size, move |step| {
-            step.execute("INSERT INTO numbers VALUES (?)", [number])?;
-            if number % 2 == 0 { step.commit() } else { Ok(()) }
+        writer.run(size, move |scope| {
+            scope.execute("INSERT INTO numbers VALUES (?)", [number])?;
+            if number % 2 == 0 { scope.commit() } else { Ok(()) }
         })
     };
 
