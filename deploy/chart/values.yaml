@@ -11,7 +11,7 @@ image:
   # By default, the chart's appVersion. Give each build a tag of its own, or no pod is replaced.
   tag: ""
   pullPolicy: IfNotPresent
-  # Names of Secrets.
+  # The names of the Secrets that hold the registry's credentials.
   pullSecrets: []
 
 # A Secret that you make, and the names of its keys. The chart holds no secret itself.
@@ -19,13 +19,13 @@ secret:
   name: shortener
   keys:
     adminKey: admin-key
-    # These three are not read with cloudnativePg.enabled. The last may be absent.
+    # The next three keys are ignored with cloudnativePg.enabled. The Secret may lack the replica URL.
     databaseUrl: database-url
     redirectDatabaseUrl: database-url
     replicaUrl: replica-url
-    # For a Redis of your own. It may be absent.
+    # The URL of a Redis that you run yourself. The Secret may lack it.
     redisUrl: redis-url
-    # For redis.enabled. Letters and digits only, as it goes into a URL.
+    # The password for redis.enabled. Use only letters and digits, as it goes into a URL.
     redisPassword: redis-password
 
 # Flags for both tiers, without their dashes: {trusted-proxies: 10.0.0.0/8, cache-ttl: 12h}
@@ -40,7 +40,7 @@ files:
 # The address that pods listen on. In an IPv6 cluster, "[::]".
 listenAddress: 0.0.0.0
 
-# How long a stopping pod goes on serving, so that every balancer has dropped it first.
+# How long a stopping pod keeps serving, so that every load balancer stops sending to it first.
 drainSeconds: 15
 
 redirect:
@@ -77,15 +77,15 @@ write:
   podAnnotations: {}
   serviceAnnotations: {}
 
-# Migrates in a Job before each upgrade, and stops the upgrade if that fails. At the first install,
-# and without this, the write pods migrate as they start.
+# Migrates the database in a Job before each upgrade, and stops the upgrade if that fails. At the
+# first install, or if this is false, the write pods migrate as they start.
 migrationJob: true
 
 ingress:
   enabled: false
   className: ""
-  # "ingress-nginx" adds the annotations and the path type that it needs. "traefik" ranks the
-  # routes, which it needs when baseUrl has a path.
+  # "ingress-nginx" adds the annotations and the path type that ingress-nginx needs. "traefik" gives
+  # the write tier's routes priority, which Traefik needs when baseUrl has a path.
   controller: other
   annotations: {}
   # A Secret with the certificate.
@@ -100,7 +100,8 @@ networkPolicy:
   enabled: true
   # NetworkPolicy peers that may reach the public ports. Empty means anyone.
   publicFrom: []
-  # And the operations ports, which have /metrics. By default any pod in the cluster; empty means none.
+  # NetworkPolicy peers that may reach the operations ports, which serve /metrics. By default, any
+  # pod in the cluster. Empty means nobody.
   metricsFrom:
     - namespaceSelector: {}
   # Pods may connect to DNS and to these TCP ports, and to nothing else.
@@ -109,10 +110,10 @@ networkPolicy:
 # A PostgreSQL cluster. It needs the CloudNativePG operator, 1.28 or later.
 cloudnativePg:
   enabled: false
-  # Named here, so that a newer operator cannot bring a major version that old backups do not fit.
+  # Pinned, so that a newer operator cannot switch to a major version that cannot restore old backups.
   image: ghcr.io/cloudnative-pg/postgresql:17-standard-trixie
   instances: 3
-  # As its Cluster takes it, with nodeSelector and tolerations too.
+  # In the format of a CloudNativePG Cluster's affinity, which also holds nodeSelector and tolerations.
   affinity:
     topologyKey: topology.kubernetes.io/zone
   # Such as eks.amazonaws.com/role-arn, for backups without a credentialsSecret.
@@ -129,23 +130,23 @@ cloudnativePg:
   # A kubernetes.io/basic-auth Secret for the role shortener_redirect, which cannot change links.
   # Its password must be letters and digits. Without it, both tiers connect as the owner.
   redirectSecret: ""
-  # These need the Barman Cloud plugin.
+  # Backups need the Barman Cloud plugin.
   backups:
     enabled: false
-    # Such as s3://bucket/shortener. For a store other than Amazon's, give endpointUrl too.
+    # Such as s3://bucket/shortener. For object storage other than Amazon S3, give endpointUrl too.
     destinationPath: ""
     endpointUrl: ""
     # A Secret with ACCESS_KEY_ID and ACCESS_SECRET_KEY. Without it, the pod's IAM role is used.
     credentialsSecret: ""
-    # With seconds first.
+    # A cron expression with six fields, the first of which is seconds.
     schedule: "0 0 3 * * *"
     retention: 30d
-    # To start a new release from the backups of an earlier one, the name of that one's Cluster.
+    # To start a new release from an earlier release's backups, the name of that release's Cluster.
     restoreFrom: ""
-    # An RFC 3339 time. By default, the latest that the backups reach.
+    # The RFC 3339 time to restore to. By default, the latest that the backups reach.
     restoreToTime: ""
 
-# One Redis with allkeys-lru and no disk. The service runs on while it is down.
+# One Redis with allkeys-lru and no disk. Shortener keeps working while it is down.
 redis:
   enabled: false
   image: redis:7.4-alpine
@@ -159,9 +160,9 @@ redis:
 monitoring:
   # A ServiceMonitor, a PrometheusRule, and a PodMonitor for CloudNativePG. They need the Prometheus Operator.
   enabled: false
-  # Those that your Prometheus selects by.
+  # The labels by which your Prometheus selects monitors and rules.
   labels: {}
   # Where docs/runbooks.md can be read. Alerts link there.
   runbookUrl: ""
-  # A ConfigMap that Grafana's sidecar picks up.
+  # Puts the Grafana dashboard in a ConfigMap that Grafana's sidecar picks up.
   dashboard: false

@@ -36,7 +36,7 @@ x-redirect: &redirect
     SHORTENER_DATABASE_URL: postgres://shortener_redirect:${REDIRECT_PASSWORD:?put it in deploy/compose/.env}@postgres/shortener
 
 services:
-  # This one builds the image that all four use.
+  # This service builds the image that all four nodes use.
   write-1:
     <<: *write
     build: {context: ../.., dockerfile: deploy/Dockerfile}
@@ -70,7 +70,7 @@ services:
       - postgres:/var/lib/postgresql/data
       - ./redirect-role.sql:/docker-entrypoint-initdb.d/redirect-role.sql:ro
     healthcheck:
-      # By TCP, which the server does not offer until its first set-up is over.
+      # The check uses TCP, because PostgreSQL does not listen on TCP until its first initialisation is over.
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, shortener]
       interval: 2s
       start_period: 1m
@@ -80,7 +80,7 @@ services:
     restart: unless-stopped
     command: [redis-server, --save, "", --maxmemory, 512mb, --maxmemory-policy, allkeys-lru]
 
-# Fixed, so that the nodes can be told where HAProxy is.
+# The subnet is fixed, so that the nodes can name it in SHORTENER_TRUSTED_PROXIES and so trust HAProxy.
 networks:
   default:
     ipam: {config: [{subnet: "${SUBNET:-172.29.80.0/24}"}]}

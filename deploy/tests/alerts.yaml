@@ -1,4 +1,4 @@
-# For `promtool test rules`. In each case all is well for ten minutes, and then it is not.
+# For `promtool test rules`. Each case is healthy for ten minutes, and then has the fault that its alert is for.
 rule_files: [../chart/files/rules.yaml]
 tests:
   - name: VisitsFailing

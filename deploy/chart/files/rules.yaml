@@ -1,5 +1,5 @@
 # The objectives, over 30 days: 99.9% of visits are answered, and 99% within 50 ms. An alert fires when
-# 2% of what that allows is used in an hour, or 5% in six hours, and it is still being used.
+# 2% of the error budget is spent in an hour, or 5% in six hours, and it is still being spent at that rate.
 groups:
   - name: shortener-objectives
     rules:
@@ -56,7 +56,7 @@ groups:
 
   - name: shortener-parts
     rules:
-      # Each tier has a pool of its own name.
+      # A tier is recognised by a pool that only it has: `lookup` for the redirect tier, `read` for the write tier.
       - alert: ShortenerTierMissing
         expr: >-
           count by (namespace, pool) (present_over_time(shortener_db_pool_connections{pool=~"lookup|read",state="max"}[1d]))
@@ -75,7 +75,7 @@ groups:
         annotations:
           summary: Over 5% of API requests are getting 503.
           runbook_url: docs/runbooks.md#shortenerapifailing
-      # A count starts at its first 500, so `increase` alone would miss that one.
+      # The series does not exist until the first 500, so `increase` alone would miss that one.
       - alert: ShortenerInternalErrors
         expr: >-
           sum by (namespace) (
@@ -94,7 +94,7 @@ groups:
         annotations:
           summary: More than one database host takes writes.
           runbook_url: docs/runbooks.md#shortenerseveralprimaries
-      # A rolling change passes through this state, and is over sooner.
+      # Settings also differ during a rolling change, but that takes less than these 15 minutes.
       - alert: ShortenerSettingsDiffer
         expr: >-
           max by (namespace, setting) (shortener_setting_mismatch) > 0
@@ -154,6 +154,7 @@ groups:
         annotations:
           summary: Over 1% of Redis commands fail.
           runbook_url: docs/runbooks.md#shortenerredisfailing
+      # "Mending" is the work of the reconciler, which rewrites recently changed links in Redis.
       - alert: ShortenerMendingStalled
         expr: >-
           time() - max by (namespace) (shortener_mend_last_pass_timestamp_seconds) > 60

@@ -1,16 +1,16 @@
-{{/* YAML reads a number as a float, and a large one would be printed as 1e+06. */}}
+{{/* Renders a value as text. Helm reads a number as a float, and would print a large one as 1e+06. */}}
 {{- define "shortener.text" }}
 {{- kindIs "string" . | ternary . (toJson .) }}
 {{- end }}
 
-{{/* Takes (list VARIABLE SECRET KEY IS_OPTIONAL). */}}
+{{/* An environment variable that is read from a Secret. Takes (list VARIABLE SECRET KEY IS_OPTIONAL). */}}
 {{- define "shortener.fromSecret" }}
 - name: {{ index . 0 }}
   valueFrom:
     secretKeyRef: {name: {{ index . 1 | quote }}, key: {{ index . 2 | quote }}, optional: {{ index . 3 }}}
 {{- end }}
 
-{{/* The rest take (list $ TIER). */}}
+{{/* A tier's environment variables for PostgreSQL. Takes (list $ TIER). */}}
 {{- define "shortener.databaseVariables" }}
 {{- $ := first . }}
 {{- $isRedirect := eq (last .) "redirect" }}
@@ -35,6 +35,7 @@
 {{- end }}
 {{- end }}
 
+{{/* All of a tier's environment variables. Takes (list $ TIER). */}}
 {{- define "shortener.variables" }}
 {{- $ := first . }}
 {{- $tier := get $.Values (last .) }}

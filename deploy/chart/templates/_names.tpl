@@ -1,6 +1,6 @@
-{{/* Each of these takes (list $ PART), where PART is a tier or a store. */}}
+{{/* Each template in this file takes (list $ PART), where PART is a component, such as "write" or "db". */}}
 
-{{/* Short enough for the suffixes that CloudNativePG and Jobs add. */}}
+{{/* A component's name. It is cut short to leave room for the suffixes that CloudNativePG and Jobs add. */}}
 {{- define "shortener.name" -}}
 {{- $release := (first .).Release.Name -}}
 {{- $base := contains "shortener" $release | ternary $release (print $release "-shortener") -}}

@@ -22,7 +22,7 @@ securityContext:
   capabilities: {drop: [ALL]}
 {{- end }}
 
-{{/* A pod of our own image, less its containers. It takes (list $ TIER). */}}
+{{/* The spec of a pod that runs Shortener's image, without its containers. Takes (list $ TIER). */}}
 {{- define "shortener.pod" -}}
 {{- $ := first . }}
 {{- $tier := get $.Values (last .) -}}
@@ -30,7 +30,7 @@ securityContext:
 nodeSelector: {{ toJson $tier.nodeSelector }}
 tolerations: {{ toJson $tier.tolerations }}
 volumes:
-  # An export as a workbook is put together here.
+  # An .xlsx export is assembled in temporary files here.
   - {name: tmp, emptyDir: {sizeLimit: 2Gi}}
   - name: files
     projected:

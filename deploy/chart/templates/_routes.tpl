@@ -1,4 +1,4 @@
-{{/* The first segments that belong to the write tier. This list never grows. */}}
+{{/* The first path segments that belong to the write tier. This list never grows. */}}
 {{- define "shortener.writeSegments" -}}
 [shorten, urls, api, _, rest, yourls-api.php]
 {{- end }}
@@ -7,7 +7,7 @@
 {{ prepend .Values.domains (urlParse .Values.baseUrl).hostname | uniq | toJson }}
 {{- end }}
 
-{{/* Nothing, or something like /s. */}}
+{{/* The path of baseUrl without a final slash, such as /s. It is empty if baseUrl has no path. */}}
 {{- define "shortener.basePath" -}}
 {{ (urlParse .Values.baseUrl).path | trimSuffix "/" }}
 {{- end }}

@@ -19,12 +19,12 @@ spec:
     metadata:
       labels:
         {{- include "shortener.labels" $part | nindent 8 }}
-      {{- /* The cluster autoscaler would otherwise keep any node that has a pod with an emptyDir. */}}
+      {{- /* Without this annotation, the cluster autoscaler would keep any node that has a pod with an emptyDir. */}}
       {{- $evictable := dict "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" "tmp" }}
       annotations: {{ merge dict $tier.podAnnotations $evictable | toJson }}
     spec:
       {{- include "shortener.pod" $part | nindent 6 }}
-      {{- /* After the drain, open requests get 15 s, and the last clicks 10 s. */}}
+      {{- /* After the drain delay, a pod needs up to 15 s for open requests and 10 s to send its last clicks. */}}
       terminationGracePeriodSeconds: {{ add $.Values.drainSeconds 30 }}
       topologySpreadConstraints:
         {{- range list "topology.kubernetes.io/zone" "kubernetes.io/hostname" }}
@@ -53,7 +53,7 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: ops}
             timeoutSeconds: 5
-          {{- /* On the public port, where cloud balancers look for a health check to copy. */}}
+          {{- /* This probe uses the public port, because cloud load balancers copy their health check from there. */}}
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2

@@ -11,7 +11,7 @@ spec:
   parentRefs: {{ toJson .Values.gateway.parentRefs }}
   hostnames: {{ include "shortener.hosts" $ }}
   rules:
-    {{- /* Here a prefix matches whole segments only. */}}
+    {{- /* In the Gateway API, a prefix matches whole segments only. */}}
     - matches:
         {{- range include "shortener.writeSegments" $ | fromYamlArray }}
         - path: {type: PathPrefix, value: {{ $base }}/{{ . }}}

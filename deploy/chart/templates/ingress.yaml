@@ -2,7 +2,7 @@
 {{- $isNginx := eq .Values.ingress.controller "ingress-nginx" }}
 {{- $annotations := dict }}
 {{- if $isNginx }}
-  {{- /* Its defaults are 1 MB for a body and 4 KB for a reply's headers. */}}
+  {{- /* The defaults of ingress-nginx are too small: 1 MB for a body and 4 KB for a reply's headers. */}}
   {{- range $name, $value := dict "proxy-body-size" "64m" "proxy-buffer-size" "16k" "proxy-buffers-number" "4" "proxy-busy-buffers-size" "32k" }}
     {{- $_ := set $annotations (print "nginx.ingress.kubernetes.io/" $name) $value }}
   {{- end }}
@@ -42,7 +42,7 @@ spec:
           {{- if has "write" $tiers }}
           {{- range include "shortener.writeSegments" $ | fromYamlArray }}
           {{- if and $isNginx (contains "." .) }}
-          {{- /* It refuses a dot in any other type of path. */}}
+          {{- /* ingress-nginx refuses a dot in any other type of path. */}}
           - {path: {{ $base }}/{{ . }}, pathType: ImplementationSpecific, backend: {{ $write }}}
           {{- else }}
           {{- /* To some controllers, the prefix /api without its slash would match /apiary. */}}
@@ -53,11 +53,11 @@ spec:
           {{- end }}
           {{- if has "redirect" $tiers }}
           {{- if $base }}
-          {{- /* The rest of the host is someone else's. */}}
+          {{- /* Only the base path is routed, since the rest of the host belongs to another site. */}}
           - {path: {{ $base }}, pathType: Exact, backend: {{ $redirect }}}
           - {path: {{ $base }}/, pathType: Prefix, backend: {{ $redirect }}}
           {{- else }}
-          {{- /* With no path, since Traefik would rank the prefix / above the exact path /urls. */}}
+          {{- /* This rule has no path, since Traefik would rank the prefix / above the exact path /urls. */}}
           - {pathType: ImplementationSpecific, backend: {{ $redirect }}}
           {{- end }}
           {{- end }}

@@ -16,7 +16,7 @@ metadata:
 spec:
   instances: {{ .instances }}
   imageName: {{ quote .image }}
-  {{- /* Our pools never close an idle connection, so waiting for that only makes a stop longer. */}}
+  {{- /* Shortener never closes an idle connection, so waiting for clients to leave only delays a shutdown. */}}
   smartShutdownTimeout: 5
   {{- with .serviceAccountAnnotations }}
   serviceAccountTemplate: {metadata: {annotations: {{ toJson . }}}}
@@ -50,7 +50,7 @@ spec:
       database: shortener
       owner: shortener
       dataChecksums: true
-      {{- /* It must exist by the first migration, which gives it its rights. */}}
+      {{- /* The role must exist before the first migration, which grants its privileges. */}}
       postInitSQL: [CREATE ROLE shortener_redirect]
     {{- end }}
   {{- with .redirectSecret }}

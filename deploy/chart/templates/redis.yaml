@@ -6,7 +6,7 @@ metadata:
   {{- include "shortener.metadata" $part | nindent 2 }}
 spec:
   replicas: 1
-  {{- /* Two at once would each miss the other's edits. */}}
+  {{- /* If two Redis pods ran at once, each would miss the edits that were written to the other. */}}
   strategy: {type: Recreate}
   selector:
     matchLabels:
