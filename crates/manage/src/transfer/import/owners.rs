@@ -66,7 +66,7 @@ impl<'a> OwnerResolver<'a> {
         is_from_our_export: bool,
     ) -> Result<(Owner, Option<&'static str>)> {
         const ADDED: &str =
-            "OwnerResolver who have no account here are added as members, with no password or key";
+            "Owners who have no account here are added as members, with no password or key";
         const YOURS: &str = "Links become yours where their owner is not a user whom you may name";
         let importer = self.grant.user().clone();
         let name = match name.parse::<UserName>() {
