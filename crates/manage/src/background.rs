@@ -41,6 +41,9 @@ pub(crate) fn repeat<S, F>(
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
     use tokio::sync::mpsc;
 
     use super::*;
@@ -48,10 +51,10 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_task_goes_on_after_a_failure_and_comes_back_after_a_panic() {
         let (sender, mut steps) = mpsc::unbounded_channel();
-        let counter = std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0));
+        let counter = Arc::new(AtomicUsize::new(0));
 
         repeat("flaky", PRUNE_INTERVAL, (sender, counter), async |(sender, counter)| {
-            let number = counter.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            let number = counter.fetch_add(1, Ordering::Relaxed);
             sender.send(number).unwrap();
             match number {
                 0 => Err(StoreError::Overloaded),

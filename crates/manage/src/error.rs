@@ -1,32 +1,39 @@
-//! Why a request was not carried out.
+//! The errors of the use cases. A *refusal* is an error in the request itself, as opposed to a
+//! failure of the database.
 
 use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 use store::StoreError;
 
+/// The result of a use case.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Why a use case was not carried out.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The same request would be refused again.
+    /// The request is invalid or not allowed, so repeating it would not help.
     #[error(transparent)]
     Refused(#[from] Refusal),
-    /// The same request may succeed later.
+    /// The database failed or is overloaded. The same request may succeed later.
     #[error(transparent)]
     Store(#[from] StoreError),
 }
 
+/// Why a request is invalid or not allowed, for both a program and a person.
+///
+/// Idempotency records store refusals as JSON, so the field names must not change.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{detail}")]
 pub struct Refusal {
     pub reason: Reason,
+    /// The request's field that is at fault, if the refusal is about one.
     pub field: Option<String>,
     /// A sentence for a person, which says what to do.
     pub detail: String,
 }
 
-/// Programs match on these names.
+/// The kind of a [`Refusal`]. API clients match on these names, so they must not change.
 #[derive(
     Debug,
     Clone,
@@ -58,7 +65,7 @@ pub enum Reason {
     SearchTooSlow,
 }
 
-/// The queue for password hashes is full, which passes as an overloaded database does.
+/// A full queue of password hashes is temporary, so it is reported like an overloaded database.
 impl From<tasks::Busy> for Error {
     fn from(_: tasks::Busy) -> Self {
         StoreError::Overloaded.into()
@@ -66,18 +73,20 @@ impl From<tasks::Busy> for Error {
 }
 
 impl Reason {
+    /// Builds a refusal of the request as a whole. `detail` is a full sentence.
     pub fn because(self, detail: impl Into<String>) -> Refusal {
         Refusal { reason: self, field: None, detail: detail.into() }
     }
 
-    /// A refusal whose sentence is the field's name and then the complaint, such as "is empty".
+    /// Builds a refusal of one field. Its sentence is the field's name followed by `problem`, such
+    /// as "is empty".
     pub fn at(self, field: &str, problem: impl Display) -> Refusal {
         let detail = format!("`{field}` {problem}.");
         Refusal { reason: self, field: Some(field.to_owned()), detail }
     }
 }
 
-/// Parses a field that may have been left out.
+/// Parses a field that may have been left out. A parse error becomes a refusal of that field.
 pub(crate) fn optional<T, E: Display>(
     field: &str,
     text: Option<&str>,
@@ -86,6 +95,8 @@ pub(crate) fn optional<T, E: Display>(
     text.map(parse).transpose().map_err(invalid(field))
 }
 
+/// Returns a function, for `map_err`, that turns a problem into an `invalid_field` refusal of
+/// `field`.
 pub(crate) fn invalid<E: Display>(field: &str) -> impl FnOnce(E) -> Refusal {
     move |problem| Reason::InvalidField.at(field, problem)
 }

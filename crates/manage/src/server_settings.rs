@@ -1,4 +1,4 @@
-//! Records what a write node runs with, so that the commands can follow it.
+//! Stores a write node's settings in the database, so that the commands can apply the same ones.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,7 +8,8 @@ use tokio::time::sleep;
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Takes each flag's name and value. If the database takes no writes just now, it goes on trying in the background.
+/// Stores `settings`, a map from each flag's name to its value. If the database takes no writes
+/// just now, this returns anyway and keeps trying in the background.
 pub async fn record_server_settings(stores: &Stores, settings: BTreeMap<String, String>) {
     let store = stores.operations.clone();
     let record = async move || {

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use crate::analytics::{Aggregator, Retention};
 use crate::links::{Reconciler, prune_idempotency_records};
-use crate::moderation::Screener;
+use crate::moderation::PolicySource;
 use crate::{
     Accounts, Analytics, ClickSettings, Committer, JobRunner, Jobs, LinkSettings, LinkTags, Links,
     Moderation, Submissions, Transfer, UnreadableBlocklist,
@@ -37,12 +37,13 @@ pub struct Service {
     context: Arc<Context>,
 }
 
-/// What the use cases that deal with links have in common.
+/// The dependencies that the use cases on links share.
 #[derive(Debug)]
 pub(crate) struct Context {
     pub stores: Stores,
     pub committer: Committer,
-    pub screener: Screener,
+    /// Gives the rules that a new or edited link must pass.
+    pub policy: PolicySource,
     slow_queries: Semaphore,
 }
 
@@ -56,7 +57,7 @@ impl Service {
     ) -> Result<Self, UnreadableBlocklist> {
         let context = Arc::new(Context {
             committer: Committer::new(&stores, cache),
-            screener: Screener::new(&stores, settings, site)?,
+            policy: PolicySource::new(&stores, settings, site)?,
             slow_queries: Semaphore::new(MAX_SLOW_QUERIES),
             stores,
         });
@@ -85,7 +86,7 @@ impl Service {
         max_replica_lag: Duration,
         registry: &Registry,
     ) -> prometheus::Result<()> {
-        let Context { stores, committer, screener, .. } = &*self.context;
+        let Context { stores, committer, policy, .. } = &*self.context;
         if let Some((changes, cache)) = stores.changes.clone().zip(committer.cache().cloned()) {
             Reconciler::new(changes, cache, max_replica_lag, registry)?.start();
         }
@@ -95,13 +96,13 @@ impl Service {
         self.jobs.start_reporting(registry)?;
         self.submissions.start_pruning();
         prune_idempotency_records(stores);
-        screener.watch_blocklist(registry)
+        policy.watch_blocklist(registry)
     }
 }
 
 impl Context {
     pub fn site(&self) -> &Site {
-        self.screener.site()
+        self.policy.site()
     }
 
     /// Waits briefly for permission to run a query that may read very many links, such as a search.

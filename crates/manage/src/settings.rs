@@ -1,4 +1,4 @@
-//! What the operator allows of new links, and how long clicks are kept.
+//! The operator's settings for new links, and for how long clicks are kept.
 
 use std::collections::BTreeMap;
 use std::path::{self, PathBuf};
@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::builder::RangedU64ValueParser;
 use shortener_core::{CodeLength, ExtraScheme};
 
+/// The settings that govern new links: the length of codes, and which destinations are allowed.
 #[derive(Debug, clap::Args)]
 pub struct LinkSettings {
     /// Characters in a generated code, from 7 to 16
@@ -34,7 +35,8 @@ pub struct LinkSettings {
 }
 
 impl LinkSettings {
-    /// Each flag's name, with a value that gives the same from any folder. It is empty for one that is not set.
+    /// Returns each flag's name and value, which is empty if the flag is not set. A path is made
+    /// absolute, so that it means the same in any working directory.
     pub fn flags(&self) -> BTreeMap<String, String> {
         let schemes: Vec<_> = self.extra_schemes.iter().map(ExtraScheme::as_str).collect();
         let blocklist =
@@ -49,6 +51,7 @@ impl LinkSettings {
     }
 }
 
+/// The settings that govern how long statistics are kept.
 #[derive(Debug, clap::Args)]
 pub struct ClickSettings {
     /// Delete the hours behind the statistics once they are this old. By default they are kept for ever, as totals always are
@@ -56,7 +59,8 @@ pub struct ClickSettings {
     pub click_retention: Option<Duration>,
 }
 
-/// `6m` is six minutes, and would delete what was meant to be kept for six months.
+/// Parses `--click-retention`. The minimum is a day, because `6m` means six minutes, and would
+/// delete what was meant to be kept for six months.
 fn parse_retention(text: &str) -> Result<Duration, String> {
     let allowed = Duration::from_hours(24)..=Duration::from_hours(24 * 36_525);
     let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;

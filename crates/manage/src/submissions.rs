@@ -1,4 +1,5 @@
-//! Remembers which of the web app's forms have been sent, so that each acts once on any node.
+//! Records which of the web app's forms have been submitted, so that a form which is sent twice
+//! acts only once, whichever nodes receive it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,12 +15,14 @@ use crate::{SIGN_IN_DAYS, now};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// A reply may show a secret, so it is given again only for about as long as someone takes to copy that.
+/// How long a repeated form gets the first one's reply again. A reply may show a secret, so this is
+/// only about as long as someone takes to copy that.
 const REPLAY_PERIOD: Duration = Duration::from_mins(10);
 
-/// What became of a form that was sent before.
+/// What became of an earlier submission of the same form.
 #[derive(Debug)]
 pub enum EarlierSubmission {
+    /// It was carried out recently, and this is its stored reply.
     Reply(Vec<u8>),
     /// It was carried out, too long ago for its reply to be given again.
     Done,
@@ -27,6 +30,7 @@ pub enum EarlierSubmission {
     Unknown,
 }
 
+/// The use cases that detect a repeated form. A form is identified by a hash of all that it sent.
 #[derive(Debug, Clone)]
 pub struct Submissions(Arc<dyn SubmissionStore>);
 
@@ -35,16 +39,19 @@ impl Submissions {
         Self(stores.submissions.clone())
     }
 
-    /// Waits for an earlier submission of the same form. If there is none, this one is recorded, provided
-    /// that it `may_act`: strangers must not be able to fill the table.
+    /// Returns the outcome of an earlier submission of the same form, and waits for it if that is
+    /// still being handled.
+    ///
+    /// If there is none, this one is recorded, but only if `may_act` is set: anonymous callers must
+    /// not be able to fill the table.
     #[instrument(skip_all)]
     pub async fn begin(
         &self,
         form: Digest,
         may_act: bool,
     ) -> Result<Option<EarlierSubmission>, StoreError> {
-        let give_up = Instant::now() + MAX_FORM_TIME;
-        while Instant::now() < give_up {
+        let deadline = Instant::now() + MAX_FORM_TIME;
+        while Instant::now() < deadline {
             match self.0.submission(form).await? {
                 None if !may_act || self.0.begin_submission(form, now()).await? => return Ok(None),
                 Some(earlier) => match earlier.reply {
@@ -61,7 +68,8 @@ impl Submissions {
         Ok(Some(EarlierSubmission::Unknown))
     }
 
-    /// Keeps the reply to a form that acted. With none, the form was refused, and may be sent again.
+    /// Stores the reply to a form that acted. `None` means that the form was refused, so its record
+    /// is deleted and it may be sent again.
     #[instrument(skip_all)]
     pub async fn finish(&self, form: Digest, reply: Option<Vec<u8>>) -> Result<(), StoreError> {
         match reply {

@@ -13,16 +13,18 @@ use super::actor::ADMIN;
 use crate::timing::TRUST_PERIOD;
 use crate::{Credential, Principal, Reason, Result, now};
 
-const REMEMBERED_KEYS: usize = 10_000;
+const MAX_CACHED_KEYS: usize = 10_000;
 
 /// Secrets that act as the user `admin`. Only their hashes are kept, and only in memory.
 #[derive(Debug, Default)]
 pub struct AdminKeys(Vec<Digest>);
 
 impl AdminKeys {
-    /// It is no flag, because any user of the machine can read a command line.
+    /// The environment variable that holds the secrets. There is no flag for them, because any user
+    /// of the machine can read a command line.
     pub const VARIABLE: &str = "SHORTENER_ADMIN_KEY";
 
+    /// Reads the secrets from [`Self::VARIABLE`]. If it is not set, there are none.
     pub fn from_env() -> Result<Self, String> {
         let keys = match env::var(Self::VARIABLE) {
             Err(VarError::NotPresent) => return Ok(Self::default()),
@@ -39,8 +41,8 @@ impl AdminKeys {
 
     fn parse(text: &str) -> Option<Self> {
         let keys: Vec<_> = text.split_whitespace().collect();
-        let is_sound = |key: &&str| key.len() >= 32 && key.bytes().all(|b| b.is_ascii_graphic());
-        (matches!(keys.len(), 1 | 2) && keys.iter().all(is_sound))
+        let is_valid = |key: &&str| key.len() >= 32 && key.bytes().all(|b| b.is_ascii_graphic());
+        (matches!(keys.len(), 1 | 2) && keys.iter().all(is_valid))
             .then(|| Self(keys.iter().map(Digest::of).collect()))
     }
 
@@ -49,27 +51,32 @@ impl AdminKeys {
     }
 }
 
+/// Turns the secret of an API key or an admin key into a [`Principal`].
 #[derive(Debug)]
 pub struct Authenticator {
     store: Arc<dyn AccountStore>,
     admin_keys: AdminKeys,
+    /// The keys that were used lately, each with the time at which it was read from the database.
     recent: Cache<Digest, (Instant, KeyHolder)>,
 }
 
 impl Authenticator {
     pub fn new(stores: &Stores, admin_keys: AdminKeys) -> Self {
-        Self { store: stores.accounts.clone(), admin_keys, recent: Cache::new(REMEMBERED_KEYS) }
+        Self { store: stores.accounts.clone(), admin_keys, recent: Cache::new(MAX_CACHED_KEYS) }
     }
 
+    /// Returns the user whom `secret` belongs to. It refuses a key that is unknown, revoked or
+    /// expired, or whose user is suspended.
     #[instrument(skip_all)]
     pub async fn authenticate(&self, secret: &str) -> Result<Principal> {
-        // The time that comparing hashes takes says nothing about the secret.
+        // Only hashes are compared, so the time that a comparison takes reveals nothing about the
+        // secret.
         let digest = Digest::of(secret);
         if self.admin_keys.0.contains(&digest) {
             return Ok(ADMIN.clone());
         }
         let refuse = |why: String| Err(Reason::Unauthenticated.because(why).into());
-        let Some(KeyHolder { key, role, is_suspended }) = self.holder(digest).await? else {
+        let Some(KeyHolder { key, role, is_suspended }) = self.key_holder(digest).await? else {
             return refuse("This API key is unknown, or has been revoked.".to_owned());
         };
         if is_suspended {
@@ -82,7 +89,9 @@ impl Authenticator {
         Ok(Principal { user, role, scopes, expires_at, credential: Credential::Key(key.id) })
     }
 
-    async fn holder(&self, digest: Digest) -> Result<Option<KeyHolder>> {
+    /// Looks up a key with its user's role and state. A key that is found is cached for
+    /// [`TRUST_PERIOD`].
+    async fn key_holder(&self, digest: Digest) -> Result<Option<KeyHolder>> {
         if let Some((read_at, holder)) = self.recent.get(&digest)
             && read_at.elapsed() < TRUST_PERIOD
         {

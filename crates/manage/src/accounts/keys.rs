@@ -1,3 +1,8 @@
+//! Creating, listing and revoking API keys.
+//!
+//! A key that was created with another key is that key's *child*. By following this relation, the
+//! revocation of a leaked key can include all keys that were created with it.
+
 use jiff::Timestamp;
 use shortener_core::{ApiKey, KeyId, KeySecret, Scope, Scopes, UserId, parse_instant};
 use store::{NewKey, Page};
@@ -10,7 +15,8 @@ use crate::{Action, Actor, Credential, Grant, Paging, Principal, Reason, Refusal
 /// How many usable keys a user can give themselves. An admin can make any number.
 const MAX_KEYS: usize = 100;
 
-/// What is left out is taken from the caller's own key.
+/// A request for an API key, not yet validated. A field that is `None` is taken from the caller's
+/// own key.
 #[derive(Debug, Default)]
 pub struct KeyRequest {
     pub name: String,
@@ -19,7 +25,7 @@ pub struct KeyRequest {
     pub expires_at: Option<String>,
 }
 
-/// The only time that a secret is at hand.
+/// A new API key with its secret. Only a hash of the secret is stored, so it cannot be shown again.
 #[derive(Debug)]
 pub struct IssuedKey {
     pub key: ApiKey,
@@ -33,42 +39,46 @@ pub enum ChildKeys {
     Keep,
 }
 
+/// The keys that one request revoked.
 #[derive(Debug)]
 pub struct Revocation {
     pub key: ApiKey,
-    /// The keys that were revoked with it.
+    /// The keys that descend from `key` and were revoked with it.
     pub descendants: Vec<ApiKey>,
 }
 
 impl Accounts {
-    /// A key can make no key that does more, or lasts longer, than itself.
+    /// Creates an API key. It cannot have more scopes, or last longer, than the key that creates
+    /// it.
     #[instrument(skip_all, fields(%actor))]
     pub async fn create_key(&self, actor: &Actor, request: &KeyRequest) -> Result<IssuedKey> {
         let grant = actor.authorize(Action::ChangeKeys)?;
-        let maker = grant.principal;
+        let creator = grant.principal;
         let user = match &request.user {
             Some(name) => grant.user_named(&*self.store, "user", name).await?,
-            None => maker.user.clone(),
+            None => creator.user.clone(),
         };
-        if !maker.has_unlimited_keys() && self.store.usable_keys(user.id, now()).await? >= MAX_KEYS
+        if !creator.has_unlimited_keys()
+            && self.store.usable_keys(user.id, now()).await? >= MAX_KEYS
         {
             let detail = format!("You have {MAX_KEYS} keys already. Revoke one first.");
             return Err(Reason::TooLarge.because(detail).into());
         }
-        let parent = if let Credential::Key(id) = maker.credential { Some(id) } else { None };
+        let parent = if let Credential::Key(id) = creator.credential { Some(id) } else { None };
         let secret = KeySecret::random(&mut rand::rng());
         let key = NewKey {
             name: request.name.parse().map_err(invalid("name"))?,
             user,
-            scopes: scopes(maker, request.scopes.as_deref())?,
+            scopes: parse_scopes(creator, request.scopes.as_deref())?,
             prefix: secret.prefix().to_owned(),
             digest: secret.digest(),
             parent,
             created_at: now(),
-            expires_at: expiry(maker, request.expires_at.as_deref())?,
+            expires_at: parse_expiry(creator, request.expires_at.as_deref())?,
         };
         let key = self.store.insert_key(key).await?;
-        // A revocation of the parent that did not see the new key is seen here, before anyone has the secret.
+        // The parent may have been revoked concurrently, by a request that did not see the new key.
+        // Checking again catches that before anyone has the secret.
         if let Some(parent) = parent
             && self.store.key(parent).await?.is_none()
         {
@@ -78,7 +88,7 @@ impl Accounts {
         Ok(IssuedKey { key, secret })
     }
 
-    /// Makes a key for `admin`, unless there has ever been one.
+    /// Creates a key for the user `admin`, unless they have ever had one.
     #[instrument(skip_all)]
     pub async fn create_first_key(&self) -> Result<Option<IssuedKey>> {
         if self.store.ever_had_key(UserId::ADMIN).await? {
@@ -88,6 +98,8 @@ impl Accounts {
         self.create_key(&Actor::System, &request).await.map(Some)
     }
 
+    /// Lists the keys of the named user, or all keys that the actor may see. Revoked keys are left
+    /// out.
     #[instrument(skip_all, fields(%actor))]
     pub async fn keys(
         &self,
@@ -100,13 +112,15 @@ impl Accounts {
         Ok(self.store.keys(users, paging.parse()?).await?)
     }
 
+    /// Returns one key. A revoked key counts as not found.
     #[instrument(skip_all, fields(%actor))]
     pub async fn key(&self, actor: &Actor, id: &str) -> Result<ApiKey> {
         let (key, is_revoked) = self.covered_key(actor.authorize(Action::ReadKeys)?, id).await?;
         if is_revoked { Err(no_such_key().into()) } else { Ok(key) }
     }
 
-    /// A key that was revoked while its children were kept can be revoked again, to take them along.
+    /// Revokes a key and, if `children` says so, its descendants. A key that was revoked while its
+    /// children were kept can be revoked again, to revoke them too.
     #[instrument(skip_all, fields(%actor))]
     pub async fn revoke_key(
         &self,
@@ -131,7 +145,7 @@ impl Accounts {
         Ok(Revocation { key, descendants })
     }
 
-    /// Also says whether the key has been revoked.
+    /// Reads a key that the grant covers, and also returns whether it has been revoked.
     async fn covered_key(&self, grant: Grant<'_>, id: &str) -> Result<(ApiKey, bool)> {
         let key = self.store.any_key(id.parse().map(KeyId).map_err(|_| no_such_key())?).await?;
         Ok(key.filter(|(key, _)| grant.covers(Some(key.user.id))).ok_or_else(no_such_key)?)
@@ -142,14 +156,15 @@ fn no_such_key() -> Refusal {
     Reason::NotFound.because("There is no key with that id.")
 }
 
-fn scopes(maker: &Principal, names: Option<&[String]>) -> Result<Scopes, Refusal> {
-    let Some(names) = names else { return Ok(maker.scopes) };
+/// Parses the scopes of a new key. They default to the creator's, and cannot exceed those.
+fn parse_scopes(creator: &Principal, names: Option<&[String]>) -> Result<Scopes, Refusal> {
+    let Some(names) = names else { return Ok(creator.scopes) };
     let wanted = names.iter().map(|name| name.parse()).collect::<Result<Vec<Scope>, _>>();
     let wanted = wanted.map_err(invalid("scopes"))?;
     if wanted.is_empty() {
         return Err(invalid("scopes")("must have read, write or both"));
     }
-    match wanted.iter().find(|&&scope| !maker.scopes.contains(scope)) {
+    match wanted.iter().find(|&&scope| !creator.scopes.contains(scope)) {
         Some(scope) => {
             Err(Reason::Forbidden.at("scopes", format!("has {scope}; your key has not")))
         }
@@ -157,9 +172,10 @@ fn scopes(maker: &Principal, names: Option<&[String]>) -> Result<Scopes, Refusal
     }
 }
 
-fn expiry(maker: &Principal, text: Option<&str>) -> Result<Option<Timestamp>, Refusal> {
+/// Parses the expiry of a new key. It defaults to that of the creator's key, and cannot be later.
+fn parse_expiry(creator: &Principal, text: Option<&str>) -> Result<Option<Timestamp>, Refusal> {
     const FIELD: &str = "expires_at";
-    match (optional(FIELD, text, parse_instant)?, maker.expires_at) {
+    match (optional(FIELD, text, parse_instant)?, creator.expires_at) {
         (Some(wanted), _) if wanted <= now() => Err(invalid(FIELD)("is in the past")),
         (Some(wanted), Some(own)) if wanted > own => {
             Err(Reason::Forbidden.at(FIELD, format!("is later than your key's own, {own}")))

@@ -1,4 +1,4 @@
-//! Users, their keys and sign-ins, and telling who one of those belongs to.
+//! Users, with their API keys, passwords, sign-ins and invitations.
 
 mod invitations;
 mod keys;
@@ -17,13 +17,15 @@ pub use keys::{ChildKeys, IssuedKey, KeyRequest, Revocation};
 pub use sign_ins::{MIN_PASSWORD_LENGTH, SIGN_IN_DAYS};
 pub use users::UserChanges;
 
+/// The use cases on users, API keys, sign-ins and invitations.
 #[derive(Debug)]
 pub struct Accounts {
     store: Arc<dyn AccountStore>,
     sign_ins: Arc<dyn SignInStore>,
     jobs: Arc<dyn JobStore>,
     takedowns: Arc<dyn TakedownStore>,
-    /// Not that of links, so that strangers who guess at passwords hold up no create.
+    /// Hashes and verifies users' passwords. Links have a queue of their own, so anonymous callers
+    /// who guess at passwords delay no create.
     hash_queue: BlockingQueue,
 }
 

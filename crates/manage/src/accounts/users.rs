@@ -1,3 +1,5 @@
+//! Creating, listing, changing and deleting users.
+
 use shortener_core::{Role, User, UserId, UserName};
 use store::Page;
 use tracing::instrument;
@@ -8,7 +10,7 @@ use crate::jobs::await_first_pass;
 use crate::moderation::ActiveTakedowns;
 use crate::{Action, Actor, Paging, Progress, Reason, Refusal, Result, now};
 
-/// A field that is `None` stays as it is.
+/// The changes to make to a user. A field that is `None` stays as it is.
 #[derive(Debug, Default)]
 pub struct UserChanges {
     pub role: Option<String>,
@@ -16,6 +18,7 @@ pub struct UserChanges {
 }
 
 impl Accounts {
+    /// Creates a user, who has no password or key yet. The default role is member.
     #[instrument(skip_all, fields(%actor))]
     pub async fn create_user(&self, actor: &Actor, name: &str, role: Option<&str>) -> Result<User> {
         actor.authorize(Action::ManageUsers)?;
@@ -25,22 +28,25 @@ impl Accounts {
         Ok(self.store.insert_user(&name, role, now()).await?.ok_or_else(taken)?)
     }
 
+    /// Lists all users, which only an admin may do.
     #[instrument(skip_all, fields(%actor))]
     pub async fn users(&self, actor: &Actor, paging: &Paging) -> Result<Page<User>> {
         actor.authorize(Action::ReadUsers)?.require_all()?;
         Ok(self.store.users(paging.parse()?).await?)
     }
 
-    /// Anyone may read their own account.
+    /// Returns one user. Anyone may read their own account, and an admin may read any.
     #[instrument(skip_all, fields(%actor))]
     pub async fn user(&self, actor: &Actor, name: &str) -> Result<User> {
         let grant = actor.authorize(Action::ReadUsers)?;
         if name.parse().as_ref() != Ok(&grant.user().name) {
             grant.require_all()?;
         }
-        self.named(name).await
+        self.find_user(name).await
     }
 
+    /// Changes a user's role, or whether they are suspended. The user `admin` can be neither
+    /// demoted nor suspended.
     #[instrument(skip_all, fields(%actor))]
     pub async fn update_user(
         &self,
@@ -50,7 +56,7 @@ impl Accounts {
     ) -> Result<User> {
         actor.authorize(Action::ManageUsers)?;
         let role = optional("role", changes.role.as_deref(), str::parse)?;
-        let user = self.named(name).await?;
+        let user = self.find_user(name).await?;
         if user.id == UserId::ADMIN {
             let problem = "of the user admin cannot change, so that there is always an admin";
             if role.is_some_and(|role| role != Role::Admin) {
@@ -64,35 +70,37 @@ impl Accounts {
         Ok(updated.ok_or_else(no_such_user)?)
     }
 
-    /// Their links go to the heir: by default the caller, or `admin` if that is who is deleted.
+    /// Deletes a user, and starts the job that transfers their links to `new_owner`. By default
+    /// that is the actor, or `admin` if the actor deletes themselves.
     #[instrument(skip_all, fields(%actor))]
     pub async fn delete_user(
         &self,
         actor: &Actor,
         name: &str,
-        heir: Option<&str>,
+        new_owner: Option<&str>,
     ) -> Result<Progress> {
-        const HEIR: &str = "transfer_to";
+        const FIELD: &str = "transfer_to";
         let grant = actor.authorize(Action::ManageUsers)?;
-        let user = self.named(name).await?;
+        let user = self.find_user(name).await?;
         if user.id == UserId::ADMIN {
             let detail = "The user admin cannot be deleted, so that there is always an admin.";
             return Err(Reason::Forbidden.because(detail).into());
         }
-        let heir = match heir {
-            Some(name) => grant.user_named(&*self.store, HEIR, name).await?.id,
+        let new_owner = match new_owner {
+            Some(name) => grant.user_named(&*self.store, FIELD, name).await?.id,
             None if grant.user().id == user.id => UserId::ADMIN,
             None => grant.user().id,
         };
-        if heir == user.id {
-            return Err(invalid(HEIR)("must name another user").into());
+        if new_owner == user.id {
+            return Err(invalid(FIELD)("must name another user").into());
         }
-        ActiveTakedowns::read(&*self.takedowns).await?.check_owner(Some(heir))?;
-        let job = self.store.delete_user(user.id, heir, now()).await?;
+        ActiveTakedowns::read(&*self.takedowns).await?.check_owner(Some(new_owner))?;
+        let job = self.store.delete_user(user.id, new_owner, now()).await?;
         Ok(await_first_pass(&*self.jobs, job).await)
     }
 
-    pub(super) async fn named(&self, name: &str) -> Result<User> {
+    /// Looks a user up by name, with no check of permissions.
+    pub(super) async fn find_user(&self, name: &str) -> Result<User> {
         let name = name.parse().map_err(|_| no_such_user())?;
         Ok(self.store.user(&name).await?.ok_or_else(no_such_user)?)
     }

@@ -16,12 +16,16 @@ use tokio::time::sleep;
 use crate::background::{PRUNE_INTERVAL, repeat};
 use crate::{ClickSettings, now};
 
-const TICK: Duration = Duration::from_mins(1);
+/// How often the retention clock is moved, and the database's size measured.
+const TICK_INTERVAL: Duration = Duration::from_mins(1);
 
+/// The background tasks that delete old statistics, move the retention clock and measure the
+/// database.
 #[derive(Debug)]
 pub(crate) struct Retention {
     operations: Arc<dyn OperationsStore>,
     clicks: Arc<dyn ClickStore>,
+    /// How long hourly statistics are kept. `None` keeps them for ever.
     period: Option<Duration>,
     database_bytes: IntGauge,
 }
@@ -39,24 +43,26 @@ impl Retention {
         Ok(Self { operations, clicks, period: settings.click_retention, database_bytes })
     }
 
-    /// The clock is moved even without `--click-retention`, so that it is right if that is set later.
+    /// Starts the tasks. The clock is moved even without `--click-retention`, so that it is right
+    /// if that is set later.
     pub fn start(self) {
         let this = Arc::new(self);
         repeat("move_retention_clock", Duration::ZERO, this.clone(), Self::move_clock);
         repeat("prune_statistics", PRUNE_INTERVAL, this.clone(), Self::prune);
-        repeat("measure_database", TICK, this, Self::measure);
+        repeat("measure_database", TICK_INTERVAL, this, Self::measure);
     }
 
     async fn move_clock(self: Arc<Self>) -> Result<bool, StoreError> {
         // The wait comes first, or a node that kept restarting would hurry the clock.
-        sleep(TICK).await;
+        sleep(TICK_INTERVAL).await;
         let old = self.operations.retention_clock().await?;
-        if let Some(new) = moved(old, now()) {
+        if let Some(new) = after_tick(old, now()) {
             self.operations.move_retention_clock(old, new).await?;
         }
         Ok(false)
     }
 
+    /// Deletes some of the expired hourly statistics, and returns whether there may be more.
     async fn prune(self: Arc<Self>) -> Result<bool, StoreError> {
         let Some(period) = self.period else { return Ok(false) };
         let time = self.operations.retention_clock().await?.reading.min(now());
@@ -69,10 +75,13 @@ impl Retention {
     }
 }
 
-/// The clock after one tick, unless another node has just moved it.
-fn moved(clock: RetentionClock, now: Timestamp) -> Option<RetentionClock> {
-    let is_due = now.duration_since(clock.moved_at).unsigned_abs() >= TICK;
-    is_due.then(|| RetentionClock { reading: now.min(clock.reading + 2 * TICK), moved_at: now })
+/// Returns the clock as it should be after one tick, or `None` if another node has just moved it.
+fn after_tick(clock: RetentionClock, now: Timestamp) -> Option<RetentionClock> {
+    let is_due = now.duration_since(clock.moved_at).unsigned_abs() >= TICK_INTERVAL;
+    is_due.then(|| RetentionClock {
+        reading: now.min(clock.reading + 2 * TICK_INTERVAL),
+        moved_at: now,
+    })
 }
 
 #[cfg(test)]
@@ -81,11 +90,12 @@ mod tests {
 
     const START: Timestamp = Timestamp::constant(1_800_000_000, 0);
 
-    /// The reading after three nodes, whose clocks say `first` at first, have each ticked so often.
+    /// Returns the retention clock's reading after three nodes have each ticked `ticks` times.
+    /// Their own clocks start at `first`.
     fn reading_after(first: Timestamp, ticks: u32) -> Timestamp {
-        let times = (0..ticks).flat_map(|tick| [first + TICK * tick; 3]);
+        let times = (0..ticks).flat_map(|tick| [first + TICK_INTERVAL * tick; 3]);
         let clock = RetentionClock { reading: START, moved_at: START };
-        times.fold(clock, |clock, now| moved(clock, now).unwrap_or(clock)).reading
+        times.fold(clock, |clock, now| after_tick(clock, now).unwrap_or(clock)).reading
     }
 
     #[test]
@@ -95,7 +105,7 @@ mod tests {
     }
 
     #[test]
-    fn after_downtime_it_catches_up_and_then_keeps_time() {
+    fn after_downtime_the_clock_catches_up_and_then_keeps_time() {
         let back = START + Duration::from_hours(1);
         assert_eq!(reading_after(back, 121), back + Duration::from_hours(2));
     }

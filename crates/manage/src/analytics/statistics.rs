@@ -1,4 +1,4 @@
-//! The statistics of a link, a tag, an owner or everything.
+//! Answers requests for the statistics of a link, a tag, an owner or all links.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,18 +16,24 @@ use crate::links::too_slow_to_count;
 use crate::service::Context;
 use crate::{Action, Actor, LinkAddress, Links, Reason, Refusal, Result, now};
 
-/// A tag has no rows of its own, since its links change. It costs as much as all of them.
-const MOST_TAGGED: u16 = 10_000;
-const DEADLINE: Duration = Duration::from_secs(5);
+/// How many links a tag may have for its statistics to be given. A tag has no stored statistics of
+/// its own, since its links change, so those of each link must be read.
+const MAX_TAGGED_LINKS: u16 = 10_000;
+/// How long one request may go on reading and summing statistics.
+const SUM_DEADLINE: Duration = Duration::from_secs(5);
 
-/// Each has up to 24 rows.
-const DAYS_AT_ONCE: usize = 200;
+/// How many pairs of a subject and a day one query reads. Each has up to 24 hourly rows.
+const DAYS_PER_READ: usize = 200;
 
+/// The period that statistics should cover and how to divide it, not yet validated.
 #[derive(Debug, Default)]
 pub struct StatisticsRange {
     pub from: Option<String>,
+    /// The end of the period. The default is now.
     pub to: Option<String>,
+    /// The time zone of the buckets, and of times that have no offset. The default is UTC.
     pub zone: Option<String>,
+    /// The length of each bucket, such as `day`.
     pub interval: Option<String>,
 }
 
@@ -43,7 +49,8 @@ impl Analytics {
         Self { context, links }
     }
 
-    /// The clicks of people, over all time, on all links that the actor sees, deleted ones included.
+    /// Counts all clicks ever made by people, as opposed to bots, on the links that the actor may
+    /// see. Deleted links are included.
     #[instrument(skip_all, fields(%actor))]
     pub async fn total_clicks(&self, actor: &Actor) -> Result<u64> {
         let owners = actor.authorize(Action::ReadLinks)?.owners;
@@ -51,6 +58,7 @@ impl Analytics {
         self.context.stores.clicks.total(owners).await.map_err(too_slow_to_count)
     }
 
+    /// Returns the statistics of one link.
     #[instrument(skip_all, fields(%actor))]
     pub async fn of_link(
         &self,
@@ -59,10 +67,11 @@ impl Analytics {
         range: &StatisticsRange,
     ) -> Result<Statistics> {
         let link = self.links.get(actor, address).await?;
-        self.add_up(&[Subject::Link(link.id)], &range.calendar()?).await
+        self.sum(&[Subject::Link(link.id)], &range.calendar()?).await
     }
 
-    /// Of all that the caller may see, or the part of it with this tag and this owner.
+    /// Returns the combined statistics of all links that the actor may see, or of those among them
+    /// that have `tag` and belong to `owner`.
     #[instrument(skip_all, fields(%actor))]
     pub async fn of_many(
         &self,
@@ -75,32 +84,32 @@ impl Analytics {
         let owners = grant.owners_named(&*self.context.stores.accounts, "owner", owner).await?;
         let calendar = range.calendar()?;
         let Some(tag) = optional("tag", tag, Tags::parse_one)? else {
-            return self
-                .add_up(&[owners.only().map_or(Subject::Everything, Subject::Owner)], &calendar)
-                .await;
+            let subject = owners.only().map_or(Subject::Everything, Subject::Owner);
+            return self.sum(&[subject], &calendar).await;
         };
         let _permit = self.context.slow_query_permit().await?;
-        let links = self.context.stores.clicks.tagged(&tag, owners, MOST_TAGGED + 1).await?;
-        if links.len() > MOST_TAGGED.into() {
-            let problem = format!("is on more than {MOST_TAGGED} links; ask by owner instead");
+        let links = self.context.stores.clicks.tagged(&tag, owners, MAX_TAGGED_LINKS + 1).await?;
+        if links.len() > MAX_TAGGED_LINKS.into() {
+            let problem = format!("is on more than {MAX_TAGGED_LINKS} links; ask by owner instead");
             return Err(Reason::SearchTooSlow.at("tag", problem).into());
         }
-        self.add_up(&links.into_iter().map(Subject::Link).collect::<Vec<_>>(), &calendar).await
+        self.sum(&links.into_iter().map(Subject::Link).collect::<Vec<_>>(), &calendar).await
     }
 
-    async fn add_up(&self, subjects: &[Subject], calendar: &Calendar) -> Result<Statistics> {
-        let (asked, kept) = (calendar.days(), self.context.stores.clicks.kept_days().await?);
-        let days = Day::each(&(asked.start.max(kept.start)..asked.end.min(kept.end)));
+    /// Reads the subjects' hourly rows, and sums them into the calendar's buckets.
+    async fn sum(&self, subjects: &[Subject], calendar: &Calendar) -> Result<Statistics> {
+        let (requested, stored) = (calendar.days(), self.context.stores.clicks.kept_days().await?);
+        let days = Day::each(&(requested.start.max(stored.start)..requested.end.min(stored.end)));
         let mut wanted = days.flat_map(|day| subjects.iter().map(move |&subject| (subject, day)));
         let (mut statistics, start) = (Statistics::empty(calendar), Instant::now());
-        while let part = wanted.by_ref().take(DAYS_AT_ONCE).collect::<Vec<_>>()
-            && !part.is_empty()
+        while let chunk = wanted.by_ref().take(DAYS_PER_READ).collect::<Vec<_>>()
+            && !chunk.is_empty()
         {
-            if start.elapsed() > DEADLINE {
+            if start.elapsed() > SUM_DEADLINE {
                 let problem = "gives too many clicks to add up; choose a shorter range";
                 return Err(Reason::SearchTooSlow.at("from", problem).into());
             }
-            let hours = self.context.stores.clicks.hours(&part).await?;
+            let hours = self.context.stores.clicks.hours(&chunk).await?;
             statistics.add(calendar, &hours).map_err(StoreError::from)?;
         }
         Ok(statistics.finish())
@@ -108,6 +117,7 @@ impl Analytics {
 }
 
 impl StatisticsRange {
+    /// Validates the range, and divides it into buckets.
     fn calendar(&self) -> Result<Calendar, Refusal> {
         let zone = optional("tz", self.zone.as_deref(), parse_zone)?.unwrap_or(TimeZone::UTC);
         let from = optional("from", self.from.as_deref(), |text| parse_time(text, &zone))?;

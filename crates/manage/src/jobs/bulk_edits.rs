@@ -24,37 +24,42 @@ pub(super) async fn next_edits(stores: &Stores, job: &Job) -> Result<Page<Link>>
     }
 }
 
+/// Blocks a page of the links that a takedown covers, unless it has been lifted meanwhile.
 async fn block(stores: &Stores, id: TakedownId, page: PageRequest) -> Result<Page<Link>> {
     let takedown = stores.takedowns.takedown(id).await?;
     let Some(takedown) = takedown.filter(|takedown| takedown.lifted_at.is_none()) else {
         return Ok(Page { items: Vec::new(), next: None });
     };
-    Ok(edit(links_under(stores, &takedown.target, page).await?, |link| link.take_down(id)))
+    Ok(edit(covered_links(stores, &takedown.target, page).await?, |link| link.take_down(id)))
 }
 
+/// Frees a page of the links that a takedown has blocked. A link that another takedown covers stays
+/// blocked.
 async fn lift(stores: &Stores, id: TakedownId, page: PageRequest) -> Result<Page<Link>> {
     let filter = LinkFilter { takedown: Some(id), ..LinkFilter::default() };
     let links = stores.links.list(&filter, Sort::Newest, page).await?;
     let others = ActiveTakedowns::read(&*stores.takedowns).await?;
-    Ok(edit(links, |link| link.lift_takedown(others.due_on(link))))
+    Ok(edit(links, |link| link.lift_takedown(others.pending_for(link))))
 }
 
+/// Transfers a page of a deleted user's links to their new owner.
 async fn hand_over(
     stores: &Stores,
     from: UserId,
     to: UserId,
     page: PageRequest,
 ) -> Result<Page<Link>> {
-    // The new owner may have been deleted since, and then the links follow theirs.
-    let heir = stores.accounts.successor(to).await?.map_or_else(Owner::admin, Owner::from);
+    // The new owner may have been deleted since. The links then go to whoever got that user's
+    // links.
+    let new_owner = stores.accounts.successor(to).await?.map_or_else(Owner::admin, Owner::from);
     let links = links_of(stores, from, page).await?;
     // A takedown of the old owner that is still under way would not find a link once it is handed over.
-    let takedown = ActiveTakedowns::read(&*stores.takedowns).await?.on_owner(Some(from));
+    let takedown = ActiveTakedowns::read(&*stores.takedowns).await?.of_owner(Some(from));
     Ok(edit(links, |link| {
         if let Some(id) = takedown {
             link.pin_on_takedown(id);
         }
-        link.content.owner = Some(heir.clone());
+        link.content.owner = Some(new_owner.clone());
     }))
 }
 
@@ -68,8 +73,9 @@ fn edit(Page { items, next }: Page<Link>, change: impl Fn(&mut Link)) -> Page<Li
     Page { items: items.into_iter().filter_map(changed).collect(), next }
 }
 
-/// Reads a page of the links that a takedown covers. The newest come first, as those are being spread.
-pub(crate) async fn links_under(
+/// Reads a page of the links that a takedown covers. The newest come first, as those are the ones
+/// that are being shared.
+pub(crate) async fn covered_links(
     stores: &Stores,
     target: &TakedownTarget,
     page: PageRequest,

@@ -16,7 +16,8 @@ use tokio::time::{Instant, sleep};
 
 use crate::Result;
 use crate::timing::MAX_JOB_WAIT;
-pub(crate) use bulk_edits::links_under;
+
+pub(crate) use bulk_edits::covered_links;
 pub use report::{JobReport, JobStatus, Jobs};
 pub use runner::JobRunner;
 

@@ -66,6 +66,7 @@ impl Jobs {
     }
 }
 
+/// Counts the unfinished jobs by status, and sets the gauges.
 async fn count((store, gauges): (Arc<dyn JobStore>, IntGaugeVec)) -> Result<bool, StoreError> {
     let (mut statuses, mut next) = (Vec::new(), Some(None));
     while let Some(after) = next {

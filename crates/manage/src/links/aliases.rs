@@ -1,4 +1,10 @@
-//! Whether an alias is free. It must not be in use, nor draw visits that are meant for another link.
+//! Decides whether an alias is available. It must not be in use, nor attract visits that are meant
+//! for another owner's link.
+//!
+//! A visit to an unknown code tries that code's *fallbacks*, such as the code without its final
+//! punctuation. A code's *loosest spelling* is its lower-case form without final punctuation. An
+//! existing code is *near* a new alias if it is one of the alias's fallbacks, or is an alias with
+//! the same loosest spelling. The new alias could then catch mistyped visits to that code.
 
 use std::collections::HashMap;
 
@@ -7,67 +13,78 @@ use store::{CodeHolder, LinkReader};
 
 use crate::{Action, Actor, Reason, Refusal, Result};
 
-pub(crate) const CATCHES_ANOTHERS: &str =
+/// The problem to report for an alias that is near another owner's code.
+pub(crate) const TOO_CLOSE_TO_OTHER_OWNER: &str =
     "would catch mistyped visits to another owner's link; choose another";
 
-/// The rows of one domain that bear on some aliases.
+/// The links and tombstones of one domain whose codes are equal to, or near, the aliases that are
+/// being checked.
 #[derive(Debug, Default)]
 pub(crate) struct NearbyCodes {
     by_code: HashMap<Code, CodeHolder>,
+    /// The rows whose codes are aliases, by their loosest spelling.
     by_loosest_spelling: HashMap<Code, Vec<CodeHolder>>,
-    /// How many of those are stored, as opposed to reserved, for each loosest spelling.
+    /// For each loosest spelling, how many aliases the database has. Reserved ones do not count.
     stored_counts: HashMap<Code, usize>,
 }
 
 impl NearbyCodes {
+    /// Reads the rows that are near any of the aliases, with one call to the store for each domain.
     pub async fn read_all(
         store: &dyn LinkReader,
         aliases: impl Iterator<Item = &LinkKey>,
     ) -> Result<HashMap<Domain, Self>> {
-        let mut wanted: HashMap<&Domain, Vec<Code>> = HashMap::new();
+        let mut codes_by_domain: HashMap<&Domain, Vec<Code>> = HashMap::new();
         for LinkKey { domain, code } in aliases {
             let fallbacks = code.fallbacks().into_iter().map(|fallback| fallback.code);
-            wanted.entry(domain).or_default().extend(fallbacks.chain([code.clone()]));
+            codes_by_domain.entry(domain).or_default().extend(fallbacks.chain([code.clone()]));
         }
         let mut nearby_by_domain: HashMap<Domain, Self> = HashMap::new();
-        for (domain, codes) in wanted {
-            for code_holder in store.holders_of_spellings(domain, &codes).await? {
-                let around = nearby_by_domain.entry(domain.clone()).or_default();
-                *around.stored_counts.entry(code_holder.code.loosest_spelling()).or_default() +=
-                    usize::from(code_holder.is_alias);
-                around.add(code_holder);
+        for (domain, codes) in codes_by_domain {
+            for row in store.holders_of_spellings(domain, &codes).await? {
+                let nearby = nearby_by_domain.entry(domain.clone()).or_default();
+                *nearby.stored_counts.entry(row.code.loosest_spelling()).or_default() +=
+                    usize::from(row.is_alias);
+                nearby.add(row);
             }
         }
         Ok(nearby_by_domain)
     }
 
-    pub fn holder(&self, code: &Code) -> Option<&CodeHolder> {
+    /// Returns the stored or reserved row that has exactly this code.
+    pub fn row_with_code(&self, code: &Code) -> Option<&CodeHolder> {
         self.by_code.get(code)
     }
 
-    /// How many stored aliases share this one's loosest spelling.
-    pub fn near_aliases(&self, alias: &Code) -> usize {
+    /// Counts the stored aliases that share this one's loosest spelling. The insert compares that
+    /// count again, to notice an alias that was stored meanwhile.
+    pub fn count_near_aliases(&self, alias: &Code) -> usize {
         self.stored_counts.get(&alias.loosest_spelling()).copied().unwrap_or(0)
     }
 
-    /// All that is asked of a free code that is printed already, and so cannot be chosen anew.
+    /// Whether the link's code is free, but another owner has a code near it.
+    ///
+    /// An import checks only this, and not all of [`Self::check_available`], because its codes may
+    /// be in print already and so cannot be chosen anew.
     pub fn has_another_owner_near(&self, link: &Link) -> bool {
         let code = &link.key.code;
-        let mut near = self.family(code).chain(self.fallen_back_on(code));
-        self.holder(code).is_none() && near.any(|rival| rival.owner != link.owner_id())
+        let mut near = self.with_same_loosest_spelling(code).chain(self.fallback_rows(code));
+        self.row_with_code(code).is_none() && near.any(|row| row.owner != link.owner_id())
     }
 
-    fn family(&self, code: &Code) -> impl Iterator<Item = &CodeHolder> {
+    fn with_same_loosest_spelling(&self, code: &Code) -> impl Iterator<Item = &CodeHolder> {
         self.by_loosest_spelling.get(&code.loosest_spelling()).into_iter().flatten()
     }
 
-    fn fallen_back_on(&self, code: &Code) -> impl Iterator<Item = &CodeHolder> {
+    /// Returns the rows that a visit to `code` could reach if no link had that code.
+    fn fallback_rows(&self, code: &Code) -> impl Iterator<Item = &CodeHolder> {
         code.fallbacks().into_iter().filter_map(|fallback| {
-            self.by_code.get(&fallback.code).filter(|held| held.is_alias || !fallback.aliases_only)
+            self.by_code.get(&fallback.code).filter(|row| row.is_alias || !fallback.aliases_only)
         })
     }
 
-    /// Counts a link that is about to be inserted, for the sake of the rest of its batch.
+    /// Adds a link that is about to be inserted, so that the rest of its batch is checked against
+    /// it.
     pub fn reserve(&mut self, link: &Link) {
         let (code, owner) = (link.key.code.clone(), link.owner_id());
         self.add(CodeHolder {
@@ -79,37 +96,39 @@ impl NearbyCodes {
         });
     }
 
-    fn add(&mut self, code_holder: CodeHolder) {
-        if code_holder.is_alias {
-            let family = self.by_loosest_spelling.entry(code_holder.code.loosest_spelling());
-            family.or_default().push(code_holder.clone());
+    fn add(&mut self, row: CodeHolder) {
+        if row.is_alias {
+            let spelling = row.code.loosest_spelling();
+            self.by_loosest_spelling.entry(spelling).or_default().push(row.clone());
         }
-        self.by_code.insert(code_holder.code.clone(), code_holder);
+        self.by_code.insert(row.code.clone(), row);
     }
 
-    /// If the link's alias is free, the version of the tombstone that it replaces, if any.
-    pub fn admit(&self, actor: &Actor, link: &Link) -> Result<Option<Version>, Refusal> {
+    /// Refuses unless the actor may use the link's alias. If the alias was that of a deleted link,
+    /// it returns the version of the tombstone that the new link replaces.
+    pub fn check_available(&self, actor: &Actor, link: &Link) -> Result<Option<Version>, Refusal> {
         let alias = &link.key.code;
         let taken = |problem| Err(Reason::AliasTaken.at("alias", problem));
-        // A deleted alias may be printed somewhere, so it stays its owner's.
+        // A deleted alias may be printed somewhere, so only its owner or an admin may use it again.
         let grant = actor.authorize(Action::RetakeAliases).ok();
-        let stands = |held: &&CodeHolder| {
-            let may_retake = grant.is_some_and(|grant| grant.covers(held.owner));
-            !(held.tombstone.is_some() && held.is_alias && may_retake)
+        let is_obstacle = |row: &&CodeHolder| {
+            let may_retake = grant.is_some_and(|grant| grant.covers(row.owner));
+            !(row.tombstone.is_some() && row.is_alias && may_retake)
         };
 
         let exact = self.by_code.get(alias);
-        if exact.as_ref().is_some_and(stands) {
+        if exact.as_ref().is_some_and(is_obstacle) {
             return taken("is in use; choose another");
         }
         let lower_case = alias.as_str().to_lowercase();
-        if self.fallen_back_on(alias).filter(stands).any(|held| held.code.as_str() == lower_case) {
+        if self.fallback_rows(alias).filter(is_obstacle).any(|row| row.code.as_str() == lower_case)
+        {
             return taken("is in use in lower case, which answers in any case; choose another");
         }
-        let rivals = self.family(alias).chain(self.fallen_back_on(alias));
-        if rivals.filter(stands).any(|rival| rival.owner != link.owner_id()) {
-            return taken(CATCHES_ANOTHERS);
+        let near = self.with_same_loosest_spelling(alias).chain(self.fallback_rows(alias));
+        if near.filter(is_obstacle).any(|row| row.owner != link.owner_id()) {
+            return taken(TOO_CLOSE_TO_OTHER_OWNER);
         }
-        Ok(exact.and_then(|held| held.tombstone))
+        Ok(exact.and_then(|row| row.tombstone))
     }
 }

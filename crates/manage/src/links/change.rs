@@ -2,6 +2,11 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+/// What a request does to an optional field. In a JSON request, a missing field is `Keep` and
+/// `null` is `Clear`.
+///
+/// The variants' names are part of the fingerprint in stored idempotency records, so they must not
+/// change.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub enum Change<T> {
     #[default]
@@ -11,7 +16,8 @@ pub enum Change<T> {
 }
 
 impl<T> Change<T> {
-    /// `parse` gives `None` for a value that is as good as none.
+    /// Makes the change in `field`. `parse` may return `None` for a value that means "not set",
+    /// such as blank text, which clears the field.
     pub(crate) fn apply<U, E>(
         &self,
         field: &mut Option<U>,
@@ -26,14 +32,15 @@ impl<T> Change<T> {
     }
 }
 
-/// For a new link, which has nothing to clear.
+/// Converts a field of a new link. That has nothing to clear, so `None` becomes `Keep`.
 impl<T> From<Option<T>> for Change<T> {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Keep, Self::Set)
     }
 }
 
-/// With `#[serde(default)]`, this runs only for a field that is present.
+/// Reads `null` as `Clear` and anything else as `Set`. The field needs `#[serde(default)]`, which
+/// makes it `Keep` when it is missing.
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Change<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(Option::deserialize(deserializer)?.map_or(Self::Clear, Self::Set))

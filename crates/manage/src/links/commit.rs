@@ -32,8 +32,9 @@ pub enum LinkChange<'a> {
 pub struct Outcome {
     /// For each link of the change in order, its id and new version, or `None` if it was not written.
     pub written: Vec<Option<(LinkId, Version)>>,
-    /// Is set if a [`LinkChange::Create`] wrote nothing because another request got there first. It
-    /// holds the codes that are in use, and none if the race was for the idempotency key or a similar alias.
+    /// This is set if a [`LinkChange::Create`] wrote nothing because another request got there
+    /// first. It holds the codes that are in use, and is empty if the race was for the idempotency
+    /// key or a similar alias.
     pub conflict: Option<HashSet<LinkKey>>,
 }
 
@@ -46,30 +47,30 @@ pub struct Committer {
 }
 
 impl Committer {
-    /// `cache` is Redis, if the installation has it.
+    /// Makes a committer. `cache` is Redis, if the installation has it.
     pub fn new(stores: &Stores, cache: Option<Cache>) -> Self {
         Self { writer: stores.link_writer.clone(), editor: stores.link_editor.clone(), cache }
     }
 
     /// Commits the change to the database, and then puts what was written into the cache.
     #[instrument(skip_all)]
-    #[expect(clippy::disallowed_methods, reason = "this is the one actor")]
+    #[expect(clippy::disallowed_methods, reason = "this is the one permitted caller")]
     pub async fn commit(
         &self,
         actor: &Actor,
         change: LinkChange<'_>,
     ) -> Result<Outcome, StoreError> {
         let mut entries = Vec::new();
-        let mut note = |link: &Link, target: Target| {
-            let stamp = (target.id, target.version);
+        let mut record_write = |link: &Link, target: Target| {
+            let id_and_version = (target.id, target.version);
             entries.extend(self.cache.is_some().then(|| (link.key.clone(), target)));
-            stamp
+            id_and_version
         };
         let written: Vec<_> = match change {
             LinkChange::Create { links, record } => {
                 match self.writer.insert(links, record).await? {
                     Insertion::Done(links) => {
-                        links.iter().map(|link| Some(note(link, link.target()))).collect()
+                        links.iter().map(|link| Some(record_write(link, link.target()))).collect()
                     }
                     Insertion::CodesTaken(codes) => return Ok(Outcome::of_conflict(codes)),
                     Insertion::Raced => return Ok(Outcome::of_conflict(HashSet::new())),
@@ -84,14 +85,18 @@ impl Committer {
                 let versions = self.editor.update(links).await?;
                 let edited = |link: &Link| {
                     let version = *versions.get(&link.key)?;
-                    Some(note(link, Target { version, ..link.target() }))
+                    Some(record_write(link, Target { version, ..link.target() }))
                 };
                 links.iter().map(edited).collect()
             }
             LinkChange::Delete(link) => {
                 let state = TargetState::Gone(Gone::Deleted);
                 let version = self.editor.delete(link).await?;
-                vec![version.map(|version| note(link, Target { version, state, ..link.target() }))]
+                vec![
+                    version.map(|version| {
+                        record_write(link, Target { version, state, ..link.target() })
+                    }),
+                ]
             }
         };
         tracing::debug!(%actor, links = written.iter().flatten().count(), "committed a change");
@@ -99,7 +104,7 @@ impl Committer {
         Ok(Outcome { written, conflict: None })
     }
 
-    /// Is called in place of a commit when a request finds that what it wants is stored already.
+    /// Takes the place of a commit when a request finds that what it wants is stored already.
     ///
     /// That may be the work of an earlier try which timed out before a standby had it, so that a failover
     /// could still undo it. This returns once it cannot, and puts the `unchanged` link into the cache.
@@ -115,7 +120,8 @@ impl Committer {
         self.cache.as_ref()
     }
 
-    /// A failure here fails no request. The cache counts it, and the reconciler puts the link again.
+    /// Puts links into Redis. A failure fails no request: the cache counts it, and the reconciler
+    /// puts the link again.
     async fn put_into_cache(&self, entries: &[(LinkKey, Target)]) {
         if let Some(cache) = self.cache.as_ref().filter(|_| !entries.is_empty()) {
             let _ = cache.put(entries).instrument(info_span!("put_into_cache")).await;

@@ -1,5 +1,5 @@
-//! Creating links: plan from what is there, commit all at once, and plan again if another request
-//! got in between.
+//! Creating links: plan from what the database holds, commit everything at once, and plan again if
+//! another request got in between.
 
 use shortener_core::{Link, LinkId, Version};
 use store::StoreError;
@@ -7,8 +7,8 @@ use tokio::time::{Instant, timeout_at};
 use tracing::instrument;
 
 use super::draft::Draft;
-use super::idempotency::Idempotency;
-use super::plan::{Plan, Step, answers};
+use super::idempotency::IdempotentRequest;
+use super::plan::{Plan, Step, results};
 use super::{LinkChange, LinkRequest, Links, Outcome};
 use crate::service::Context;
 use crate::timing::PLANNING_DEADLINE;
@@ -17,10 +17,11 @@ use crate::{Action, Actor, Reason, Refusal, Result};
 /// How many links one batch may have.
 pub const MAX_BATCH_SIZE: usize = 1_000;
 
-/// Even at 3.6 billion links only one drawn code in a thousand is in use, so this many attempts
-/// fail only when something is broken.
+/// How often a create is planned and committed before it fails. Even at 3.6 billion links only one
+/// random code in a thousand is in use, so this many collisions mean that something is broken.
 const MAX_ATTEMPTS: usize = 10;
 
+/// The link that a create request resulted in.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Created {
     pub link: Link,
@@ -29,6 +30,11 @@ pub struct Created {
 }
 
 impl Links {
+    /// Creates one link, or finds an equal one if the request allows reuse. An anonymous caller may
+    /// give nothing but the destination.
+    ///
+    /// A repeat with the same `idempotency_key` gets the first request's result, and creates
+    /// nothing.
     #[instrument(skip_all, fields(%actor))]
     pub async fn create(
         &self,
@@ -45,7 +51,10 @@ impl Links {
         Ok(self.create_all(actor, vec![Ok(request)], idempotency_key).await?.remove(0)?)
     }
 
-    /// Answers each request in order. Those that a skin could not read come in as refusals.
+    /// Creates many links in one transaction, and returns a result for each request, in order.
+    ///
+    /// A request that the adapter could not parse is passed in as a refusal, so that it keeps its
+    /// place. A refusal of one request does not affect the others.
     #[instrument(skip_all, fields(%actor))]
     pub async fn create_batch(
         &self,
@@ -61,6 +70,7 @@ impl Links {
         self.create_all(actor, requests, idempotency_key).await
     }
 
+    /// Carries out a single create or a batch, once the actor has been authorized.
     async fn create_all(
         &self,
         actor: &Actor,
@@ -70,29 +80,30 @@ impl Links {
         // The deadline bounds how old the checks are when the commit begins, which jobs rely on.
         let deadline = Instant::now() + PLANNING_DEADLINE;
         let salt =
-            || idempotency_key.map_or_else(rand::random, |key| Idempotency::salt(actor, key));
-        let requests = before(deadline, self.hash_all(requests, salt)).await?;
+            || idempotency_key.map_or_else(rand::random, |key| IdempotentRequest::salt(actor, key));
+        let requests = with_deadline(deadline, self.hash_all(requests, salt)).await?;
         let idempotency =
-            idempotency_key.map(|key| Idempotency::new(actor, key, &requests)).transpose()?;
-        let mut drafts = before(deadline, self.draft_all(actor, requests)).await?;
+            idempotency_key.map(|key| IdempotentRequest::new(actor, key, &requests)).transpose()?;
+        let mut drafts = with_deadline(deadline, self.draft_all(actor, requests)).await?;
         let Context { stores, committer, .. } = &*self.context;
 
         for _ in 0..MAX_ATTEMPTS {
-            let Plan { inserts, steps } = before(deadline, self.plan(actor, &mut drafts)).await?;
+            let Plan { inserts, steps } =
+                with_deadline(deadline, self.plan(actor, &mut drafts)).await?;
             // This comes after planning, so that a plan which met an earlier try's links also finds its record.
             if let Some(idempotency) = &idempotency
                 && let Some((steps, inserted)) =
-                    before(deadline, idempotency.first_answer(stores)).await?
+                    with_deadline(deadline, idempotency.earlier_outcome(stores)).await?
             {
                 committer.confirm(None).await?;
-                return Ok(answers(steps, &inserted));
+                return Ok(results(steps, &inserted));
             }
             if steps.iter().all(|step| matches!(step, Step::Refuse(_))) {
-                return Ok(answers(steps, &[]));
+                return Ok(results(steps, &[]));
             }
             if inserts.is_empty() && idempotency.is_none() {
                 committer.confirm(None).await?;
-                return Ok(answers(steps, &[]));
+                return Ok(results(steps, &[]));
             }
 
             let record = idempotency.as_ref().map(|idempotency| idempotency.record(&steps));
@@ -100,11 +111,11 @@ impl Links {
             let Outcome { written, conflict } = committer.commit(actor, change).await?;
             let Some(codes_in_use) = conflict else {
                 let inserted = as_stored(drafts, &steps, &written);
-                return Ok(answers(steps, &inserted));
+                return Ok(results(steps, &inserted));
             };
             for Draft { link, .. } in drafts.iter_mut().flatten() {
                 if !link.is_alias && codes_in_use.contains(&link.key) {
-                    link.key.code = (self.draw_code)();
+                    link.key.code = (self.generate_code)();
                 }
             }
         }
@@ -115,7 +126,7 @@ impl Links {
     }
 }
 
-async fn before<T>(deadline: Instant, work: impl Future<Output = Result<T>>) -> Result<T> {
+async fn with_deadline<T>(deadline: Instant, work: impl Future<Output = Result<T>>) -> Result<T> {
     timeout_at(deadline, work).await.map_err(|_| StoreError::TooSlow)?
 }
 

@@ -1,4 +1,4 @@
-//! From what was asked for to the link that would be made.
+//! Validates a request for a link, and turns it into a *draft*: the link as it would be stored.
 
 use std::collections::HashMap;
 
@@ -7,14 +7,16 @@ use shortener_core::{
     Code, Domain, Label, Link, LinkContent, LinkKey, Options, Owner, Password, Status, Tags,
 };
 
-use super::passwords::Hashed;
+use super::passwords::HashedRequest;
 use super::{Links, OptionRequest};
 use crate::error::{invalid, optional};
-use crate::moderation::Screen;
+use crate::moderation::Policy;
 use crate::{Action, Actor, Error, Reason, Refusal, Result, now};
 
-/// A request for a link, not yet checked. Its JSON form is hashed to recognise a repeat, also by
-/// the next release, so a field that is added must be left out of that form while it is unset.
+/// A request for a link, not yet validated.
+///
+/// Its JSON form is hashed to recognise a repeated request, also by the next release. So its fields
+/// must keep their names and order, and a new one must be left out of that form while it is unset.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct LinkRequest {
     pub url: String,
@@ -23,38 +25,43 @@ pub struct LinkRequest {
     pub title: Option<String>,
     pub tags: Vec<String>,
     pub external_id: Option<String>,
+    /// The name of the user who should own the link. The default is the actor.
     pub owner: Option<String>,
+    /// Whether an existing link that is equal may be returned instead of a new one.
     pub reuse: bool,
     pub options: OptionRequest,
     #[serde(skip)]
     pub password: Option<Password>,
 }
 
+/// A valid link that is not stored yet. Whether its code is free has not been checked.
 #[derive(Debug)]
 pub(crate) struct Draft {
     pub link: Link,
+    /// Whether an existing link that is equal may be returned instead of a new one.
     pub reuse: bool,
 }
 
 impl Links {
+    /// Validates each request, and returns its draft or its refusal, in order.
     pub(super) async fn draft_all(
         &self,
         actor: &Actor,
-        requests: Vec<Result<Hashed, Refusal>>,
+        requests: Vec<Result<HashedRequest, Refusal>>,
     ) -> Result<Vec<Result<Draft, Refusal>>> {
-        let screen = self.context.screener.current().await?;
+        let policy = self.context.policy.current().await?;
         let mut owners = HashMap::new();
         let mut drafts = Vec::with_capacity(requests.len());
         for request in requests {
             drafts.push(match request {
-                Ok(Hashed { request, password }) => {
+                Ok(HashedRequest { request, password }) => {
                     if !owners.contains_key(&request.owner) {
-                        let owner = self.owner(actor, request.owner.as_deref()).await?;
+                        let owner = self.resolve_owner(actor, request.owner.as_deref()).await?;
                         owners.insert(request.owner.clone(), owner);
                     }
                     let options = Options { password, ..Options::default() };
                     let owner = owners[&request.owner].clone();
-                    owner.and_then(|owner| self.draft(&request, owner, options, &screen))
+                    owner.and_then(|owner| self.draft(&request, owner, options, &policy))
                 }
                 Err(refusal) => Err(refusal),
             });
@@ -62,8 +69,11 @@ impl Links {
         Ok(drafts)
     }
 
-    /// A refusal concerns one link of a batch; a failure of the store, all of them.
-    async fn owner(
+    /// Finds the owner of a new link: the named user, or else the actor.
+    ///
+    /// The inner error is a refusal, which concerns one link of a batch. The outer one is a failure
+    /// of the store, which concerns all of them.
+    async fn resolve_owner(
         &self,
         actor: &Actor,
         name: Option<&str>,
@@ -79,39 +89,42 @@ impl Links {
         }
     }
 
+    /// Validates one request, and generates a code if it has no alias. The request's options are
+    /// applied on top of `options`, which brings the hash of the password.
     pub(crate) fn draft(
         &self,
         request: &LinkRequest,
         owner: Option<Owner>,
         mut options: Options,
-        screen: &Screen<'_>,
+        policy: &Policy<'_>,
     ) -> Result<Draft, Refusal> {
-        screen.check_owner(owner.as_ref().map(|owner| owner.id))?;
-        let url = screen.destination(&request.url)?;
+        policy.check_owner(owner.as_ref().map(|owner| owner.id))?;
+        let url = policy.parse_destination(&request.url)?;
         let alias = request.alias.as_deref().map(Code::alias).transpose();
         let alias = alias.map_err(|problem| Reason::InvalidAlias.at("alias", problem))?;
         let is_alias = alias.is_some();
-        let domain = self.domain(request.domain.as_deref())?.unwrap_or(Domain::DEFAULT);
+        let domain = self.parse_domain(request.domain.as_deref())?.unwrap_or(Domain::DEFAULT);
         if !self.site().serves(&domain) {
             return Err(invalid("domain")("is not among the --domains, which /api/domains lists"));
         }
-        request.options.apply(&mut options, screen)?;
-        let key = LinkKey { domain, code: alias.unwrap_or_else(&self.draw_code) };
+        request.options.apply(&mut options, policy)?;
+        let key = LinkKey { domain, code: alias.unwrap_or_else(&self.generate_code) };
         let content = LinkContent {
             url,
             options,
             status: Status::Active,
             owner,
-            title: label("title", request.title.as_deref())?,
+            title: parse_label("title", request.title.as_deref())?,
             tags: Tags::parse(&request.tags).map_err(invalid("tags"))?,
-            external_id: label("external_id", request.external_id.as_deref())?,
+            external_id: parse_label("external_id", request.external_id.as_deref())?,
         };
         let link = Link { is_alias, ..Link::new(key, content, now()) };
         Ok(Draft { link, reuse: request.reuse })
     }
 }
 
-pub(crate) fn label<const MAX: usize>(
+/// Parses an optional field of short text, such as a title. Blank text counts as none.
+pub(crate) fn parse_label<const MAX: usize>(
     field: &str,
     text: Option<&str>,
 ) -> Result<Option<Label<MAX>>, Refusal> {

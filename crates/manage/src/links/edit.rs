@@ -6,10 +6,10 @@ use shortener_core::{Link, LinkContent, Password, Status, Tags, Version};
 use store::StoreError;
 use tracing::instrument;
 
-use super::draft::label;
+use super::draft::parse_label;
 use super::{LinkAddress, LinkChange, Links, OptionRequest};
 use crate::error::invalid;
-use crate::moderation::Screen;
+use crate::moderation::Policy;
 use crate::{Action, Actor, Error, Reason, Refusal, Result};
 
 /// How often an edit is tried when other edits keep getting in between. One of them wins each round.
@@ -51,8 +51,8 @@ impl Links {
             if let Some(password) = &password {
                 link.content.options.password.clone_from(password);
             }
-            let screen = self.context.screener.current().await?;
-            self.apply(actor, changes, &screen, &mut link).await?;
+            let policy = self.context.policy.current().await?;
+            self.apply(actor, changes, &policy, &mut link).await?;
             // An admin's exception from a takedown is only for the destinations that the admin saw.
             let (old, new) = (&stored.content, &link.content);
             if (&new.url, &new.options.rules) != (&old.url, &old.options.rules)
@@ -60,7 +60,7 @@ impl Links {
             {
                 link.end_exception();
             }
-            check_against_takedowns(&screen, &stored, &link)?;
+            check_against_takedowns(&policy, &stored, &link)?;
 
             // Equality ignores the order of tags, but a new order is still worth storing.
             if link == stored && link.content.tags.iter().eq(stored.content.tags.iter()) {
@@ -111,7 +111,7 @@ impl Links {
         // An owner must not edit a link out of the way of a takedown whose job has yet to reach it.
         if !actor.may(Action::Moderate)
             && (link.content.status == Status::Blocked
-                || self.context.screener.current().await?.is_due_to_block(&link))
+                || self.context.policy.current().await?.has_pending_takedown(&link))
         {
             let detail = "This link is blocked. Only an admin can change or delete it.";
             return Err(Reason::Forbidden.because(detail).into());
@@ -128,31 +128,31 @@ impl Links {
         &self,
         actor: &Actor,
         changes: &Changes,
-        screen: &Screen<'_>,
+        policy: &Policy<'_>,
         link: &mut Link,
     ) -> Result<()> {
         let grant = actor.authorize(Action::ChangeLinks)?;
         let LinkContent { url, options, status, owner, title, tags, external_id } =
             &mut link.content;
-        changes.options.apply(options, screen)?;
+        changes.options.apply(options, policy)?;
         if let Some(text) = &changes.url {
-            *url = screen.destination(text)?;
+            *url = policy.parse_destination(text)?;
         }
         if let Some(text) = &changes.title {
-            *title = label("title", Some(text))?;
+            *title = parse_label("title", Some(text))?;
         }
         if let Some(texts) = &changes.tags {
             *tags = Tags::parse(texts).map_err(invalid("tags"))?;
         }
         if let Some(text) = &changes.external_id {
-            *external_id = label("external_id", Some(text))?;
+            *external_id = parse_label("external_id", Some(text))?;
         }
         match changes.owner.as_deref() {
             None => {}
             Some("") => *owner = grant.require_all().map(|()| None)?,
             Some(name) => {
-                *owner =
-                    Some(grant.user_named(&*self.context.stores.accounts, "owner", name).await?);
+                let accounts = &*self.context.stores.accounts;
+                *owner = Some(grant.user_named(accounts, "owner", name).await?);
             }
         }
         if let Some(name) = &changes.status {
@@ -163,7 +163,7 @@ impl Links {
                 // Without a takedown's mark the block is the admin's own, and lifting a takedown leaves it.
                 (link.taken_down, link.is_excepted) = (None, false);
             } else if was_blocked {
-                screen.except(link);
+                policy.except_from_takedowns(link);
             }
         }
         Ok(())
@@ -172,23 +172,23 @@ impl Links {
 
 /// Refuses an edit that would get around a takedown or the blocklist.
 fn check_against_takedowns(
-    screen: &Screen<'_>,
+    policy: &Policy<'_>,
     before: &Link,
     after: &Link,
 ) -> Result<(), Refusal> {
     if after.content.owner != before.content.owner {
-        screen.check_owner(after.owner_id())?;
+        policy.check_owner(after.owner_id())?;
     }
     if before.is_excepted
         && after.content.status != Status::Blocked
-        && screen.is_due_to_block(after)
+        && policy.has_pending_takedown(after)
     {
         let detail =
             "This link is excepted from a takedown. Only an admin can change where it leads.";
         return Err(Reason::Forbidden.because(detail));
     }
     if (before.content.status, after.content.status) == (Status::Disabled, Status::Active) {
-        screen.check_again(after)?;
+        policy.recheck(after)?;
     }
     Ok(())
 }

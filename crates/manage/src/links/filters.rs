@@ -60,11 +60,10 @@ impl Links {
         // A search for a whole short URL looks for its domain and its code, which is how it is stored.
         let short_url = q.as_deref().and_then(|text| self.site().key_of(text));
         let search = short_url.as_ref().map(|key| key.code.as_str()).or(q.as_deref());
-        let domain = self.domain(domain.as_deref())?;
+        let domain = self.parse_domain(domain.as_deref())?;
+        let accounts = &*self.context.stores.accounts;
         Ok(LinkFilter {
-            owners: grant
-                .owners_named(&*self.context.stores.accounts, "owner", owner.as_deref())
-                .await?,
+            owners: grant.owners_named(accounts, "owner", owner.as_deref()).await?,
             search: optional("q", search, SearchTerm::unless_blank)?.flatten(),
             url: url.map_err(|problem| Reason::InvalidUrl.at("url", problem))?,
             external_id: optional("external_id", external_id.as_deref(), str::parse)?,

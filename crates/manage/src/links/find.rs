@@ -10,33 +10,37 @@ use super::{Filters, Links};
 use crate::error::{invalid, optional};
 use crate::{Action, Actor, Grant, Paging, Reason, Refusal, Result};
 
-/// How a caller names a link.
+/// The code and domain by which a caller names a link, not yet validated.
 #[derive(Debug, Default)]
 pub struct LinkAddress {
     pub code: String,
+    /// The link's domain. `None` means the default domain.
     pub domain: Option<String>,
 }
 
 impl Links {
+    /// Returns one link that the actor may see.
     #[instrument(skip_all, fields(%actor))]
     pub async fn get(&self, actor: &Actor, address: &LinkAddress) -> Result<Link> {
         self.covered_link(actor.authorize(Action::ReadLinks)?, address).await
     }
 
-    /// Another's link is as missing as one that does not exist.
+    /// Reads a link that the grant covers. Any other link is reported as not found, exactly as if
+    /// it did not exist.
     pub(super) async fn covered_link(
         &self,
         grant: Grant<'_>,
         address: &LinkAddress,
     ) -> Result<Link> {
-        let missing = || Reason::NotFound.because("There is no link with that code.");
-        let code = Code::alias(&address.code).map_err(|_| missing())?;
-        let domain = self.domain(address.domain.as_deref())?.unwrap_or(Domain::DEFAULT);
+        let not_found = || Reason::NotFound.because("There is no link with that code.");
+        let code = Code::alias(&address.code).map_err(|_| not_found())?;
+        let domain = self.parse_domain(address.domain.as_deref())?.unwrap_or(Domain::DEFAULT);
         let key = LinkKey { domain, code };
         let link = self.context.stores.links.link(&key).await?;
-        Ok(link.filter(|link| grant.covers(link.owner_id())).ok_or_else(missing)?)
+        Ok(link.filter(|link| grant.covers(link.owner_id())).ok_or_else(not_found)?)
     }
 
+    /// Lists a page of the links that match the filters and that the actor may see.
     #[instrument(skip_all, fields(%actor))]
     pub async fn list(
         &self,
@@ -55,28 +59,30 @@ impl Links {
             None
         };
 
-        let (outcome, may_be_slow) = match (sort, since) {
+        let stores = &self.context.stores;
+        let (outcome, slow_ordering) = match (sort, since) {
             (Some(_), Some(_)) => {
                 let problem = "cannot go with `clicked_since`, which has an order of its own";
                 return Err(invalid("sort")(problem).into());
             }
             (None, Some(since)) => {
-                self.context.stores.batches.await_aggregation().await?;
-                let listed = self.context.stores.links.counted_since(&filter, since.start, page);
+                // Without this wait, an aggregation that is under way could later commit totals
+                // with an earlier time than those listed here, and a poller would miss them.
+                stores.batches.await_aggregation().await?;
+                let listed = stores.links.counted_since(&filter, since.start, page);
                 (listed.await, Some("clicked_since"))
             }
             (sort, None) => {
-                let listed =
-                    self.context.stores.links.list(&filter, sort.unwrap_or_default(), page);
+                let listed = stores.links.list(&filter, sort.unwrap_or_default(), page);
                 (listed.await, (sort == Some(Sort::Clicks)).then_some("sort"))
             }
         };
-        match (
-            outcome,
-            filter.search.map(|_| "q").or(may_be_slow).or(filter.status.map(|_| "status")),
-        ) {
+        // If the query timed out, the refusal names the parameter that most likely made it slow.
+        let slow_field =
+            filter.search.map(|_| "q").or(slow_ordering).or(filter.status.map(|_| "status"));
+        match (outcome, slow_field) {
             (Err(StoreError::TooSlow), Some("q"))
-                if self.context.stores.links.lacks_search_index().await.unwrap_or(false) =>
+                if stores.links.lacks_search_index().await.unwrap_or(false) =>
             {
                 let problem = "had too many links to look through; narrow it with another filter, \
                                  or have the operator run `shortener search-index`";
@@ -90,7 +96,8 @@ impl Links {
         }
     }
 
-    pub(super) fn domain(&self, host: Option<&str>) -> Result<Option<Domain>, Refusal> {
+    /// Parses the `domain` field of a request. Blank text counts as none.
+    pub(super) fn parse_domain(&self, host: Option<&str>) -> Result<Option<Domain>, Refusal> {
         let host = optional("domain", host.filter(|host| !host.trim().is_empty()), str::parse)?;
         Ok(host.map(|host| self.site().domain(&host)))
     }

@@ -1,30 +1,37 @@
 //! Lets a client repeat a create whose answer it never got, without making a second link.
+//!
+//! A create with an `Idempotency-Key` stores an *idempotency record* in the same transaction as its
+//! links. The record holds a *fingerprint*, which is a hash of the request, and what was done for
+//! each link. A repeat with the same key and fingerprint is answered from the record.
 
 use std::time::Duration;
 
 use shortener_core::{Digest, Label, Link};
 use store::{IdempotencyKey, NewIdempotencyRecord, StoreError, Stores};
 
-use super::passwords::Hashed;
+use super::passwords::HashedRequest;
 use super::plan::Step;
 use crate::background::{PRUNE_INTERVAL, repeat};
 use crate::error::invalid;
 use crate::{Actor, Reason, Refusal, Result, now};
 
 const FIELD: &str = "Idempotency-Key";
-const LIFETIME: Duration = Duration::from_hours(24);
+const RECORD_LIFETIME: Duration = Duration::from_hours(24);
 
+/// The key and the fingerprint of a create that came with an `Idempotency-Key`.
 #[derive(Debug)]
-pub(super) struct Idempotency {
+pub(super) struct IdempotentRequest {
     key: IdempotencyKey,
     fingerprint: Digest,
 }
 
-impl Idempotency {
+impl IdempotentRequest {
+    /// Validates the key, and takes the fingerprint of the requests. Each user has keys of their
+    /// own, and so has each anonymous caller's address.
     pub fn new(
         actor: &Actor,
         key: &str,
-        requests: &[Result<Hashed, Refusal>],
+        requests: &[Result<HashedRequest, Refusal>],
     ) -> Result<Self, Refusal> {
         let key: Label<255> = key.parse().map_err(invalid(FIELD))?;
         let user = actor.principal().map(|principal| principal.user.id);
@@ -34,25 +41,29 @@ impl Idempotency {
             }
             _ => Digest::of(key.as_str()),
         };
-        // What was understood is compared, so that the order of fields makes no difference.
-        let understood: Vec<_> = requests
+        // The parsed requests are hashed, not the body, so that the order of fields makes no
+        // difference.
+        let parsed: Vec<_> = requests
             .iter()
             .map(|request| request.as_ref().map_err(|refusal| (refusal.reason, &refusal.field)))
             .collect();
         Ok(Self {
-            key: IdempotencyKey { user, key, since: now() - LIFETIME },
-            fingerprint: Digest::of(to_json(&understood)),
+            key: IdempotencyKey { user, key, since: now() - RECORD_LIFETIME },
+            fingerprint: Digest::of(to_json(&parsed)),
         })
     }
 
-    /// A repeat must hash its password as the first request did, or it could not be recognised
-    /// without keeping a quick hash of that.
+    /// Derives the salt for a request's passwords from its idempotency key.
+    ///
+    /// A repeat then gets the same password hashes, and so the same fingerprint. With a random
+    /// salt, recognising it would mean storing a fast, and therefore weak, hash of the password.
     pub fn salt(actor: &Actor, key: &str) -> [u8; 16] {
         let user = actor.principal().map_or(0, |principal| principal.user.id.0);
         let Digest(bytes) = Digest::of(format!("salt {user} {}", key.trim()));
         *bytes.first_chunk().expect("a digest has 32 bytes")
     }
 
+    /// Builds the idempotency record to store with the links of a plan.
     pub fn record(&self, steps: &[Step]) -> NewIdempotencyRecord {
         let reused = steps.iter().filter_map(|step| match step {
             Step::Reuse(Some(link)) => Some(link.id),
@@ -67,19 +78,20 @@ impl Idempotency {
         }
     }
 
-    /// What was done for the first request with this key, if there was one.
-    pub async fn first_answer(
+    /// Returns the steps and the inserted links of an earlier request with this key, if there was
+    /// one. It refuses if that was a different request.
+    pub async fn earlier_outcome(
         &self,
         stores: &Stores,
     ) -> Result<Option<(Vec<Step>, Vec<Option<Link>>)>> {
-        let Some(receipt) = stores.idempotency.receipt(self.key).await? else { return Ok(None) };
-        if receipt.fingerprint != self.fingerprint {
+        let Some(record) = stores.idempotency.receipt(self.key).await? else { return Ok(None) };
+        if record.fingerprint != self.fingerprint {
             let problem = "was used for a different request in the last 24 hours; use a new key";
             return Err(Reason::IdempotencyMismatch.at(FIELD, problem).into());
         }
-        let steps = serde_json::from_str(&receipt.outcomes)
-            .map_err(|error| StoreError::Unreadable(format!("a receipt: {error}")))?;
-        Ok(Some((steps, receipt.links)))
+        let steps = serde_json::from_str(&record.outcomes)
+            .map_err(|error| StoreError::Unreadable(format!("an idempotency record: {error}")))?;
+        Ok(Some((steps, record.links)))
     }
 }
 
@@ -89,10 +101,8 @@ fn to_json(value: &impl serde::Serialize) -> String {
 
 /// Starts the task that deletes idempotency records as they expire.
 pub(crate) fn prune_idempotency_records(stores: &Stores) {
-    repeat(
-        "prune_idempotency_records",
-        PRUNE_INTERVAL,
-        stores.idempotency.clone(),
-        async |store| Ok(store.prune_records(now() - LIFETIME).await? > 0),
-    );
+    let store = stores.idempotency.clone();
+    repeat("prune_idempotency_records", PRUNE_INTERVAL, store, async |store| {
+        Ok(store.prune_records(now() - RECORD_LIFETIME).await? > 0)
+    });
 }

@@ -1,4 +1,7 @@
 //! Creating, finding, editing, deleting and tagging links.
+//!
+//! A create goes through these modules in order: `passwords` hashes the requests' passwords,
+//! `draft` validates each request, `plan` decides what to insert or reuse, and `commit` stores it.
 
 mod aliases;
 mod change;
@@ -28,12 +31,13 @@ use tasks::BlockingQueue;
 use tracing::instrument;
 
 use crate::service::Context;
-pub(crate) use aliases::{CATCHES_ANOTHERS, NearbyCodes};
+
+pub(crate) use aliases::{NearbyCodes, TOO_CLOSE_TO_OTHER_OWNER};
 pub use change::Change;
 pub use commit::{Committer, LinkChange, Outcome};
 pub use create::{Created, MAX_BATCH_SIZE};
 pub use draft::LinkRequest;
-pub(crate) use draft::label;
+pub(crate) use draft::parse_label;
 pub use edit::Changes;
 pub use filters::Filters;
 pub use find::LinkAddress;
@@ -50,13 +54,13 @@ pub struct Links {
     /// Hashes the passwords of links. Sign-ins have a queue of their own, so guessing at those delays no create.
     hash_queue: BlockingQueue,
     /// Generates a random code. Tests replace it to bring about collisions.
-    pub(crate) draw_code: Box<dyn Fn() -> Code + Send + Sync>,
+    pub(crate) generate_code: Box<dyn Fn() -> Code + Send + Sync>,
 }
 
 impl Links {
     pub(crate) fn new(context: Arc<Context>, code_length: CodeLength) -> Self {
-        let draw_code = Box::new(move || Code::random(code_length, &mut rand::rng()));
-        Self { context, hash_queue: BlockingQueue::default(), draw_code }
+        let generate_code = Box::new(move || Code::random(code_length, &mut rand::rng()));
+        Self { context, hash_queue: BlockingQueue::default(), generate_code }
     }
 
     pub fn site(&self) -> &Site {
@@ -65,7 +69,7 @@ impl Links {
 
     /// How many characters a generated code has.
     pub fn code_length(&self) -> usize {
-        (self.draw_code)().as_str().len()
+        (self.generate_code)().as_str().len()
     }
 
     /// Checks whether the base URL's host has links of its own, from when it was one of `--domains`.

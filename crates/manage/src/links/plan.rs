@@ -1,4 +1,5 @@
-//! Decides, from what the store holds now, what becomes of each draft.
+//! Plans a create: decides, from what the database holds now, whether each draft is inserted,
+//! answered with an existing link, or refused.
 
 use std::collections::HashMap;
 
@@ -11,34 +12,43 @@ use super::draft::Draft;
 use super::{Created, Links};
 use crate::{Actor, Reason, Refusal, Result};
 
+/// What a create will do, provided that no other request gets in between.
 #[derive(Debug, Default)]
 pub(super) struct Plan {
     pub inserts: Vec<NewLink>,
-    /// One for each request.
+    /// One step for each request, in order.
     pub steps: Vec<Step>,
 }
 
-/// Receipts hold these as JSON for a day. A number is a position among the inserts.
+/// What a plan does for one request.
+///
+/// Idempotency records store these as JSON for a day, so the variants' names must not change.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Step {
+    /// Insert the link that has this index in [`Plan::inserts`].
     Insert(usize),
+    /// Reuse the link that an earlier request of the batch inserts, by its index in
+    /// [`Plan::inserts`].
     ReuseInserted(usize),
-    /// Deleting the link erases it here.
+    /// Reuse a stored link. If that link is deleted, its copy in the idempotency record is erased,
+    /// and reads back as `None`.
     Reuse(Option<Box<Link>>),
     Refuse(Refusal),
 }
 
 impl Links {
+    /// Makes the plan for the drafts. It writes nothing, but may give a draft a new random code.
     pub(super) async fn plan(
         &self,
         actor: &Actor,
         drafts: &mut [Result<Draft, Refusal>],
     ) -> Result<Plan> {
+        let store = &*self.context.stores.links;
         let links = drafts.iter().flatten().map(|draft| &draft.link);
         let aliases = links.filter(|link| link.is_alias).map(|link| &link.key);
-        // Read before any twin is, so that an alias seen as taken is also found for reuse.
-        let mut nearby_by_domain =
-            NearbyCodes::read_all(&*self.context.stores.links, aliases).await?;
+        // This is read before any duplicate is looked up, so that a link whose alias is seen as
+        // taken is also found for reuse.
+        let mut nearby_by_domain = NearbyCodes::read_all(store, aliases).await?;
         let mut inserts_by_url: HashMap<Destination, Vec<usize>> = HashMap::new();
         let mut plan = Plan::default();
 
@@ -50,48 +60,51 @@ impl Links {
                     continue;
                 }
             };
-            let same_url = inserts_by_url.entry(link.content.url.clone()).or_default();
-            let is_duplicate = |&&at: &&usize| plan.inserts[at].link.is_duplicate_of(link);
-            let step = if *reuse && let Some(&at) = same_url.iter().find(is_duplicate) {
-                Step::ReuseInserted(at)
-            } else if *reuse
-                && let Some(duplicate) = self.context.stores.links.duplicate(link).await?
-            {
-                Step::Reuse(Some(duplicate.into()))
-            } else {
-                let nearby = nearby_by_domain.entry(link.key.domain.clone()).or_default();
-                match self.admit(actor, link, nearby) {
-                    Ok(new) => {
-                        same_url.push(plan.inserts.len());
-                        plan.inserts.push(new);
-                        Step::Insert(plan.inserts.len() - 1)
+            let inserts_with_same_url = inserts_by_url.entry(link.content.url.clone()).or_default();
+            let is_duplicate = |&&index: &&usize| plan.inserts[index].link.is_duplicate_of(link);
+            let step =
+                if *reuse && let Some(&index) = inserts_with_same_url.iter().find(is_duplicate) {
+                    Step::ReuseInserted(index)
+                } else if *reuse && let Some(duplicate) = store.duplicate(link).await? {
+                    Step::Reuse(Some(duplicate.into()))
+                } else {
+                    let nearby = nearby_by_domain.entry(link.key.domain.clone()).or_default();
+                    match self.prepare_insert(actor, link, nearby) {
+                        Ok(new) => {
+                            inserts_with_same_url.push(plan.inserts.len());
+                            plan.inserts.push(new);
+                            Step::Insert(plan.inserts.len() - 1)
+                        }
+                        Err(refusal) => Step::Refuse(refusal),
                     }
-                    Err(refusal) => Step::Refuse(refusal),
-                }
-            };
+                };
             plan.steps.push(step);
         }
         Ok(plan)
     }
 
-    fn admit(
+    /// Checks that the link's alias is available, or replaces its random code if that is known to
+    /// be in use. It then reserves the code against the rest of the batch.
+    fn prepare_insert(
         &self,
         actor: &Actor,
         link: &mut Link,
         nearby: &mut NearbyCodes,
     ) -> Result<NewLink, Refusal> {
-        let replaces = if link.is_alias { nearby.admit(actor, link)? } else { None };
-        while !link.is_alias && nearby.holder(&link.key.code).is_some() {
-            link.key.code = (self.draw_code)();
+        let replaces = if link.is_alias { nearby.check_available(actor, link)? } else { None };
+        while !link.is_alias && nearby.row_with_code(&link.key.code).is_some() {
+            link.key.code = (self.generate_code)();
         }
-        let near_aliases = if link.is_alias { nearby.near_aliases(&link.key.code) } else { 0 };
+        let near_aliases =
+            if link.is_alias { nearby.count_near_aliases(&link.key.code) } else { 0 };
         nearby.reserve(link);
         Ok(NewLink { link: link.clone(), replaces, near_aliases })
     }
 }
 
-/// The answer to each request, given the links that were inserted. `None` is one that has been deleted since.
-pub(super) fn answers(
+/// Returns the result of each request, given the steps and the links that were inserted. A `None`
+/// in `inserted` is a link that has been deleted since.
+pub(super) fn results(
     steps: Vec<Step>,
     inserted: &[Option<Link>],
 ) -> Vec<Result<Created, Refusal>> {
@@ -103,11 +116,11 @@ pub(super) fn answers(
         };
         link.map(|link| Created { link, is_new }).ok_or_else(deleted)
     };
-    let answer = |step| match step {
-        Step::Insert(at) => created(inserted[at].clone(), true),
-        Step::ReuseInserted(at) => created(inserted[at].clone(), false),
+    let result_of = |step| match step {
+        Step::Insert(index) => created(inserted[index].clone(), true),
+        Step::ReuseInserted(index) => created(inserted[index].clone(), false),
         Step::Reuse(link) => created(link.map(|link| *link), false),
         Step::Refuse(refusal) => Err(refusal),
     };
-    steps.into_iter().map(answer).collect()
+    steps.into_iter().map(result_of).collect()
 }

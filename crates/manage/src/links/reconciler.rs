@@ -1,8 +1,9 @@
-//! Keeps old versions of links from living on in Redis.
+//! The reconciler, which keeps outdated versions of links from staying in Redis.
 //!
 //! Three things can leave one there: a writer's put was lost, a reader filled a missing key from a
-//! lagging replica, or Redis went back in time. Putting changed links again mends all three. Puts
-//! never lower a version, so every write node runs this, with no leader and no log.
+//! lagging replica, or Redis lost recent writes by a failover or by loading a snapshot. Putting
+//! changed links into Redis again fixes all three. A put never lowers a version, so every write
+//! node runs this, with no leader and no log of changes.
 
 use std::collections::VecDeque;
 use std::fmt::Display;
@@ -17,21 +18,23 @@ use tokio::time::{MissedTickBehavior, interval, sleep};
 
 use crate::timing::MAX_COMMIT_DELAY;
 
-const TICK: Duration = Duration::from_millis(500);
+const TICK_INTERVAL: Duration = Duration::from_millis(500);
 
+/// Why a page of changed links could not be put into Redis.
 #[derive(Debug, thiserror::Error)]
-enum Failure {
+enum PutError {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
     Cache(#[from] CacheError),
 }
 
+/// The background task that puts recently changed links into Redis again.
 #[derive(Debug)]
 pub(crate) struct Reconciler {
     changes: Arc<dyn ChangeFeed>,
     cache: Cache,
-    max_lag: Duration,
+    max_replica_lag: Duration,
     links_put: IntCounter,
     last_pass: IntGauge,
 }
@@ -40,15 +43,16 @@ impl Reconciler {
     pub fn new(
         changes: Arc<dyn ChangeFeed>,
         cache: Cache,
-        max_lag: Duration,
+        max_replica_lag: Duration,
         registry: &Registry,
     ) -> prometheus::Result<Self> {
+        // In the names of these metrics, "mend" means "reconcile".
         let links_put = IntCounter::new("shortener_mend_puts_total", "Changed links put again")?;
-        let help = "When the loop that mends Redis last finished a pass";
+        let help = "When the reconciler of Redis last finished a pass";
         let last_pass = IntGauge::new("shortener_mend_last_pass_timestamp_seconds", help)?;
         registry.register(Box::new(links_put.clone()))?;
         registry.register(Box::new(last_pass.clone()))?;
-        Ok(Self { changes, cache, max_lag, links_put, last_pass })
+        Ok(Self { changes, cache, max_replica_lag, links_put, last_pass })
     }
 
     pub fn start(self) {
@@ -59,31 +63,34 @@ impl Reconciler {
     /// Runs for ever, and starts over each time that Redis comes back.
     async fn run(self: Arc<Self>) {
         loop {
-            let spell = self.cache.next_connected_period().await;
-            let mend = async {
-                let start = persist(|| self.changes.clock()).await;
-                tokio::join!(self.replay(start), self.follow(start));
+            let connection = self.cache.next_connected_period().await;
+            let reconcile = async {
+                let start = retry_until_ok(|| self.changes.clock()).await;
+                tokio::join!(self.replay_recent_changes(start), self.follow_changes(start));
             };
             tokio::select! {
-                () = spell.ended() => {}
-                () = mend => {}
+                () = connection.ended() => {}
+                () = reconcile => {}
             }
         }
     }
 
-    /// Puts all that changed within the life of the oldest entry that Redis could hold.
-    async fn replay(&self, start: Timestamp) {
-        let reach = self.cache.max_lifetime() + self.max_lag + MAX_COMMIT_DELAY;
-        self.put_again(Period { after: start - reach, until: start }).await;
+    /// Puts every link that changed before `start`, as far back as the oldest entry that Redis
+    /// could still hold.
+    async fn replay_recent_changes(&self, start: Timestamp) {
+        let lookback = self.cache.max_lifetime() + self.max_replica_lag + MAX_COMMIT_DELAY;
+        self.put_again(Period { after: start - lookback, until: start }).await;
     }
 
-    async fn follow(&self, start: Timestamp) {
-        let mut schedule = Schedule::new(start, self.max_lag);
-        let mut ticks = interval(TICK);
+    /// Puts the links that change from `start` on, at the times that [`Schedule`] gives. It never
+    /// returns.
+    async fn follow_changes(&self, start: Timestamp) {
+        let mut schedule = Schedule::new(start, self.max_replica_lag);
+        let mut ticks = interval(TICK_INTERVAL);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
-            let now = persist(|| self.changes.clock()).await;
+            let now = retry_until_ok(|| self.changes.clock()).await;
             for period in schedule.tick(now) {
                 self.put_again(period).await;
             }
@@ -91,18 +98,20 @@ impl Reconciler {
         }
     }
 
+    /// Puts every link that changed in the period, and retries until all are in Redis.
     async fn put_again(&self, period: Period) {
         let mut after = None;
-        while let Some(next) = persist(|| self.put_page(period, after)).await {
+        while let Some(next) = retry_until_ok(|| self.put_page(period, after)).await {
             after = Some(next);
         }
     }
 
+    /// Puts one page of the links that changed in the period, and returns the cursor of the next.
     async fn put_page(
         &self,
         period: Period,
         after: Option<Cursor>,
-    ) -> Result<Option<Cursor>, Failure> {
+    ) -> Result<Option<Cursor>, PutError> {
         let page = self.changes.changed(period, after).await?;
         self.cache.put(&page.items).await?;
         self.links_put.inc_by(page.items.len() as u64);
@@ -110,42 +119,54 @@ impl Reconciler {
     }
 }
 
-/// Tries until it succeeds. The stores log their own outages, and the gauge shows a stall.
-async fn persist<T, E: Display, F: Future<Output = Result<T, E>>>(step: impl Fn() -> F) -> T {
+/// Calls `step` until it succeeds. Failures are logged only at debug level, because the stores log
+/// their own outages, and the gauge of the last pass shows a stall.
+async fn retry_until_ok<T, E: Display, F: Future<Output = Result<T, E>>>(
+    step: impl Fn() -> F,
+) -> T {
     loop {
         match step().await {
             Ok(value) => return value,
-            Err(error) => tracing::debug!(%error, "mending must wait"),
+            Err(error) => tracing::debug!(%error, "the reconciler must wait"),
         }
-        sleep(TICK).await;
+        sleep(TICK_INTERVAL).await;
     }
 }
 
-/// Which changes are due. Those of each tick are put at once, for a lost put, and again when no
-/// believed replica can still have what they replaced. Each is repeated for late commits.
+/// Says which changes to put at each tick.
 ///
-/// Delays are counted in ticks, so that they stand still while the database does.
+/// A change is put at once, in case the writer's put was lost. It is put again after the maximum
+/// replica lag, when no replica that readers trust can still have the old version. Each of the two
+/// is repeated after [`MAX_COMMIT_DELAY`], for rows that became visible late.
+///
+/// Delays are counted in ticks, so that they do not run out while the database is down.
 #[derive(Debug)]
 struct Schedule {
     /// The database's clock at each recent tick, the latest first.
-    marks: VecDeque<Timestamp>,
+    tick_times: VecDeque<Timestamp>,
+    /// How many ticks after a change each of its four puts is due, in ascending order.
     delays: [usize; 4],
 }
 
 impl Schedule {
-    fn new(start: Timestamp, max_lag: Duration) -> Self {
-        let ticks = |time: Duration| time.as_millis().div_ceil(TICK.as_millis());
-        let delays = [Duration::ZERO, MAX_COMMIT_DELAY, max_lag, max_lag + MAX_COMMIT_DELAY]
-            .map(|delay| usize::try_from(ticks(delay)).expect("the lag is at most minutes"));
-        // What changed just before the start is still owed its later puts.
-        let earlier = std::iter::successors(Some(start), |&mark| Some(mark - TICK));
-        Self { marks: earlier.take(delays[3] + 2).collect(), delays }
+    fn new(start: Timestamp, max_replica_lag: Duration) -> Self {
+        let ticks = |time: Duration| time.as_millis().div_ceil(TICK_INTERVAL.as_millis());
+        let delays =
+            [Duration::ZERO, MAX_COMMIT_DELAY, max_replica_lag, max_replica_lag + MAX_COMMIT_DELAY]
+                .map(|delay| usize::try_from(ticks(delay)).expect("the lag is at most minutes"));
+        // Ticks before the start are made up, because what changed then still needs its later puts.
+        let earlier = std::iter::successors(Some(start), |&time| Some(time - TICK_INTERVAL));
+        Self { tick_times: earlier.take(delays[3] + 2).collect(), delays }
     }
 
+    /// Records a tick at the database's time `now`, and returns the periods whose changes are due.
     fn tick(&mut self, now: Timestamp) -> [Period; 4] {
-        self.marks.pop_back();
-        self.marks.push_front(now);
-        self.delays.map(|delay| Period { after: self.marks[delay + 1], until: self.marks[delay] })
+        self.tick_times.pop_back();
+        self.tick_times.push_front(now);
+        self.delays.map(|delay| Period {
+            after: self.tick_times[delay + 1],
+            until: self.tick_times[delay],
+        })
     }
 }
 
@@ -153,11 +174,13 @@ impl Schedule {
 mod tests {
     use super::*;
 
-    /// The clock's readings, in milliseconds, at which a change stamped at `stamp` is put.
-    fn puts_of(stamp: i64, readings: impl Iterator<Item = i64>) -> Vec<i64> {
+    /// Returns the clock's readings, in milliseconds, at which a change made at `changed_at` is
+    /// put.
+    fn puts_of(changed_at: i64, readings: impl Iterator<Item = i64>) -> Vec<i64> {
         let time = |millis| Timestamp::from_millisecond(millis).unwrap();
         let mut schedule = Schedule::new(time(0), Duration::from_secs(10));
-        let covers = |period: &Period| period.after < time(stamp) && time(stamp) <= period.until;
+        let covers =
+            |period: &Period| period.after < time(changed_at) && time(changed_at) <= period.until;
         readings.filter(|&now| schedule.tick(time(now)).iter().any(covers)).collect()
     }
 
@@ -166,7 +189,7 @@ mod tests {
     }
 
     #[test]
-    fn a_change_is_put_at_once_and_after_the_lag_and_each_again() {
+    fn a_change_is_put_at_once_and_after_the_lag_and_both_puts_are_repeated() {
         assert_eq!(puts_of(1_200, ticks(500, 60_000)), [1_500, 4_500, 11_500, 14_500]);
     }
 

@@ -1,4 +1,5 @@
-//! Listing, renaming and deleting tags, on all the links that the caller reaches or on one owner's.
+//! Listing, renaming and deleting tags, on all the links that the actor's grant covers or on one
+//! owner's.
 
 use std::sync::Arc;
 
@@ -11,13 +12,15 @@ use crate::jobs::await_first_pass;
 use crate::service::Context;
 use crate::{Action, Actor, Error, Grant, Paging, Progress, Reason, Result, now};
 
-/// For one owner. All sweeps share one queue.
-const RETAGS_AT_ONCE: usize = 16;
+/// How many jobs that change tags may be unfinished for one owner. There is a limit because all
+/// jobs share one queue.
+const MAX_RETAG_JOBS: usize = 16;
 
-/// How a caller names a tag.
+/// The name and owner by which a caller names a tag, not yet validated.
 #[derive(Debug)]
 pub struct TagAddress {
     pub name: String,
+    /// The user whose links are meant. `None` means all links that the actor's grant covers.
     pub owner: Option<String>,
 }
 
@@ -32,7 +35,7 @@ impl LinkTags {
         Self { context }
     }
 
-    /// A page of them, and the cursor of the next.
+    /// Returns a page of tags with their counts, and the cursor of the next page.
     #[instrument(skip_all, fields(%actor))]
     pub async fn list(
         &self,
@@ -57,19 +60,21 @@ impl LinkTags {
         Ok((tags, next))
     }
 
-    /// The first few hundred, to choose from.
+    /// Returns the names of the first few hundred tags, for a user to choose from.
     #[instrument(skip_all, fields(%actor))]
     pub async fn names(&self, actor: &Actor) -> Result<Vec<Tag>> {
         let owners = actor.authorize(Action::ReadLinks)?.owners;
         Ok(self.context.stores.tags.tag_names(owners, 500).await?)
     }
 
+    /// Returns one tag with its counts, or refuses if no link has it.
     #[instrument(skip_all, fields(%actor))]
     pub async fn get(&self, actor: &Actor, address: &TagAddress) -> Result<TagCount> {
         Ok(self.tag_in_use(actor.authorize(Action::ReadLinks)?, address).await?.1)
     }
 
-    /// If the new name is in use, the two tags become one.
+    /// Renames a tag on all its links, by a job. If the new name is in use, the two tags are
+    /// merged.
     #[instrument(skip_all, fields(%actor))]
     pub async fn rename(
         &self,
@@ -87,37 +92,41 @@ impl LinkTags {
         Ok((self.context.stores.tags.tag(owners, &new).await?, progress))
     }
 
-    /// The links stay.
+    /// Removes a tag from all its links, by a job. The links themselves stay.
     #[instrument(skip_all, fields(%actor))]
     pub async fn delete(&self, actor: &Actor, address: &TagAddress) -> Result<Progress> {
         let (owners, old) = self.tag_in_use(actor.authorize(Action::ChangeLinks)?, address).await?;
         self.retag(owners, old.tag, None).await
     }
 
+    /// Starts the job that replaces `old` by `new`, or removes it, and waits a limited time for
+    /// that.
     async fn retag(&self, owners: Owners, old: Tag, new: Option<Tag>) -> Result<Progress> {
-        if self.context.stores.jobs.count_retags(owners).await? >= RETAGS_AT_ONCE {
+        let jobs = &*self.context.stores.jobs;
+        if jobs.count_retags(owners).await? >= MAX_RETAG_JOBS {
             return Err(StoreError::Overloaded.into());
         }
-        let job =
-            self.context.stores.jobs.enqueue(&Task::Retag { owners, old, new }, now()).await?;
-        Ok(await_first_pass(&*self.context.stores.jobs, job).await)
+        let job = jobs.enqueue(&Task::Retag { owners, old, new }, now()).await?;
+        Ok(await_first_pass(jobs, job).await)
     }
 
+    /// Resolves an address to the owners that it means and the tag's counts, or refuses if none of
+    /// their links has the tag.
     async fn tag_in_use(
         &self,
         grant: Grant<'_>,
         address: &TagAddress,
     ) -> Result<(Owners, TagCount)> {
-        let missing = || Reason::NotFound.because("No link has that tag.");
-        let owners = grant
-            .owners_named(&*self.context.stores.accounts, "owner", address.owner.as_deref())
-            .await?;
-        let tag = Tags::parse_one(&address.name).map_err(|_| missing())?;
+        let not_found = || Reason::NotFound.because("No link has that tag.");
+        let accounts = &*self.context.stores.accounts;
+        let owners = grant.owners_named(accounts, "owner", address.owner.as_deref()).await?;
+        let tag = Tags::parse_one(&address.name).map_err(|_| not_found())?;
         let count = self.context.stores.tags.tag(owners, &tag).await?;
-        Ok((count.links > 0).then_some((owners, count)).ok_or_else(missing)?)
+        Ok((count.links > 0).then_some((owners, count)).ok_or_else(not_found)?)
     }
 }
 
+/// Parses a cursor, which is the previous page's last tag in hexadecimal.
 fn parse_cursor(text: &str) -> Result<Tag, &'static str> {
     let tag = || String::from_utf8(hex::decode(text).ok()?).ok()?.parse().ok();
     tag().ok_or("must be the next_cursor of an earlier page")

@@ -1,4 +1,5 @@
-//! What cannot be brought about from outside: a drawn code that is in use, and a day going by.
+//! Tests of what an end-to-end test cannot bring about: a random code that is in use, and a day
+//! going by.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -11,8 +12,9 @@ use tempfile::TempDir;
 use super::*;
 use crate::{Actor, LinkSettings, Service, now};
 
-/// Links on an empty database, whose generator gives these codes and then the last for ever.
-pub(crate) async fn drawing(url: &DatabaseUrl, codes: &'static [&str]) -> Links {
+/// Returns the use cases on a newly migrated database. Their generator gives these codes in order,
+/// and then repeats the last.
+pub(crate) async fn links_with_codes(url: &DatabaseUrl, codes: &'static [&str]) -> Links {
     store::migrate(url).await.unwrap();
     let stores = Stores::open(url, &Registry::new()).unwrap();
     let code_length = CodeLength::MIN;
@@ -26,9 +28,10 @@ pub(crate) async fn drawing(url: &DatabaseUrl, codes: &'static [&str]) -> Links 
     let next = move || Code::from_stored((*script.lock().unwrap().next().unwrap()).to_owned());
     let service = Service::new(stores, None, &settings, Site::new(BaseUrl::localhost(80), &[]));
     let context = service.unwrap().links.context.clone();
-    Links { draw_code: Box::new(next), ..Links::new(context, code_length) }
+    Links { generate_code: Box::new(next), ..Links::new(context, code_length) }
 }
 
+/// Returns the URLs of an empty PostgreSQL database and an empty SQLite one.
 pub(crate) fn each_database(folder: &TempDir) -> [DatabaseUrl; 2] {
     let postgres = testkit::Postgres::shared().new_database().url().parse().unwrap();
     [postgres, DatabaseUrl::Sqlite(SqliteFile::new(folder.path().join("links.db")))]
@@ -49,10 +52,10 @@ async fn destination(links: &Links, code: &str) -> String {
 }
 
 #[tokio::test]
-async fn a_code_in_use_is_drawn_again() {
+async fn a_code_in_use_is_generated_again() {
     let folder = TempDir::new().unwrap();
     for url in each_database(&folder) {
-        let links = drawing(&url, &["AAAAAAA", "AAAAAAA", "AAAAAAA", "BBBBBBB"]).await;
+        let links = links_with_codes(&url, &["AAAAAAA", "AAAAAAA", "AAAAAAA", "BBBBBBB"]).await;
 
         assert_eq!(create(&links, "first", None).await.unwrap(), "AAAAAAA");
         assert_eq!(create(&links, "second", Some("key")).await.unwrap(), "BBBBBBB");
@@ -63,10 +66,10 @@ async fn a_code_in_use_is_drawn_again() {
 }
 
 #[tokio::test]
-async fn a_batch_redraws_only_the_codes_that_collide() {
+async fn a_batch_replaces_only_the_codes_that_collide() {
     let folder = TempDir::new().unwrap();
     for url in each_database(&folder) {
-        let links = drawing(&url, &["old", "one", "old", "one", "three", "two"]).await;
+        let links = links_with_codes(&url, &["old", "one", "old", "one", "three", "two"]).await;
         create(&links, "old", None).await.unwrap();
 
         let batch = ["1", "2", "3"].map(|path| Ok(request(path))).to_vec();
@@ -83,7 +86,7 @@ async fn a_batch_redraws_only_the_codes_that_collide() {
 async fn endless_collisions_end_in_a_failure() {
     let folder = TempDir::new().unwrap();
     for url in each_database(&folder) {
-        let links = drawing(&url, &["AAAAAAA"]).await;
+        let links = links_with_codes(&url, &["AAAAAAA"]).await;
         create(&links, "first", None).await.unwrap();
 
         let failure = create(&links, "second", None).await.unwrap_err();
@@ -95,19 +98,19 @@ async fn endless_collisions_end_in_a_failure() {
 async fn an_idempotency_key_is_free_again_after_a_day() {
     let folder = TempDir::new().unwrap();
     for url in each_database(&folder) {
-        let links = drawing(&url, &["AAAAAAA", "BBBBBBB"]).await;
+        let links = links_with_codes(&url, &["AAAAAAA", "BBBBBBB"]).await;
         let hours_ago = |hours| now() - Duration::from_hours(hours);
         for (key, age) in [("used again", 25), ("forgotten", 25), ("recent", 23)] {
             let (user, at) = (Some(UserId::ADMIN), hours_ago(age));
             let key = IdempotencyKey { user, key: Digest::of(key), since: at };
-            let claim = NewIdempotencyRecord {
+            let record = NewIdempotencyRecord {
                 key,
                 fingerprint: Digest::of(""),
                 outcomes: "[]".to_owned(),
                 reused: Vec::new(),
                 at,
             };
-            let change = LinkChange::Create { links: Vec::new(), record: Some(claim) };
+            let change = LinkChange::Create { links: Vec::new(), record: Some(record) };
             links.context.committer.commit(&Actor::System, change).await.unwrap();
         }
 

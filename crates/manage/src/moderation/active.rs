@@ -1,4 +1,4 @@
-//! The hosts and owners that stand under a takedown.
+//! The active takedowns, which are those that have not been lifted, and each node's cache of them.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,18 +11,21 @@ use tokio::sync::Mutex;
 use crate::timing::TRUST_PERIOD;
 use crate::{Reason, Refusal};
 
-/// The takedowns as this node last read them.
+/// Caches the active takedowns for [`TRUST_PERIOD`], so that a write need not read them.
 #[derive(Debug)]
 pub(crate) struct TakedownCache {
     store: Arc<dyn TakedownStore>,
-    /// Its lock is held during a read, so that the requests which come meanwhile share that one.
+    /// The latest read. The lock is held during a read, so that requests which arrive meanwhile
+    /// share its result.
     last: Mutex<Option<LastRead>>,
 }
 
+/// The result of one read of the active takedowns.
 #[derive(Debug)]
 struct LastRead {
-    /// It serves the requests that came before this time. For a failure, those are the ones that waited for it.
-    serves_until: Instant,
+    /// Requests that arrived before this time may use the result. If the read failed, those are
+    /// only the ones that waited for it.
+    valid_until: Instant,
     outcome: Result<Arc<ActiveTakedowns>, StoreError>,
 }
 
@@ -31,27 +34,30 @@ impl TakedownCache {
         Self { store, last: Mutex::default() }
     }
 
+    /// Returns the takedowns as they were at most [`TRUST_PERIOD`] ago.
     pub async fn recent(&self) -> Result<Arc<ActiveTakedowns>, StoreError> {
         self.as_of(Instant::now()).await
     }
 
-    /// Gives the takedowns from a read that begins after this call.
+    /// Returns the takedowns from a read that begins after this call.
     pub async fn fresh(&self) -> Result<Arc<ActiveTakedowns>, StoreError> {
         self.as_of(Instant::now() + TRUST_PERIOD).await
     }
 
+    /// Returns the cached result if it is still valid at `time`, and otherwise reads again.
     async fn as_of(&self, time: Instant) -> Result<Arc<ActiveTakedowns>, StoreError> {
         let mut last = self.last.lock().await;
-        if let Some(last) = last.as_ref().filter(|last| time < last.serves_until) {
+        if let Some(last) = last.as_ref().filter(|last| time < last.valid_until) {
             return last.outcome.clone();
         }
         let start = Instant::now();
         let outcome = ActiveTakedowns::read(&*self.store).await.map(Arc::new);
-        let serves_until = if outcome.is_ok() { start + TRUST_PERIOD } else { Instant::now() };
-        last.insert(LastRead { serves_until, outcome }).outcome.clone()
+        let valid_until = if outcome.is_ok() { start + TRUST_PERIOD } else { Instant::now() };
+        last.insert(LastRead { valid_until, outcome }).outcome.clone()
     }
 }
 
+/// All active takedowns at one moment, indexed by their targets.
 #[derive(Debug, Default)]
 pub(crate) struct ActiveTakedowns {
     hosts: HashMap<HostName, TakedownId>,
@@ -59,7 +65,8 @@ pub(crate) struct ActiveTakedowns {
 }
 
 impl ActiveTakedowns {
-    /// Each write node reads them all every second.
+    /// How many takedowns may be active at once. There is a limit because each write node reads
+    /// them all every second.
     pub const MAX: usize = 10_000;
 
     pub async fn read(store: &dyn TakedownStore) -> Result<Self, StoreError> {
@@ -77,43 +84,47 @@ impl ActiveTakedowns {
         self.hosts.len() + self.owners.len()
     }
 
-    pub fn same_as(&self, target: &TakedownTarget) -> Option<TakedownId> {
+    /// Returns the takedown that has exactly this target, if there is one.
+    pub fn with_target(&self, target: &TakedownTarget) -> Option<TakedownId> {
         match target {
             TakedownTarget::Host(host) => self.hosts.get(host).copied(),
-            TakedownTarget::Owner(owner) => self.on_owner(Some(owner.id)),
+            TakedownTarget::Owner(owner) => self.of_owner(Some(owner.id)),
         }
     }
 
-    /// Those of the host itself, and of each that it is a subdomain of.
-    pub fn on_host(&self, host: &HostName) -> impl Iterator<Item = TakedownId> {
+    /// Returns the takedowns of this host and of each of its parent domains.
+    pub fn of_host(&self, host: &HostName) -> impl Iterator<Item = TakedownId> {
         host.and_parents().filter_map(|host| self.hosts.get(host)).copied()
     }
 
-    pub fn on_owner(&self, owner: Option<UserId>) -> Option<TakedownId> {
+    /// Returns the takedown of this owner's links, if there is one.
+    pub fn of_owner(&self, owner: Option<UserId>) -> Option<TakedownId> {
         self.owners.get(&owner?).copied()
     }
 
-    /// For one who is to get a link.
+    /// Refuses to give a link to an owner whose links have been taken down.
     pub fn check_owner(&self, owner: Option<UserId>) -> Result<(), Refusal> {
         let refuse =
             |_| Err(Reason::Forbidden.because("An admin has taken down this owner's links."));
-        self.on_owner(owner).map_or(Ok(()), refuse)
+        self.of_owner(owner).map_or(Ok(()), refuse)
     }
 
+    /// Returns the takedowns of the link's owner and of each host that it can lead to.
     pub fn covering(&self, link: &Link) -> Vec<TakedownId> {
-        let mut covering = Vec::from_iter(self.on_owner(link.owner_id()));
+        let mut covering = Vec::from_iter(self.of_owner(link.owner_id()));
         for host in link.hosts() {
-            covering.extend(self.on_host(&host));
+            covering.extend(self.of_host(&host));
         }
         covering
     }
 
-    /// One that covers the link, and has neither blocked it nor been set aside for it by an admin.
-    pub fn due_on(&self, link: &Link) -> Option<TakedownId> {
-        let is_due = |&id: &TakedownId| {
+    /// Returns a takedown that covers the link but has not blocked it yet. A link that an admin has
+    /// excepted has none.
+    pub fn pending_for(&self, link: &Link) -> Option<TakedownId> {
+        let is_pending = |&id: &TakedownId| {
             !link.is_excepted && link.taken_down.is_none_or(|mark| mark.by != id)
         };
-        self.covering(link).into_iter().find(is_due)
+        self.covering(link).into_iter().find(is_pending)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The file that `--blocklist` names, read again whenever it changes.
+//! Loads the file that `--blocklist` names, and reloads it whenever it changes.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,8 +11,9 @@ use shortener_core::Blocklist;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
-const INTERVAL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
+/// The error for a blocklist file that cannot be read or parsed.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read {} (--blocklist): {cause}", file.display())]
 pub struct UnreadableBlocklist {
@@ -20,18 +21,22 @@ pub struct UnreadableBlocklist {
     cause: io::Error,
 }
 
-/// None while the file cannot be found.
-type Stamp = Option<(SystemTime, u64)>;
+/// A file's modification time and size, by which a change is noticed. It is `None` while the file
+/// cannot be found.
+type FileVersion = Option<(SystemTime, u64)>;
 
+/// The blocklist as it was last loaded. Clones share the list, and the default value is an empty
+/// list with no file.
 #[derive(Debug, Clone, Default)]
 pub(super) struct BlocklistFile {
-    source: Option<(PathBuf, Stamp)>,
+    /// The file's path, and its version when it was first loaded.
+    source: Option<(PathBuf, FileVersion)>,
     list: Arc<RwLock<Arc<Blocklist>>>,
 }
 
 impl BlocklistFile {
     pub fn open(file: &Path) -> Result<Self, UnreadableBlocklist> {
-        let source = Some((file.to_owned(), stamp(file)));
+        let source = Some((file.to_owned(), file_version(file)));
         Ok(Self { source, list: Arc::new(RwLock::new(read(file)?)) })
     }
 
@@ -39,26 +44,29 @@ impl BlocklistFile {
         self.list.read().clone()
     }
 
-    /// Starts the task that follows the file. While it cannot be read, the last list that could stays in force.
+    /// Starts the task that reloads the file when it changes. While it cannot be read, the last
+    /// list that was loaded stays in force.
     pub fn watch(&self, registry: &Registry) -> prometheus::Result<()> {
         let help = "1 while the blocklist has changed and cannot be read";
         let is_stale = IntGauge::new("shortener_blocklist_stale", help)?;
         registry.register(Box::new(is_stale.clone()))?;
         if let Some((file, loaded)) = self.source.clone() {
             let this = self.clone();
-            let follow = move || this.clone().follow(file.clone(), loaded, is_stale.clone());
-            tasks::supervise("watch_blocklist", follow);
+            let task =
+                move || this.clone().reload_on_change(file.clone(), loaded, is_stale.clone());
+            tasks::supervise("watch_blocklist", task);
         }
         Ok(())
     }
 
-    async fn follow(self, file: PathBuf, mut loaded: Stamp, is_stale: IntGauge) {
-        let mut seen = loaded;
+    async fn reload_on_change(self, file: PathBuf, mut loaded: FileVersion, is_stale: IntGauge) {
+        let mut latest = loaded;
         loop {
-            sleep(INTERVAL).await;
-            // A file that is still being written would be read as a shorter list.
-            let before = std::mem::replace(&mut seen, stamp(&file));
-            if seen == loaded || seen != before {
+            sleep(POLL_INTERVAL).await;
+            // A new version is loaded only once two polls in a row have seen it. A file that is
+            // still being written would be read as a shorter list.
+            let previous = std::mem::replace(&mut latest, file_version(&file));
+            if latest == loaded || latest != previous {
                 continue;
             }
             let path = file.clone();
@@ -74,18 +82,19 @@ impl BlocklistFile {
                         tracing::error!(%cause, "keeping the last blocklist that could be read");
                     }
                     is_stale.set(1);
-                    // Mending its permissions would not change its stamp.
+                    // Fixing the file's permissions would not change its version, so it is tried
+                    // again at each poll.
                     if cause.cause.kind() == io::ErrorKind::PermissionDenied {
                         continue;
                     }
                 }
             }
-            loaded = seen;
+            loaded = latest;
         }
     }
 }
 
-fn stamp(file: &Path) -> Stamp {
+fn file_version(file: &Path) -> FileVersion {
     let metadata = file.metadata().ok()?;
     Some((metadata.modified().ok()?, metadata.len()))
 }

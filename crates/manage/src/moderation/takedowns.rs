@@ -1,4 +1,5 @@
-//! Blocking all links to a host or of an owner, and lifting that again.
+//! Making, previewing, listing and lifting takedowns. The links themselves are blocked and freed by
+//! jobs.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,33 +10,38 @@ use tracing::instrument;
 
 use super::ActiveTakedowns;
 use crate::error::invalid;
-use crate::jobs::{links_under, wait_while};
-use crate::links::label;
+use crate::jobs::{covered_links, wait_while};
+use crate::links::parse_label;
 use crate::service::Context;
 use crate::timing::DRY_RUN_DEADLINE;
 use crate::{Action, Actor, Grant, LinkChange, Paging, Progress, Reason, Refusal, Result, now};
 
-const SAMPLE: usize = 10;
+/// How many of the links that it would block a dry run shows.
+const SAMPLE_SIZE: usize = 10;
+/// How many excepted links a dry run lists, and a request may name in `block_excepted`.
 const MAX_EXCEPTED: usize = 100;
 
+/// A request for a takedown, not yet validated. It must have either `host` or `owner`.
 #[derive(Debug, Default)]
 pub struct TakedownRequest {
     pub host: Option<String>,
     pub owner: Option<String>,
     pub reason: Option<String>,
-    /// The short URLs of excepted links that it is to block all the same.
+    /// The short URLs of excepted links that the takedown should block nevertheless.
     pub block_excepted: Vec<String>,
 }
 
 /// What a takedown would block.
 #[derive(Debug, Default)]
 pub struct DryRun {
+    /// How many links would be blocked.
     pub links: usize,
-    /// The newest of them.
+    /// The newest of the links that would be blocked.
     pub sample: Vec<Link>,
-    /// The links that it covers, but would spare because an admin has excepted them. They are not counted.
+    /// The links that the takedown covers, but would spare because an admin has excepted them. They
+    /// are not counted in `links`.
     pub excepted: Vec<Link>,
-    /// The same takedown, if it stands already.
+    /// The active takedown that has the same target, if there is one already.
     pub standing: Option<Takedown>,
     /// False if time ran out before the oldest links were looked at.
     pub is_complete: bool,
@@ -52,18 +58,20 @@ impl Moderation {
         Self { context }
     }
 
-    /// Also says whether the takedown is new: one that stands already is given back, with the new
-    /// reason added to its own.
+    /// Makes a takedown, and waits a limited time for its job to block the links.
+    ///
+    /// It also returns whether the takedown is new. If an active one has the same target, that one
+    /// is returned, with the new reason appended to its own.
     #[instrument(skip_all, fields(%actor))]
     pub async fn take_down(
         &self,
         actor: &Actor,
         request: &TakedownRequest,
     ) -> Result<(Takedown, bool)> {
-        let new = self.draft_takedown(actor.authorize(Action::Moderate)?, request).await?;
-        let takedowns = self.context.screener.takedowns.fresh().await?;
-        let standing = takedowns.same_as(&new.target);
-        let id = match standing {
+        let new = self.parse_request(actor.authorize(Action::Moderate)?, request).await?;
+        let takedowns = self.context.policy.takedowns.fresh().await?;
+        let existing = takedowns.with_target(&new.target);
+        let id = match existing {
             Some(id) => self.add_reason(id, new.reason).await.map(|()| id)?,
             None if takedowns.count() >= ActiveTakedowns::MAX => {
                 let detail =
@@ -76,35 +84,36 @@ impl Moderation {
             }
         };
         self.await_takedown(id).await?;
-        Ok((self.takedown_by_id(id).await?, standing.is_none()))
+        Ok((self.takedown_by_id(id).await?, existing.is_none()))
     }
 
+    /// Reports what a takedown would block, and changes nothing.
     #[instrument(skip_all, fields(%actor))]
     pub async fn try_takedown(&self, actor: &Actor, request: &TakedownRequest) -> Result<DryRun> {
-        let NewTakedown { target, .. } =
-            self.draft_takedown(actor.authorize(Action::Moderate)?, request).await?;
+        let grant = actor.authorize(Action::Moderate)?;
+        let NewTakedown { target, .. } = self.parse_request(grant, request).await?;
         let _permit = self.context.slow_query_permit().await?;
         let (mut run, mut after, start) = (DryRun::default(), None, Instant::now());
-        let standing = self.context.screener.takedowns.fresh().await?.same_as(&target);
-        if let Some(id) = standing {
+        let existing = self.context.policy.takedowns.fresh().await?.with_target(&target);
+        if let Some(id) = existing {
             run.standing = Some(self.takedown_by_id(id).await?);
         }
         while !run.is_complete && start.elapsed() < DRY_RUN_DEADLINE {
-            let mut page =
-                links_under(&self.context.stores, &target, PageRequest { limit: 1_000, after })
-                    .await?;
+            let next_page = PageRequest { limit: 1_000, after };
+            let mut page = covered_links(&self.context.stores, &target, next_page).await?;
             page.items.retain(|link| link.content.status != Status::Blocked);
             let excepted: Vec<_> = page.items.extract_if(.., |link| link.is_excepted).collect();
-            if standing.is_none() {
+            if existing.is_none() {
                 run.excepted.extend(excepted.into_iter().take(MAX_EXCEPTED - run.excepted.len()));
             }
             run.links += page.items.len();
-            run.sample.extend(page.items.into_iter().take(SAMPLE - run.sample.len()));
+            run.sample.extend(page.items.into_iter().take(SAMPLE_SIZE - run.sample.len()));
             (after, run.is_complete) = (page.next, page.next.is_none());
         }
         Ok(run)
     }
 
+    /// Lifts a takedown, and waits a limited time for its job to free the links.
     #[instrument(skip_all, fields(%actor))]
     pub async fn lift_takedown(&self, actor: &Actor, id: &str) -> Result<Progress> {
         actor.authorize(Action::Moderate)?;
@@ -113,19 +122,22 @@ impl Moderation {
         self.await_takedown(id).await
     }
 
+    /// Returns one takedown, active or lifted.
     #[instrument(skip_all, fields(%actor))]
     pub async fn takedown(&self, actor: &Actor, id: &str) -> Result<Takedown> {
         actor.authorize(Action::ReadTakedowns)?;
         self.takedown_by_id(parse_id(id)?).await
     }
 
+    /// Lists the takedowns, both active and lifted.
     #[instrument(skip_all, fields(%actor))]
     pub async fn takedowns(&self, actor: &Actor, paging: &Paging) -> Result<Page<Takedown>> {
         actor.authorize(Action::ReadTakedowns)?;
         Ok(self.context.stores.takedowns.takedowns(paging.parse()?).await?)
     }
 
-    /// The takedown that blocks a link which the caller has read. Only an admin is told its reason.
+    /// Returns the takedown that blocks a link, if one does. Only an admin is told its reason. The
+    /// caller must have checked that the actor may read the link.
     #[instrument(skip_all, fields(%actor))]
     pub async fn takedown_of(&self, actor: &Actor, link: &Link) -> Result<Option<Takedown>> {
         let is_admin = actor.may(Action::ReadTakedowns);
@@ -136,7 +148,8 @@ impl Moderation {
         Ok(Some(Takedown { reason: takedown.reason.filter(|_| is_admin), ..takedown }))
     }
 
-    /// Changes nothing unless each short URL is that of a link which the ban covers.
+    /// Ends the exceptions of the links with these short URLs, so that a takedown can block them.
+    /// It changes nothing unless `target` covers every one of them.
     async fn end_exceptions(
         &self,
         actor: &Actor,
@@ -152,9 +165,8 @@ impl Moderation {
             let unknown =
                 || refuse(format!("has '{url:.200}', which is no link that this would cover"));
             let key = self.context.site().key_of(url).ok_or_else(unknown)?;
-            let link =
-                self.context.stores.links.link(&key).await?.filter(|link| target.covers(link));
-            links.push(link.ok_or_else(unknown)?);
+            let link = self.context.stores.links.link(&key).await?;
+            links.push(link.filter(|link| target.covers(link)).ok_or_else(unknown)?);
         }
         links.retain(|link| link.is_excepted);
         links.iter_mut().for_each(Link::end_exception);
@@ -165,24 +177,22 @@ impl Moderation {
         Ok(())
     }
 
+    /// Appends a reason to those of a takedown, unless it is among them already.
     async fn add_reason(&self, id: TakedownId, new: Option<Label<500>>) -> Result<()> {
         let reason = match (self.takedown_by_id(id).await?.reason, new) {
             (None, Some(new)) => new,
             (Some(old), Some(new)) if !format!("; {old}; ").contains(&format!("; {new}; ")) => {
-                let too_long = |_| {
-                    invalid("reason")(
-                        "does not fit beside the one that this takedown has; shorten it",
-                    )
-                };
-                format!("{old}; {new}").parse().map_err(too_long)?
+                let problem = "does not fit beside the one that this takedown has; shorten it";
+                format!("{old}; {new}").parse().map_err(|_| invalid("reason")(problem))?
             }
-            // This may be a retry that found its own first attempt.
+            // There is nothing to write. But this may be a retry that found the takedown of its own
+            // first attempt, which may not be durable yet.
             _ => return Ok(self.context.committer.confirm(None).await?),
         };
         Ok(self.context.stores.takedowns.set_reason(id, &reason).await?)
     }
 
-    async fn draft_takedown(
+    async fn parse_request(
         &self,
         grant: Grant<'_>,
         request: &TakedownRequest,
@@ -196,25 +206,26 @@ impl Moderation {
             ),
             _ => return Err(invalid("host")("or `owner` is required, but not both").into()),
         };
-        let reason = label("reason", request.reason.as_deref())?;
+        let reason = parse_label("reason", request.reason.as_deref())?;
         Ok(NewTakedown { target, reason, created_by: grant.user().id, created_at: now() })
     }
 
-    /// This node goes by the change at once, and the others within a second.
+    /// Waits a limited time for a takedown's job. It first refreshes this node's cache of
+    /// takedowns, so that the change holds here at once. The other nodes follow within a second.
     async fn await_takedown(&self, id: TakedownId) -> Result<Progress> {
-        self.context.screener.takedowns.fresh().await?;
+        self.context.policy.takedowns.fresh().await?;
         Ok(wait_while(async || Ok(self.takedown_by_id(id).await?.is_under_way)).await)
     }
 
     async fn takedown_by_id(&self, id: TakedownId) -> Result<Takedown> {
-        Ok(self.context.stores.takedowns.takedown(id).await?.ok_or_else(missing)?)
+        Ok(self.context.stores.takedowns.takedown(id).await?.ok_or_else(no_such_takedown)?)
     }
 }
 
 fn parse_id(text: &str) -> Result<TakedownId, Refusal> {
-    text.parse().map(TakedownId).map_err(|_| missing())
+    text.parse().map(TakedownId).map_err(|_| no_such_takedown())
 }
 
-fn missing() -> Refusal {
+fn no_such_takedown() -> Refusal {
     Reason::NotFound.because("There is no takedown with that id.")
 }

@@ -1,4 +1,4 @@
-//! Exporting: the list of links, page by page, as a file.
+//! Exports a list of links as a file, which is produced in chunks as the list is read page by page.
 
 use std::fs::File;
 use std::io::Read;
@@ -10,25 +10,31 @@ use tokio::task::spawn_blocking;
 use tracing::instrument;
 
 use super::Transfer;
+use super::files::{self, ExportFormat, ExportedLink, WorkbookExport};
 use crate::error::optional;
-use crate::transfer::files::{self, ExportFormat, ExportedLink, WorkbookExport};
 use crate::{Action, Actor, Filters, Links, Paging, Reason, Result};
 
-/// Nothing can be sent until a workbook is complete, and this many take a few seconds.
-const MAX_LINKS_IN_A_WORKBOOK: u64 = 100_000;
-const PART_BYTES: u64 = 256 << 10;
+/// How many links an exported workbook may have. Nothing can be sent until it is complete, and this
+/// many take a few seconds.
+const MAX_WORKBOOK_LINKS: u64 = 100_000;
+const WORKBOOK_CHUNK_BYTES: u64 = 256 << 10;
 
+/// What to export and in which format, not yet validated.
 #[derive(Debug, Default)]
 pub struct ExportRequest {
     pub format: Option<String>,
     pub filters: Filters,
     /// Whether to include the hashes of the passwords of those links that the caller may edit.
     pub password_hashes: bool,
-    /// Whether CSV starts with the mark by which Excel knows UTF-8. Many programs would stumble over it.
+    /// Whether CSV starts with a byte-order mark, by which Excel recognises UTF-8. It is optional
+    /// because many other programs misread it.
     pub byte_order_mark: bool,
 }
 
-/// It is no snapshot: a link that is edited meanwhile is in it once, in either state.
+/// An export in progress, from which the caller takes the file chunk by chunk.
+///
+/// It is not a snapshot: a link that is edited meanwhile appears once, in either its old or its new
+/// state.
 #[derive(Debug)]
 pub struct Export {
     pub format: ExportFormat,
@@ -36,16 +42,17 @@ pub struct Export {
     actor: Actor,
     filters: Filters,
     password_hashes: bool,
-    /// What goes before the next rows.
-    head: Vec<u8>,
-    /// None once the last page is out.
+    /// The bytes that precede the first row. It is empty once they have been returned.
+    header: Vec<u8>,
+    /// The page to read next, or `None` once the last has been read.
     next: Option<Paging>,
     /// The workbook that is being sent, once it is complete.
     workbook: Option<File>,
 }
 
 impl Transfer {
-    /// Begins an export. The oldest links come first, unless the list says otherwise.
+    /// Begins an export, and reads no links yet. The oldest links come first, unless the filters
+    /// give another order.
     pub fn export(&self, actor: Actor, request: ExportRequest) -> Result<Export> {
         let ExportRequest { format, mut filters, password_hashes, byte_order_mark } = request;
         if password_hashes {
@@ -55,7 +62,7 @@ impl Transfer {
             filters.sort.get_or_insert_with(|| "oldest".to_owned());
         }
         let format = optional("format", format.as_deref(), str::parse)?.unwrap_or_default();
-        let head = match format {
+        let header = match format {
             ExportFormat::Csv if byte_order_mark => format!("\u{feff}{}", files::csv_headings()),
             ExportFormat::Csv => files::csv_headings(),
             ExportFormat::JsonLines | ExportFormat::Workbook => String::new(),
@@ -66,7 +73,7 @@ impl Transfer {
             actor,
             filters,
             password_hashes,
-            head: head.into(),
+            header: header.into(),
             next: Some(Paging::largest(None)),
             workbook: None,
         })
@@ -74,20 +81,22 @@ impl Transfer {
 }
 
 impl Export {
-    /// The next part of the file. The first call is the one that is usually refused, if any is.
+    /// Returns the next chunk of the file, or `None` at its end. If the export is refused, that
+    /// usually happens at the first call.
     #[instrument(skip_all)]
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>> {
         let write = match self.format {
             ExportFormat::Csv => files::write_csv_rows,
             ExportFormat::JsonLines => files::write_json_lines,
-            ExportFormat::Workbook => return self.next_of_workbook().await,
+            ExportFormat::Workbook => return self.next_workbook_chunk().await,
         };
         let Some(page) = self.next_page().await? else { return Ok(None) };
-        let mut part = std::mem::take(&mut self.head);
-        write(&page, self.links.site(), &mut part);
-        Ok(Some(part))
+        let mut chunk = std::mem::take(&mut self.header);
+        write(&page, self.links.site(), &mut chunk);
+        Ok(Some(chunk))
     }
 
+    /// Reads the next page of links, after checking that the actor still has their rights.
     async fn next_page(&mut self) -> Result<Option<Vec<ExportedLink>>> {
         let Some(paging) = self.next.take() else { return Ok(None) };
         self.actor.reauthenticate(&self.links.context.stores).await?;
@@ -102,26 +111,27 @@ impl Export {
         Ok(Some(page))
     }
 
-    async fn next_of_workbook(&mut self) -> Result<Option<Vec<u8>>> {
+    /// Returns the next chunk of the workbook. The first call builds the whole workbook.
+    async fn next_workbook_chunk(&mut self) -> Result<Option<Vec<u8>>> {
         let file = match self.workbook.take() {
             Some(file) => file,
             None => self.make_workbook().await?,
         };
-        let mut part = Vec::new();
+        let mut chunk = Vec::new();
         self.workbook
             .insert(file)
-            .take(PART_BYTES)
-            .read_to_end(&mut part)
+            .take(WORKBOOK_CHUNK_BYTES)
+            .read_to_end(&mut chunk)
             .map_err(files::workbook_error)?;
-        Ok((!part.is_empty()).then_some(part))
+        Ok((!chunk.is_empty()).then_some(chunk))
     }
 
-    /// The cells are written off this thread, which may be serving redirects too.
+    /// Builds the workbook in a temporary file. The cells are written on a blocking thread, because
+    /// this thread may be serving redirects too.
     async fn make_workbook(&mut self) -> Result<File> {
         let too_many = || {
-            let problem = format!(
-                "xlsx takes up to {MAX_LINKS_IN_A_WORKBOOK} links; filter them, or export CSV"
-            );
+            let problem =
+                format!("xlsx takes up to {MAX_WORKBOOK_LINKS} links; filter them, or export CSV");
             Err(Reason::TooLarge.at("format", problem).into())
         };
         if self.filters.clicked_since.is_none() {
@@ -129,14 +139,14 @@ impl Export {
             let filter = self.links.parse_filters(grant, &self.filters).await?;
             // A count that fails only delays the refusal until that many links have been read.
             let count = self.links.context.stores.links.count(&filter).await;
-            if count.is_ok_and(|count| count > MAX_LINKS_IN_A_WORKBOOK) {
+            if count.is_ok_and(|count| count > MAX_WORKBOOK_LINKS) {
                 return too_many();
             }
         }
         let (mut workbook, mut count) = (WorkbookExport::new()?, 0);
         while let Some(page) = self.next_page().await? {
             count += page.len() as u64;
-            if count > MAX_LINKS_IN_A_WORKBOOK {
+            if count > MAX_WORKBOOK_LINKS {
                 return too_many();
             }
             let site = self.links.site().clone();

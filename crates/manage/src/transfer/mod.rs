@@ -7,6 +7,7 @@ mod import;
 use std::sync::Arc;
 
 use crate::Links;
+
 pub use export::{Export, ExportRequest};
 pub use files::{ExportFormat, FileOptions, write_csv};
 pub use import::{Import, ImportRequest, ImportSummary, RowOutcome, RowResult};

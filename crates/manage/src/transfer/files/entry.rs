@@ -22,7 +22,7 @@ pub(crate) struct Entry {
     pub request: LinkRequest,
     /// Whether the row comes from one of our own exports. If so, its owner is the name of a user,
     /// and a missing owner means that the link has none.
-    pub is_ours: bool,
+    pub is_own_export: bool,
     /// Whether a person chose the code, if the file says.
     pub is_alias: Option<bool>,
     pub password: Option<PasswordHash>,
@@ -41,7 +41,7 @@ pub(crate) struct Entry {
 /// completed the options.
 #[derive(Debug)]
 pub(crate) struct RowReader {
-    pub reading: ReadOptions,
+    pub options: ReadOptions,
     /// Collects what the user should be told about how rows were changed on import.
     pub notes: Notes,
 }
@@ -54,7 +54,7 @@ impl RowReader {
         file: &mut (impl Read + Seek),
         mut on_entry: impl FnMut(u64, Result<Entry, Refusal>) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
-        read_rows(file, &self.reading, &mut |number, cells| match cells
+        read_rows(file, &self.options, &mut |number, cells| match cells
             .and_then(|cells| Row { number, cells, reader: self }.entries())
         {
             Ok(entries) => entries.into_iter().try_for_each(|entry| on_entry(number, Ok(entry))),
@@ -75,7 +75,7 @@ impl Row<'_> {
     /// owner chose, keeps the row's clicks, so that they are counted once.
     fn entries(&self) -> Result<Vec<Entry>, Refusal> {
         let mut links =
-            short_links::from_row(self.cells, self.reader.reading.host_map.site.path())?;
+            short_links::from_row(self.cells, self.reader.options.host_map.site.path())?;
         let (entry, preferred) = (self.entry()?, links.pop().unwrap_or_default());
         let without_clicks = || Entry { clicks: 0, last_clicked_at: None, ..entry.clone() };
         let mut entries: Vec<_> =
@@ -87,8 +87,8 @@ impl Row<'_> {
     /// Sets the entry's domain and code from a short link. An unknown host becomes the default
     /// domain, with a note to the user.
     fn with_short_link(&self, ShortLink { host, code, .. }: ShortLink, mut entry: Entry) -> Entry {
-        let RowReader { reading, notes } = self.reader;
-        let domain = host.as_ref().and_then(|host| reading.host_map.domain_of(host));
+        let RowReader { options, notes } = self.reader;
+        let domain = host.as_ref().and_then(|host| options.host_map.domain_of(host));
         if let (Some(host), None) = (&host, &domain) {
             let note = |host: &str| {
                 format!(
@@ -105,7 +105,7 @@ impl Row<'_> {
     /// Reads everything in the row except its domain and code.
     fn entry(&self) -> Result<Entry, Refusal> {
         let text = |field| self.cells.non_null(field).map(str::to_owned);
-        let (is_ours, clicks) =
+        let (is_own_export, clicks) =
             (self.cells.layout.is_own_export(), self.count(Field::Clicks)?.unwrap_or(0));
         let password =
             optional("password_hash", self.cells.non_null(Field::PasswordHash), str::parse)?;
@@ -123,21 +123,21 @@ impl Row<'_> {
             self.count(Field::MaxVisits)?,
             self.count(Field::VisitsLeft)?,
         ) {
-            (Some(used), limit, _) if is_ours || limit.is_some() => used,
+            (Some(used), limit, _) if is_own_export || limit.is_some() => used,
             (_, Some(limit), Some(left)) => limit - left,
             (_, Some(_), None) => clicks,
             (_, None, _) => 0,
         };
         Ok(Entry {
             request,
-            is_ours,
+            is_own_export,
             is_alias: self.flag(Field::IsAlias)?,
             status: self.status(password.is_some())?,
             password,
             created_at: self.time(Field::CreatedAt)?,
             // `updated_at` is a link's version in this service. Another shortener's value would
             // only look like one, so it is dropped.
-            updated_at: if is_ours { self.time(Field::UpdatedAt)? } else { None },
+            updated_at: if is_own_export { self.time(Field::UpdatedAt)? } else { None },
             last_clicked_at: self.time(Field::LastClickedAt)?,
             bytes: self.cells.bytes(),
             clicks: clicks.cast_unsigned(),
@@ -230,7 +230,7 @@ impl Row<'_> {
     }
 
     fn time(&self, field: Field) -> Result<Option<Timestamp>, Refusal> {
-        let ReadOptions { date_order, zone, .. } = &self.reader.reading;
+        let ReadOptions { date_order, zone, .. } = &self.reader.options;
         let parse = if field == Field::ExpiresAt { times::parse_end } else { times::parse };
         let parse = |text| parse(text, date_order.unwrap_or(DateOrder::DayFirst), zone);
         let unreadable =

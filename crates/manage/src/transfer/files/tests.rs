@@ -26,10 +26,10 @@ fn read_with(
     options: &FileOptions,
 ) -> Result<(Rows, Vec<String>), Refusal> {
     let site = Site::new(BaseUrl::localhost(8080), &["go.example".parse().unwrap()]);
-    let (mut reading, mut rows) = (options.parse(&site)?, Vec::new());
-    let mut file = open_as_text(Cursor::new(bytes.as_ref().to_vec()), &mut reading)?;
-    let mut notes = FileScan::run(&mut file, &mut reading)?.notes;
-    let reader = RowReader { reading, notes: Notes::default() };
+    let (mut options, mut rows) = (options.parse(&site)?, Vec::new());
+    let mut file = open_as_text(Cursor::new(bytes.as_ref().to_vec()), &mut options)?;
+    let mut notes = FileScan::run(&mut file, &mut options)?.notes;
+    let reader = RowReader { options, notes: Notes::default() };
     reader.read(&mut file, |row, entry| {
         rows.push((row, entry));
         Ok(())

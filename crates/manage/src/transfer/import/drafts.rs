@@ -1,45 +1,46 @@
-//! From a file's entries to links, by the rules that any new link must meet.
+//! Turns a file's entries into links that are ready to be stored, by the rules that any new link
+//! must meet.
 
 use shortener_core::{Link, Options, Owner, Status};
 use tokio::task::yield_now;
 
 use super::batch_size::BatchSize;
-use super::{BATCH_BYTES, Import, Part, ROWS_BETWEEN_YIELDS, RowOutcome, RowResult};
-use crate::moderation::Screen;
+use super::{Chunk, Import, MAX_BATCH_BYTES, ROWS_BETWEEN_YIELDS, RowOutcome, RowResult};
+use crate::moderation::Policy;
 use crate::transfer::files::Entry;
 use crate::{Action, Refusal, Result};
 
 impl Import<'_> {
-    /// Fills `drafts` up for a batch, unless the file ends. Each row that is not refused stands as created,
-    /// until the store says otherwise.
+    /// Adds rows to `drafts` until it holds a batch or the file ends. A valid row is marked as
+    /// created, which storing the batch may yet change.
     pub(super) async fn draft_more(
         &mut self,
         drafts: &mut Vec<RowOutcome>,
         batch_size: BatchSize,
     ) -> Result<()> {
-        let (screen, mut bytes) = (self.links.context.screener.current().await?, 0);
+        let (policy, mut bytes) = (self.links.context.policy.current().await?, 0);
         while drafts.len() < batch_size.rows()
-            && bytes < BATCH_BYTES
-            && let Some(part) = self.parts.recv().await.transpose()?
+            && bytes < MAX_BATCH_BYTES
+            && let Some(chunk) = self.chunks.recv().await.transpose()?
         {
-            bytes += part.bytes;
-            self.draft_part(part, &screen, drafts).await?;
+            bytes += chunk.bytes;
+            self.draft_chunk(chunk, &policy, drafts).await?;
         }
         Ok(())
     }
 
-    async fn draft_part(
+    async fn draft_chunk(
         &mut self,
-        part: Part,
-        screen: &Screen<'_>,
+        chunk: Chunk,
+        policy: &Policy<'_>,
         drafts: &mut Vec<RowOutcome>,
     ) -> Result<()> {
-        for (row, entry) in part.entries {
+        for (row, entry) in chunk.entries {
             let code = entry.as_ref().ok().and_then(|entry| entry.request.alias.clone());
             let link = match entry {
                 Ok(entry) => {
-                    let owner = self.owners.of(row, &entry).await?;
-                    self.draft(row, entry, owner, screen)
+                    let owner = self.owners.resolve(row, &entry).await?;
+                    self.draft(row, entry, owner, policy)
                 }
                 Err(refusal) => Err(refusal),
             };
@@ -55,16 +56,18 @@ impl Import<'_> {
         Ok(())
     }
 
+    /// Validates an entry as a new link, and gives that link the status, times and counts from the
+    /// file.
     fn draft(
         &self,
         row: u64,
         mut entry: Entry,
         owner: Option<Owner>,
-        screen: &Screen<'_>,
+        policy: &Policy<'_>,
     ) -> Result<Link, Refusal> {
         entry.request.tags.extend(self.tag.iter().map(ToString::to_string));
         let options = Options { password: entry.password, ..Options::default() };
-        let mut link = self.links.draft(&entry.request, owner, options, screen)?.link;
+        let mut link = self.links.draft(&entry.request, owner, options, policy)?.link;
         let now = link.created_at;
         if entry.created_at.take_if(|time| *time > now).is_some() {
             self.notes.add(row, "Links that were made in the future count as made now");
@@ -76,7 +79,7 @@ impl Import<'_> {
         Ok(Link {
             is_alias: link.is_alias && entry.is_alias.unwrap_or(true),
             created_at: entry.created_at.unwrap_or(now),
-            // A version from the future would hide the link's edits from the mending loop.
+            // A version from the future would hide the link's edits from the reconciler.
             updated_at: entry.updated_at.filter(|&time| time <= now),
             last_clicked_at: entry.last_clicked_at.filter(|&time| time <= now),
             clicks: entry.clicks,

@@ -1,7 +1,13 @@
-//! Importing a file. One thread reads it, and while one batch of its links is stored the next is checked.
+//! Imports a file of links.
 //!
-//! Each batch is committed alone, and no link is ever overwritten, so an import that broke off is finished
-//! by running it again. Nothing is put into Redis: the links that are visited will get there.
+//! The file is first scanned as a whole, and nothing is stored. Its rows then go through a
+//! pipeline: a thread parses them and sends them on in *chunks*, `drafts` validates them, and
+//! `batch` stores them in *batches* of several chunks. The next batch is validated while one is
+//! stored.
+//!
+//! Each batch is committed by itself, and no link is ever overwritten, so an interrupted import is
+//! finished by running it again. Nothing is put into Redis: the links that are visited will get
+//! there.
 
 mod batch;
 mod batch_size;
@@ -23,63 +29,76 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tracing::instrument;
 
 use super::Transfer;
+use super::files::{self, Entry, FileOptions, FileScan, Notes, RowReader};
 use crate::error::optional;
-use crate::transfer::files::{self, Entry, FileOptions, FileScan, Notes, RowReader};
 use crate::{Action, Actor, Links, Reason, Refusal, Result};
 use batch::BatchImporter;
 use batch_size::BatchSize;
 use owners::OwnerResolver;
 
-/// The file's rows come from its thread in parts, several of which make a batch.
-const PART_ROWS: usize = 500;
-const PART_BYTES: usize = 256 << 10;
-const BATCH_BYTES: usize = 3 << 20;
+/// The number of rows at which the reader thread sends a chunk.
+const CHUNK_ROWS: usize = 500;
+/// The size at which the reader thread sends a chunk, however few rows it has.
+const CHUNK_BYTES: usize = 256 << 10;
+/// The size at which a batch takes no more chunks, however few rows it has.
+const MAX_BATCH_BYTES: usize = 3 << 20;
 
-/// The thread may be serving redirects too.
+/// How many rows are checked before the task yields, since its thread may be serving redirects too.
 const ROWS_BETWEEN_YIELDS: usize = 100;
 
+/// How to import a file, not yet validated.
 #[derive(Debug, Default)]
 pub struct ImportRequest {
     pub file: FileOptions,
-    /// Of all the links, whatever the file says.
+    /// The name of the user who gets all the links, whatever owners the file names.
     pub owner: Option<String>,
-    /// Added to each link.
+    /// A tag to add to each link.
     pub tag: Option<String>,
+    /// Whether to only report what would happen, and store nothing.
     pub is_dry_run: bool,
 }
 
-/// What became of one link of a row, or in a dry run, what would.
+/// What became of one link of the file or, in a dry run, what would. A row with several short links
+/// has an outcome for each.
 #[derive(Debug)]
 pub struct RowOutcome {
+    /// The row's number in the file.
     pub row: u64,
-    /// As the file has it.
+    /// The code that the file gives the link, if any.
     pub code: Option<String>,
     pub result: RowResult,
 }
 
+/// Whether an imported link was created, was there already, or was refused.
 #[derive(Debug)]
 pub enum RowResult {
+    /// The link was created. Until its batch is stored, this marks a row that is still pending.
     Created(Arc<Link>),
-    /// The link of the row, with the code that it has here.
+    /// The link was there already. This is the row's version of it, with the code that it has in
+    /// this service.
     Unchanged(Arc<Link>),
     Failed(Refusal),
 }
 
+/// How many links of a finished import had each result.
 #[derive(Debug, Default)]
 pub struct ImportSummary {
     pub created: u64,
     pub unchanged: u64,
     pub failed: u64,
+    /// Sentences that tell the user what the import did that they may not expect.
     pub notes: Vec<String>,
 }
 
+/// Some consecutive entries of the file, each with its row's number, as the reader thread sends
+/// them.
 #[derive(Debug, Default)]
-struct Part {
+struct Chunk {
     entries: Vec<(u64, Result<Entry, Refusal>)>,
     bytes: usize,
 }
 
-/// A file that has been read through once, and found fit.
+/// An import whose file has been scanned and accepted, and which is ready to [`run`](Self::run).
 #[derive(Debug)]
 pub struct Import<'a> {
     links: &'a Links,
@@ -89,11 +108,13 @@ pub struct Import<'a> {
     is_dry_run: bool,
     scan: FileScan,
     notes: Notes,
-    parts: mpsc::Receiver<Result<Part, Refusal>>,
-    reader: JoinHandle<()>,
+    chunks: mpsc::Receiver<Result<Chunk, Refusal>>,
+    reader_thread: JoinHandle<()>,
 }
 
 impl Transfer {
+    /// Scans the file, and refuses it if it is unreadable or ambiguous as a whole. Nothing is
+    /// stored until the returned import is run.
     #[instrument(skip_all, fields(%actor))]
     pub async fn open_import<'a>(
         &'a self,
@@ -103,20 +124,19 @@ impl Transfer {
     ) -> Result<Import<'a>> {
         let links = &*self.links;
         actor.authorize(Action::ChangeLinks)?;
-        let (mut reading, notes) = (request.file.parse(links.site())?, Notes::default());
+        let (mut options, notes) = (request.file.parse(links.site())?, Notes::default());
         let tag = optional("tag", request.tag.as_deref(), Tags::parse_one)?;
-        let owners =
-            OwnerResolver::new(&*links.context.stores.accounts, actor, request, notes.clone())
-                .await?;
+        let accounts = &*links.context.stores.accounts;
+        let owners = OwnerResolver::new(accounts, actor, request, notes.clone()).await?;
 
         let scanning = spawn_blocking(move || {
-            let mut file = files::open_as_text(file, &mut reading)?;
-            FileScan::run(&mut file, &mut reading).map(|scan| (scan, file, reading))
+            let mut file = files::open_as_text(file, &mut options)?;
+            FileScan::run(&mut file, &mut options).map(|scan| (scan, file, options))
         });
-        let (scan, file, reading) = scanning.await.map_err(StoreError::from)??;
-        let reader_of_rows = RowReader { reading, notes: notes.clone() };
-        let (sender, parts) = mpsc::channel(2);
-        let reader = spawn_blocking(move || send_parts(&reader_of_rows, file, &sender));
+        let (scan, file, options) = scanning.await.map_err(StoreError::from)??;
+        let row_reader = RowReader { options, notes: notes.clone() };
+        let (sender, chunks) = mpsc::channel(2);
+        let reader_thread = spawn_blocking(move || send_chunks(&row_reader, file, &sender));
         Ok(Import {
             links,
             actor,
@@ -125,41 +145,45 @@ impl Transfer {
             is_dry_run: request.is_dry_run,
             scan,
             notes,
-            parts,
-            reader,
+            chunks,
+            reader_thread,
         })
     }
 }
 
-fn send_parts(
-    reader_of_rows: &RowReader,
+/// Reads the file's rows, and sends them in chunks. It runs on the reader thread, and stops early
+/// if the import is dropped.
+fn send_chunks(
+    row_reader: &RowReader,
     mut file: impl Read + Seek,
-    sender: &mpsc::Sender<Result<Part, Refusal>>,
+    sender: &mpsc::Sender<Result<Chunk, Refusal>>,
 ) {
-    let mut part = Part::default();
-    let read = reader_of_rows.read(&mut file, |row, entry| {
-        part.bytes += entry.as_ref().map_or(0, |entry| entry.bytes);
-        part.entries.push((row, entry));
-        if part.entries.len() < PART_ROWS && part.bytes < PART_BYTES {
+    let mut chunk = Chunk::default();
+    let read = row_reader.read(&mut file, |row, entry| {
+        chunk.bytes += entry.as_ref().map_or(0, |entry| entry.bytes);
+        chunk.entries.push((row, entry));
+        if chunk.entries.len() < CHUNK_ROWS && chunk.bytes < CHUNK_BYTES {
             return Ok(());
         }
         let abandoned = |_| Reason::MalformedRequest.because("The import was given up.");
-        sender.blocking_send(Ok(mem::take(&mut part))).map_err(abandoned)
+        sender.blocking_send(Ok(mem::take(&mut chunk))).map_err(abandoned)
     });
-    drop(sender.blocking_send(read.map(|()| part)));
+    drop(sender.blocking_send(read.map(|()| chunk)));
 }
 
 impl Import<'_> {
+    /// The number of the file's last row, by which progress can be shown.
     pub fn last_row(&self) -> u64 {
         self.scan.last_row
     }
 
-    /// Whether any row will have a code made for it.
+    /// Whether any row has no code, and so will get a generated one.
     pub fn lacks_codes(&self) -> bool {
         self.scan.lacks_codes
     }
 
-    /// Tells `report` of each link in the order of the file, once it is committed.
+    /// Imports the rows. It calls `report` for each link in the order of the file, once that link's
+    /// batch is committed.
     #[instrument(skip_all)]
     pub async fn run(mut self, mut report: impl FnMut(RowOutcome)) -> Result<ImportSummary> {
         let mut importer = BatchImporter::new(
@@ -169,14 +193,15 @@ impl Import<'_> {
             self.is_dry_run,
             self.scan.lacks_codes,
         );
-        let (mut summary, mut batch_size) = (ImportSummary::default(), BatchSize::AT_FIRST);
+        let (mut summary, mut batch_size) = (ImportSummary::default(), BatchSize::INITIAL);
         let mut drafts = Vec::new();
         self.draft_more(&mut drafts, batch_size).await?;
         while !drafts.is_empty() {
-            // They were drafted before the last batch could show that it was slow.
+            // There may be more drafts than fit, since they were made before the previous batch
+            // could turn out slow and lower the batch size.
             let batch = drafts.drain(..batch_size.rows().min(drafts.len())).collect();
             let start = Instant::now();
-            let storing = async { Ok((importer.settle(batch).await?, start.elapsed())) };
+            let storing = async { Ok((importer.import(batch).await?, start.elapsed())) };
             let ((outcomes, took), ()) =
                 tokio::try_join!(storing, self.draft_more(&mut drafts, batch_size))?;
             let created_before = summary.created;
@@ -190,8 +215,9 @@ impl Import<'_> {
             }
             batch_size = batch_size.after(summary.created - created_before, took);
         }
-        // If its thread panicked, the rows ended before the file did.
-        self.reader.await.map_err(StoreError::from)?;
+        // If the reader thread panicked, the rows ended before the file did, and the import must
+        // fail.
+        self.reader_thread.await.map_err(StoreError::from)?;
         let mut notes = [self.scan.notes, self.notes.sentences()].concat();
         if self.tag.is_some() && summary.unchanged > 0 {
             notes.push("Links that were here already keep their tags as they are.".to_owned());

@@ -1,4 +1,4 @@
-//! Whose an imported link becomes.
+//! Decides who owns each imported link.
 
 use std::collections::HashMap;
 
@@ -9,87 +9,97 @@ use super::ImportRequest;
 use crate::transfer::files::{Entry, Notes};
 use crate::{Action, Actor, Grant, Reason, Result, now};
 
+/// Maps the owners that a file names to users of this service, for one import.
 #[derive(Debug)]
 pub(super) struct OwnerResolver<'a> {
     accounts: &'a dyn AccountStore,
     grant: Grant<'a>,
     may_add_users: bool,
-    chosen: Option<Owner>,
+    /// The user whom the request names as the owner of all links, whatever the file says.
+    owner_override: Option<Owner>,
     is_dry_run: bool,
     notes: Notes,
-    /// By the file's name for them, with what is to be said of each of their rows.
-    known: HashMap<String, (Owner, Option<&'static str>)>,
+    /// The owner for each name that the file has used so far, with the note to add for each row
+    /// that has that name.
+    resolved: HashMap<String, (Owner, Option<&'static str>)>,
 }
 
 impl<'a> OwnerResolver<'a> {
     pub async fn new(
         accounts: &'a dyn AccountStore,
-        importer: &'a Actor,
+        actor: &'a Actor,
         request: &ImportRequest,
         notes: Notes,
     ) -> Result<Self> {
-        let grant = importer.authorize(Action::ChangeLinks)?;
-        let chosen = match &request.owner {
+        let grant = actor.authorize(Action::ChangeLinks)?;
+        let owner_override = match &request.owner {
             Some(name) => Some(grant.user_named(accounts, "owner", name).await?),
             None => None,
         };
         Ok(Self {
             accounts,
             grant,
-            may_add_users: importer.may(Action::ManageUsers),
-            chosen,
+            may_add_users: actor.may(Action::ManageUsers),
+            owner_override,
             is_dry_run: request.is_dry_run,
             notes,
-            known: HashMap::new(),
+            resolved: HashMap::new(),
         })
     }
 
-    pub async fn of(&mut self, row: u64, entry: &Entry) -> Result<Option<Owner>> {
-        let name = match (&self.chosen, &entry.request.owner) {
-            (Some(chosen), _) => return Ok(Some(chosen.clone())),
-            (None, None) if entry.is_ours && self.grant.covers_all() => return Ok(None),
+    /// Returns the owner of a row's link. A row that names none goes to the importer, except that a
+    /// link from our own export stays without an owner if the importer may change everyone's links.
+    pub async fn resolve(&mut self, row: u64, entry: &Entry) -> Result<Option<Owner>> {
+        let name = match (&self.owner_override, &entry.request.owner) {
+            (Some(owner), _) => return Ok(Some(owner.clone())),
+            (None, None) if entry.is_own_export && self.grant.covers_all() => return Ok(None),
             (None, None) => return Ok(Some(self.grant.user().clone())),
             (None, Some(name)) => name,
         };
-        if !self.known.contains_key(name) {
-            let found = self.find(name, entry.is_ours).await?;
-            self.known.insert(name.clone(), found);
+        if !self.resolved.contains_key(name) {
+            let found = self.find_or_add(name, entry.is_own_export).await?;
+            self.resolved.insert(name.clone(), found);
         }
-        let (owner, note) = &self.known[name];
+        let (owner, note) = &self.resolved[name];
         note.inspect(|note| self.notes.add(row, note));
         Ok(Some(owner.clone()))
     }
 
-    async fn find(
+    /// Returns the owner for a name in the file, with a note for the user if that is not simply the
+    /// account of that name.
+    ///
+    /// A missing user is added only if the file is our own export and the importer may add users.
+    /// If the name is unusable or the importer may not name that user, the links go to the
+    /// importer.
+    async fn find_or_add(
         &self,
         name: &str,
-        is_from_our_export: bool,
+        is_own_export: bool,
     ) -> Result<(Owner, Option<&'static str>)> {
-        const ADDED: &str =
+        const USER_ADDED: &str =
             "Owners who have no account here are added as members, with no password or key";
-        const YOURS: &str = "Links become yours where their owner is not a user whom you may name";
+        const GIVEN_TO_IMPORTER: &str =
+            "Links become yours where their owner is not a user whom you may name";
         let importer = self.grant.user().clone();
         let name = match name.parse::<UserName>() {
             Ok(name) if name == importer.name => return Ok((importer, None)),
             Ok(name) if self.grant.covers_all() => name,
-            _ => return Ok((importer, Some(YOURS))),
+            _ => return Ok((importer, Some(GIVEN_TO_IMPORTER))),
         };
         if let Some(user) = self.accounts.user(&name).await? {
             return Ok((user.into(), None));
         }
-        if !is_from_our_export || !self.may_add_users {
-            return Ok((importer, Some(YOURS)));
+        if !is_own_export || !self.may_add_users {
+            return Ok((importer, Some(GIVEN_TO_IMPORTER)));
         }
         if self.is_dry_run {
-            return Ok((importer, Some(ADDED)));
+            return Ok((importer, Some(USER_ADDED)));
         }
         let raced = || {
             Reason::NameTaken
                 .because(format!("The user {name} was added meanwhile. Import the file again."))
         };
-        Ok((
-            self.accounts.insert_user(&name, Role::Member, now()).await?.ok_or_else(raced)?.into(),
-            Some(ADDED),
-        ))
+        let user = self.accounts.insert_user(&name, Role::Member, now()).await?;
+        Ok((user.ok_or_else(raced)?.into(), Some(USER_ADDED)))
     }
 }

@@ -1,4 +1,5 @@
-//! What a write must pass: the operator's rules for destinations, the blocklist and the takedowns.
+//! The policy that a new or edited link must pass: the operator's rules for destinations, the
+//! blocklist and the takedowns.
 
 use std::sync::Arc;
 
@@ -10,11 +11,11 @@ use super::active::{ActiveTakedowns, TakedownCache};
 use super::blocklist::BlocklistFile;
 use crate::{LinkSettings, Reason, Refusal, UnreadableBlocklist};
 
-const BLOCKED: &str = "leads to a host that this service has blocked";
+const LEADS_TO_BLOCKED_HOST: &str = "leads to a host that this service has blocked";
 
-/// Keeps the rules for destinations, the blocklist and the takedowns up to date, for writes to be checked against.
+/// Keeps the blocklist and the takedowns up to date, and gives each write the current [`Policy`].
 #[derive(Debug)]
-pub(crate) struct Screener {
+pub(crate) struct PolicySource {
     rules: DestinationRules,
     blocklist: BlocklistFile,
     pub(crate) takedowns: TakedownCache,
@@ -22,13 +23,13 @@ pub(crate) struct Screener {
 
 /// The rules for destinations, the blocklist and the takedowns as they stood at one moment.
 #[derive(Debug)]
-pub(crate) struct Screen<'a> {
+pub(crate) struct Policy<'a> {
     rules: &'a DestinationRules,
     blocklist: Arc<Blocklist>,
     takedowns: Arc<ActiveTakedowns>,
 }
 
-impl Screener {
+impl PolicySource {
     pub fn new(
         stores: &Stores,
         settings: &LinkSettings,
@@ -51,52 +52,57 @@ impl Screener {
         self.blocklist.watch(registry)
     }
 
-    /// The checks as they stand now. Their takedowns may have been read up to a second ago.
-    pub async fn current(&self) -> Result<Screen<'_>, StoreError> {
+    /// Returns the current policy. Its takedowns may have been read up to a second ago.
+    pub async fn current(&self) -> Result<Policy<'_>, StoreError> {
         let takedowns = self.takedowns.recent().await?;
-        Ok(Screen { rules: &self.rules, blocklist: self.blocklist.current(), takedowns })
+        Ok(Policy { rules: &self.rules, blocklist: self.blocklist.current(), takedowns })
     }
 }
 
-impl Screen<'_> {
-    /// The one way from text to a destination that is stored.
-    pub fn destination(&self, text: &str) -> Result<Destination, Refusal> {
+impl Policy<'_> {
+    /// Parses a destination, and refuses it if its host is blocked. Every destination that is
+    /// stored must come through here.
+    pub fn parse_destination(&self, text: &str) -> Result<Destination, Refusal> {
         let url = self.rules.parse(text).map_err(|cause| Reason::InvalidUrl.at("url", cause))?;
         if self.blocks_any() && HostName::of(&url).is_some_and(|host| self.blocks(&host)) {
-            return Err(Reason::BlockedUrl.at("url", BLOCKED));
+            return Err(Reason::BlockedUrl.at("url", LEADS_TO_BLOCKED_HOST));
         }
         Ok(url)
     }
 
-    /// For a link whose destinations were accepted some time ago.
-    pub fn check_again(&self, link: &Link) -> Result<(), Refusal> {
+    /// Refuses a link whose destinations were accepted earlier, if the blocklist or a takedown now
+    /// applies to it.
+    pub fn recheck(&self, link: &Link) -> Result<(), Refusal> {
         let is_listed = || link.hosts().any(|host| self.blocklist.covers(&host));
-        if self.blocks_any() && (is_listed() || self.is_due_to_block(link)) {
-            return Err(Reason::BlockedUrl.because(format!("The link {BLOCKED}.")));
+        if self.blocks_any() && (is_listed() || self.has_pending_takedown(link)) {
+            return Err(Reason::BlockedUrl.because(format!("The link {LEADS_TO_BLOCKED_HOST}.")));
         }
         Ok(())
     }
 
-    /// A takedown reaches its links over some time.
-    pub fn is_due_to_block(&self, link: &Link) -> bool {
-        self.takedowns.due_on(link).is_some()
+    /// Whether a takedown covers the link, but its job has not blocked the link yet.
+    pub fn has_pending_takedown(&self, link: &Link) -> bool {
+        self.takedowns.pending_for(link).is_some()
     }
 
-    /// Keeps takedowns from blocking again a link that an admin has freed.
-    pub fn except(&self, link: &mut Link) {
+    /// Marks a link that an admin has unblocked as excepted, so that takedowns do not block it
+    /// again. A link that no takedown concerns gets no such mark.
+    pub fn except_from_takedowns(&self, link: &mut Link) {
         link.is_excepted = link.taken_down.is_some() || !self.takedowns.covering(link).is_empty();
     }
 
+    /// Refuses to give a link to an owner whose links have been taken down.
     pub fn check_owner(&self, owner: Option<UserId>) -> Result<(), Refusal> {
         self.takedowns.check_owner(owner)
     }
 
-    /// If not, no destination needs parsing for its host.
+    /// Whether anything at all is blocked. If not, the checks can skip parsing a destination for
+    /// its host.
     fn blocks_any(&self) -> bool {
         self.blocklist.count() + self.takedowns.count() > 0
     }
 
     fn blocks(&self, host: &HostName) -> bool {
-        self.blocklist.covers(host) || self.takedowns.on_host(host).next().is_some()
+        self.blocklist.covers(host) || self.takedowns.of_host(host).next().is_some()
     }
 }
