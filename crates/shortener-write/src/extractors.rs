@@ -11,8 +11,8 @@ use crate::{Gate, Problem, Result};
 /// The holder of the API key that came with the request. Without a valid key the handler does not run.
 pub(crate) struct Authenticated(pub Actor);
 
-/// Like [`Authenticated`], but a request without a key is anonymous if the operator allows that. A key
-/// that is sent must still be valid.
+/// The holder of the request's API key or, if it has none and the operator allows that, an
+/// anonymous caller. A key that is sent must still be valid.
 pub(crate) struct MaybeAnonymous(pub Actor);
 
 impl FromRequest for Authenticated {
@@ -21,7 +21,7 @@ impl FromRequest for Authenticated {
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
         let request = request.clone();
-        Box::pin(async move { key_holder(&request).await.map(Self) })
+        Box::pin(async move { admit_bearer(&request).await.map(Self) })
     }
 }
 
@@ -34,9 +34,9 @@ impl FromRequest for MaybeAnonymous {
         Box::pin(async move {
             let gate = Gate::of(&request);
             if gate.allows_anonymous() && !request.headers().contains_key(AUTHORIZATION) {
-                return gate.anonymous(&request).map(Self);
+                return gate.admit_anonymous(&request).map(Self);
             }
-            key_holder(&request).await.map(Self)
+            admit_bearer(&request).await.map(Self)
         })
     }
 }
@@ -44,14 +44,14 @@ impl FromRequest for MaybeAnonymous {
 /// Authenticates the request again after a large body, during which its key may have been revoked. It is
 /// not counted against the rate limit a second time.
 pub(crate) async fn reauthenticate(request: &HttpRequest) -> Result<Actor> {
-    Ok(Actor::User(Gate::of(request).authenticator.authenticate(bearer(request)?).await?))
+    Ok(Actor::User(Gate::of(request).authenticator.authenticate(bearer_token(request)?).await?))
 }
 
-async fn key_holder(request: &HttpRequest) -> Result<Actor> {
-    Gate::of(request).key_holder(request, bearer(request)?).await
+async fn admit_bearer(request: &HttpRequest) -> Result<Actor> {
+    Gate::of(request).admit_key(request, bearer_token(request)?).await
 }
 
-fn bearer(request: &HttpRequest) -> Result<&str> {
+fn bearer_token(request: &HttpRequest) -> Result<&str> {
     let header = request.headers().get(AUTHORIZATION).and_then(|header| header.to_str().ok());
     match header.and_then(|header| header.split_once(' ')) {
         Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => Ok(secret.trim()),

@@ -1,4 +1,7 @@
-//! Who is let in, and how often.
+//! Admission control: who may send requests, how often, and how many costly ones may run at once.
+//!
+//! The limits are kept in memory, so each node counts for itself. What an admitted caller may do is
+//! decided by `manage`.
 
 use std::sync::Arc;
 
@@ -8,44 +11,51 @@ use runtime::{Client, GuessLimit, ProxySettings, RateLimit};
 use shortener_core::{Digest, UserId};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
-use crate::WriteSettings;
-use crate::{Problem, Result};
+use crate::{Problem, Result, WriteSettings};
 
 /// How many batches may run at once. Each holds several times its 8 MiB body in memory.
-const BATCHES_AT_ONCE: usize = 32;
+const MAX_CONCURRENT_BATCHES: usize = 32;
 /// How many imports may run at once. Each holds several times its 64 MiB body in memory.
-const IMPORTS_AT_ONCE: usize = 2;
-/// How many exports may run at once. Each holds a page of links in memory for as long as its client takes.
-const EXPORTS_AT_ONCE: usize = 8;
+const MAX_CONCURRENT_IMPORTS: usize = 2;
+/// How many exports may run at once. Each holds a page of links in memory for as long as its client
+/// takes to download it.
+const MAX_CONCURRENT_EXPORTS: usize = 8;
 
-/// The bytes that all bodies together may take while it is not known who sends them.
-const BYTES_FOR_STRANGERS: usize = 32 << 20;
-/// A body up to this size is not counted there. Its connection has a larger buffer anyway.
-const SMALL_BODY: usize = 16 << 10;
+/// How much memory the bodies of all requests that are not yet authenticated may take together.
+const MAX_UNAUTHENTICATED_BODY_BYTES: usize = 32 << 20;
+/// A body up to this size does not count towards [`MAX_UNAUTHENTICATED_BODY_BYTES`], because its
+/// connection has a larger buffer anyway.
+const MAX_UNCOUNTED_BODY_BYTES: usize = 16 << 10;
 
-/// Whose requests `--key-rate` counts together. Only an admin's keys count apart: anyone else could raise
-/// their own limit by making more. A user's sign-ins are apart from their keys, so that they can revoke
-/// one that has run wild.
+/// Identifies the requests that `--key-rate` counts together.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Account {
+enum RateLimitKey {
+    /// One key or sign-in of an admin, by the digest of its secret.
     Secret(Digest),
+    /// All API keys of a user who is not an admin. If each had its own limit, the user could raise
+    /// theirs by making more keys.
     KeysOf(UserId),
+    /// All sign-ins of a user who is not an admin. They count apart from the keys, so that the user
+    /// can still revoke a key that is using up the limit.
     SignInsOf(UserId),
 }
 
+/// Authenticates callers, and applies the rate limits and concurrency limits that all three
+/// adapters share.
 #[derive(Debug)]
 pub(crate) struct Gate {
     pub authenticator: Authenticator,
     proxies: ProxySettings,
-    accounts: RateLimit<Account>,
-    /// None unless anonymous callers are allowed.
-    anonymous: Option<RateLimit<Client>>,
+    user_limit: RateLimit<RateLimitKey>,
+    /// The limit for each client without a key. `None` unless anonymous callers are allowed.
+    anonymous_limit: Option<RateLimit<Client>>,
     batches: Semaphore,
     imports: Semaphore,
     exports: Arc<Semaphore>,
-    strangers_bytes: Semaphore,
-    /// By the digest of the name.
-    guesses: GuessLimit<Digest>,
+    /// Has one permit for each byte of [`MAX_UNAUTHENTICATED_BODY_BYTES`].
+    unauthenticated_bytes: Semaphore,
+    /// Counts failed password checks, by client and by the digest of the user's name.
+    password_guesses: GuessLimit<Digest>,
 }
 
 impl Gate {
@@ -57,15 +67,15 @@ impl Gate {
         Self {
             authenticator,
             proxies: proxies.clone(),
-            accounts: RateLimit::per_minute(settings.key_rate),
-            anonymous: settings
+            user_limit: RateLimit::per_minute(settings.key_rate),
+            anonymous_limit: settings
                 .allow_anonymous
                 .then(|| RateLimit::per_minute(settings.anonymous_rate)),
-            batches: Semaphore::new(BATCHES_AT_ONCE),
-            imports: Semaphore::new(IMPORTS_AT_ONCE),
-            exports: Semaphore::new(EXPORTS_AT_ONCE).into(),
-            strangers_bytes: Semaphore::new(BYTES_FOR_STRANGERS),
-            guesses: GuessLimit::new(
+            batches: Semaphore::new(MAX_CONCURRENT_BATCHES),
+            imports: Semaphore::new(MAX_CONCURRENT_IMPORTS),
+            exports: Semaphore::new(MAX_CONCURRENT_EXPORTS).into(),
+            unauthenticated_bytes: Semaphore::new(MAX_UNAUTHENTICATED_BODY_BYTES),
+            password_guesses: GuessLimit::new(
                 settings.sign_in_rate,
                 settings.sign_in_rate.saturating_mul(3),
             ),
@@ -78,63 +88,78 @@ impl Gate {
     }
 
     /// Authenticates an API key, and counts the request against its holder's rate limit.
-    pub async fn key_holder(&self, request: &HttpRequest, secret: &str) -> Result<Actor> {
+    pub async fn admit_key(&self, request: &HttpRequest, secret: &str) -> Result<Actor> {
         let principal = self.authenticator.authenticate(secret).await?;
-        // The limit comes second, so that made-up keys cannot crowd real ones out of its table.
-        self.admit(request, &principal, secret)?;
+        // The key is checked before it is counted, so that made-up keys cannot crowd real ones out
+        // of the rate limiter's table.
+        self.admit_principal(request, &principal, secret)?;
         Ok(Actor::User(principal))
     }
 
-    /// Notes on the request who sent it, and counts it against their rate.
-    pub fn admit(&self, request: &HttpRequest, principal: &Principal, secret: &str) -> Result<()> {
+    /// Stores the principal in the request's extensions, and counts the request against their rate
+    /// limit. `secret` is the API key or the sign-in's token.
+    pub fn admit_principal(
+        &self,
+        request: &HttpRequest,
+        principal: &Principal,
+        secret: &str,
+    ) -> Result<()> {
         request.extensions_mut().insert(principal.clone());
-        let account = match principal.credential {
-            _ if principal.has_unlimited_keys() => Account::Secret(Digest::of(secret)),
-            Credential::SignIn(_) => Account::SignInsOf(principal.user.id),
-            Credential::Key(_) | Credential::AdminKey => Account::KeysOf(principal.user.id),
+        let key = match principal.credential {
+            _ if principal.has_unlimited_keys() => RateLimitKey::Secret(Digest::of(secret)),
+            Credential::SignIn(_) => RateLimitKey::SignInsOf(principal.user.id),
+            Credential::Key(_) | Credential::AdminKey => RateLimitKey::KeysOf(principal.user.id),
         };
-        Ok(self.accounts.spend(&account)?)
+        Ok(self.user_limit.spend(&key)?)
     }
 
-    /// Sets room aside for a body of this size, unless it is small or its sender is known.
-    pub fn room_for_body(
+    /// Reserves memory for reading a body of this size, until the permit is dropped. A small body,
+    /// or one from an authenticated caller, needs no permit.
+    pub fn reserve_body_memory(
         &self,
         request: &HttpRequest,
         bytes: usize,
     ) -> Result<Option<SemaphorePermit<'_>>> {
-        if bytes <= SMALL_BODY || request.extensions().contains::<Principal>() {
+        if bytes <= MAX_UNCOUNTED_BODY_BYTES || request.extensions().contains::<Principal>() {
             return Ok(None);
         }
         let busy =
             |_| Problem::unavailable("Too many large requests are under way. Try again shortly.");
-        self.strangers_bytes
+        self.unauthenticated_bytes
             .try_acquire_many(bytes.try_into().unwrap_or(u32::MAX))
             .map(Some)
             .map_err(busy)
     }
 
     pub fn allows_anonymous(&self) -> bool {
-        self.anonymous.is_some()
+        self.anonymous_limit.is_some()
     }
 
-    pub fn anonymous(&self, request: &HttpRequest) -> Result<Actor> {
-        let closed = || Reason::Unauthenticated.because("This service takes no anonymous links.");
-        self.anonymous.as_ref().ok_or_else(closed)?.spend(&self.proxies.client(request))?;
+    /// Admits a caller who has no key, if the operator allows that, and counts the request against
+    /// the client's rate limit.
+    pub fn admit_anonymous(&self, request: &HttpRequest) -> Result<Actor> {
+        let not_allowed =
+            || Reason::Unauthenticated.because("This service takes no anonymous links.");
+        self.anonymous_limit
+            .as_ref()
+            .ok_or_else(not_allowed)?
+            .spend(&self.proxies.client(request))?;
         Ok(Actor::Anonymous { client: Digest::of(self.proxies.sender(request).client.to_string()) })
     }
 
-    /// Runs a check of this user's password, unless too many have failed of late.
-    pub async fn guess<T>(
+    /// Runs `check`, which verifies the password of the user `name`, unless too many checks have
+    /// failed recently. Only a check that fails counts towards the limit.
+    pub async fn limit_password_guesses<T>(
         &self,
         request: &HttpRequest,
         name: &str,
         check: impl Future<Output = manage::Result<T>>,
     ) -> Result<T> {
         let name = Digest::of(name.trim().to_ascii_lowercase());
-        let guess = self.guesses.admit(self.proxies.sender(request), name)?;
-        let admitted = check.await?;
+        let guess = self.password_guesses.admit(self.proxies.sender(request), name)?;
+        let outcome = check.await?;
         guess.refund();
-        Ok(admitted)
+        Ok(outcome)
     }
 
     pub fn import_permit(&self) -> Result<SemaphorePermit<'_>> {

@@ -1,4 +1,7 @@
-//! The write tier: the HTTP API, the web app and other shorteners' APIs, each a thin skin on `manage`.
+//! The write tier: the HTTP API, the web app and other shorteners' APIs.
+//!
+//! Each of the three is an *adapter*: it turns a request into a call to a use case of `manage`, and
+//! the outcome into a reply. The rules themselves are all in `manage`.
 
 mod api;
 mod compat;
@@ -28,6 +31,7 @@ pub use settings::WriteSettings;
 pub use transfer::ImportReport;
 pub use web_app::invitation_url;
 
+/// What a handler returns: by default a response, or a [`Problem`] that becomes one.
 type Result<T = HttpResponse, E = Problem> = std::result::Result<T, E>;
 
 /// The write tier, started and ready to be mounted on a server.
@@ -39,7 +43,7 @@ pub struct WriteTier {
 }
 
 impl WriteTier {
-    /// Migrates the database and starts the tier's work in the background.
+    /// Migrates the database, unless `--no-migrate` is set, and starts the tier's background tasks.
     pub async fn start(
         settings: &WriteSettings,
         admin_keys: AdminKeys,
@@ -56,15 +60,18 @@ impl WriteTier {
         let stores = Stores::open(database, &server.registry).context("--database-url")?;
         let gate = Gate::new(Authenticator::new(&stores, admin_keys), settings, &server.proxies);
         let service = Service::new(stores.clone(), cache, &settings.links, server.site.clone())?;
-        // With `--no-migrate`, this is the first that is heard of a wrong URL or a missing schema.
+        // With `--no-migrate`, this is the first query, so a wrong URL or a missing schema shows
+        // here.
         service.accounts.check_store().await.context("--database-url")?;
 
         if let Some(hidden) = service.links.hidden_domain().await.context("--database-url")? {
             bail!(hidden);
         }
         backends.read_incarnation().await;
-        let for_commands = site_settings(&server.site).into_iter().chain(settings.links.flags());
-        manage::record_server_settings(&stores, for_commands.collect()).await;
+        // Commands such as `shortener add` take these settings as their defaults.
+        let command_defaults =
+            site_settings(&server.site).into_iter().chain(settings.links.flags());
+        manage::record_server_settings(&stores, command_defaults.collect()).await;
         backends.compare_with_peers(
             &server.site,
             lag,
@@ -84,16 +91,17 @@ impl WriteTier {
         &self.service.accounts
     }
 
-    /// Takes the paths that are reserved for this tier, and leaves the rest at almost no cost.
+    /// Mounts the tier on the paths that are reserved for it. Any other path, such as a short
+    /// link's, is turned down by one cheap guard.
     pub fn routes(&self, config: &mut web::ServiceConfig) {
         let (site, base_path) = (self.service.site().clone(), self.service.site().path());
-        let is_ours = guard::fn_guard(move |request| {
+        let is_write_tier_path = guard::fn_guard(move |request| {
             let path = site.route(request.head().uri.path()).unwrap_or("/");
             Route::reserving(&path[1..]).is_some_and(|route| route.tier == Tier::Write)
         });
         config.service(
             web::scope(base_path)
-                .guard(is_ours)
+                .guard(is_write_tier_path)
                 .app_data(self.service.clone())
                 .app_data(self.gate.clone())
                 .app_data(self.metrics.clone())
@@ -105,14 +113,14 @@ impl WriteTier {
         );
     }
 
-    /// For a process that has no redirect tier to take the other paths.
-    pub fn routes_alone(&self, config: &mut web::ServiceConfig) {
+    /// Mounts the tier and answers 404 on all other paths, for a process that has no redirect tier.
+    pub fn standalone_routes(&self, config: &mut web::ServiceConfig) {
         self.routes(config);
         config.default_service(web::to(api::no_such_route));
     }
 }
 
-/// actix does not send `HEAD` to a `GET` handler by itself.
-fn read() -> actix_web::Route {
+/// A route for both `GET` and `HEAD`. actix does not send `HEAD` to a `GET` handler by itself.
+fn get_or_head() -> actix_web::Route {
     web::route().guard(guard::Any(guard::Get()).or(guard::Head()))
 }

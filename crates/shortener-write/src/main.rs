@@ -1,4 +1,4 @@
-//! The write tier as a process of its own.
+//! The `shortener-write` binary, which runs the write tier as a process of its own.
 
 use std::process::ExitCode;
 
@@ -26,6 +26,8 @@ struct Settings {
     write: WriteSettings,
 }
 
+/// The command line. A separate tier needs PostgreSQL, and its default port is not the redirect
+/// tier's.
 fn command() -> Command {
     DatabaseSettings::require_postgres(Settings::command())
         .mut_arg("listen", |listen| listen.default_value("127.0.0.1:8081"))
@@ -47,5 +49,5 @@ async fn serve(settings: Settings) -> anyhow::Result<()> {
             .await?;
     let tier =
         WriteTier::start(&settings.write, admin_keys, &backends, &settings.lag, &server).await?;
-    server.run(async { Ok(()) }, move |config| tier.routes_alone(config)).await
+    server.run(async { Ok(()) }, move |config| tier.standalone_routes(config)).await
 }

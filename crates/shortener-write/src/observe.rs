@@ -1,4 +1,5 @@
-//! What happens around every request to this tier: an id, a line in the log, and the metrics.
+//! Middleware that gives every request to this tier an id, a line in the log and its metrics. It
+//! also turns a panic into a 500, and adds the headers that every reply has.
 
 use std::time::Instant;
 
@@ -20,10 +21,11 @@ pub(crate) async fn observe(
     request: ServiceRequest,
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
-    observe_under(service.site().path(), &metrics, request, next).await
+    observe_request(service.site().path(), &metrics, request, next).await
 }
 
-async fn observe_under<B: MessageBody>(
+/// The work of [`observe`], apart from its extractors so that a test needs no [`Service`].
+async fn observe_request<B: MessageBody>(
     base_path: &str,
     metrics: &HttpMetrics,
     request: ServiceRequest,
@@ -32,7 +34,7 @@ async fn observe_under<B: MessageBody>(
     let arrived = Instant::now();
     let id = RequestId::of(request.request());
     let span = id.span();
-    let route = route(request.request(), base_path);
+    let route = route_label(request.request(), base_path);
     let (method, path) = (request.method().clone(), request.path().to_owned());
     let finish = |response: &mut ResponseHead| {
         let (status, took) = (response.status, arrived.elapsed());
@@ -46,7 +48,8 @@ async fn observe_under<B: MessageBody>(
         }
         headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     };
-    // A panic takes the request with it, so its reply can only be given as an error.
+    // A panic drops the request, without which there can be no `ServiceResponse`, so its reply is
+    // returned as an error.
     let outcome = catch_panic(async { next.call(request).await }).instrument(span.clone()).await;
     match outcome.unwrap_or_else(|| Err(Problem::internal().into())) {
         Ok(mut response) => {
@@ -61,8 +64,9 @@ async fn observe_under<B: MessageBody>(
     }
 }
 
-/// One of a fixed set of labels, whatever the request says.
-fn route(request: &HttpRequest, base_path: &str) -> String {
+/// The metrics' `route` label, such as `GET /urls/{code}`. It comes from a fixed set, so that no
+/// request can create a new time series.
+fn route_label(request: &HttpRequest, base_path: &str) -> String {
     let method = request.method();
     let pattern = request.match_pattern();
     match (method, pattern.as_deref().and_then(|pattern| pattern.strip_prefix(base_path))) {
@@ -89,7 +93,7 @@ mod tests {
         let app = App::new()
             .app_data(web::Data::new(HttpMetrics::new(&registry).unwrap()))
             .wrap(from_fn(async |metrics: web::Data<HttpMetrics>, request, next| {
-                observe_under("", &metrics, request, next).await
+                observe_request("", &metrics, request, next).await
             }))
             .default_service(web::to(async || -> String { panic!("a bug") }));
         let request = test::TestRequest::get().insert_header(("x-request-id", "r-17")).to_request();

@@ -38,12 +38,14 @@ impl Problem {
         Self { title, status, error, field: None, detail, retry_after_seconds: None }
     }
 
+    /// A 503 that asks the client to try again in a second.
     pub fn unavailable(detail: &str) -> Self {
         let problem = Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail);
         Self { retry_after_seconds: Some(1), ..problem }
     }
 
-    /// For a bug. Its cause must have been logged, where the request's id leads to it.
+    /// A 500, for a bug. The caller must have logged the cause, so that the request's id leads to
+    /// it.
     pub fn internal() -> Self {
         let detail = "This is a fault in the service, and trying again is unlikely to help. Its log has the cause, \
                       under this reply's X-Request-Id.";

@@ -1,16 +1,20 @@
-//! QR codes, black on white and with the margin that readers need.
+//! Draws QR codes, black on white and with the margin that scanners need.
+//!
+//! A *module* is the QR standard's word for one square of the code.
 
 use std::fmt::Write;
 
 use qrcode::{Color, EcLevel, QrCode};
 
-/// In modules, on each side.
+/// The width of the blank margin on each side, in modules.
 const MARGIN: usize = 4;
 
+/// The error for a text that does not fit into a QR code.
 #[derive(Debug, thiserror::Error)]
 #[error("The short URL is too long for a QR code.")]
 pub(crate) struct TooLong;
 
+/// A QR code that can be drawn as SVG or PNG.
 pub(crate) struct Qr(QrCode);
 
 impl Qr {
@@ -32,14 +36,15 @@ impl Qr {
         )
     }
 
-    /// Every module gets the same whole number of pixels, and what is left over widens the margin.
-    /// A code with more modules than that comes out wider, with one pixel for each.
+    /// Draws the code `width` pixels wide. Every module gets the same whole number of pixels, and
+    /// what is left over widens the margin. A code with more than `width` modules comes out wider,
+    /// with one pixel for each.
     pub fn png(&self, width: u16) -> Vec<u8> {
         let side = self.side();
         let width = width.max(side.try_into().expect("a code has up to 185 modules"));
         let pixels = usize::from(width);
-        let (scale, spare) = (pixels / side, pixels % side / 2);
-        let module = |pixel: usize| pixel.saturating_sub(spare) / scale;
+        let (scale, padding) = (pixels / side, pixels % side / 2);
+        let module = |pixel: usize| pixel.saturating_sub(padding) / scale;
         let row = |y: usize| {
             let bit = move |byte, x| byte << 1 | u8::from(!self.is_dark(module(x), y));
             (0..pixels).step_by(8).map(move |x| (x..x + 8).fold(0, bit)).collect::<Vec<u8>>()
@@ -55,6 +60,7 @@ impl Qr {
         file
     }
 
+    /// The width in modules, including the margins.
     fn side(&self) -> usize {
         self.0.width() + 2 * MARGIN
     }

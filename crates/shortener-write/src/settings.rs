@@ -1,10 +1,11 @@
-//! Who may call the API and how often, and who migrates.
+//! The write tier's settings: who may call it and how often, and whether it migrates the database.
 
 use std::collections::BTreeMap;
 
 use clap::builder::BoolishValueParser;
 use manage::{ClickSettings, LinkSettings};
 
+/// The settings that only the write tier has. The comments on its flags are their `--help` text.
 #[derive(Debug, clap::Args)]
 pub struct WriteSettings {
     #[command(flatten)]
@@ -46,6 +47,7 @@ impl WriteSettings {
         flags
     }
 
+    /// Describes the admin key at the end of `--help`. It has no flag whose help could do so.
     pub const ADMIN_KEY_HELP: &str = "The variable SHORTENER_ADMIN_KEY may hold a secret of 32 \
         characters or more (or two, with a space between) that acts as the user `admin`.";
 }

@@ -1,4 +1,4 @@
-//! What the API, the web app and the commands share of imports and exports.
+//! The parts of importing and exporting that the API, the web app and the commands share.
 
 use std::io::Cursor;
 
@@ -13,8 +13,8 @@ use utoipa::ToSchema;
 
 use crate::{Gate, Problem, Result, Service};
 
-/// In each list of a reply, which is held in memory.
-const MOST_LISTED: usize = 100_000;
+/// How many rows each list of an import's reply may have. The whole reply is held in memory.
+const MAX_LISTED_ROWS: usize = 100_000;
 
 /// What an import did, or in a dry run, would do.
 #[derive(Debug, Default, Serialize, ToSchema)]
@@ -29,6 +29,7 @@ pub struct ImportReport {
     pub notes: Vec<String>,
 }
 
+/// A row that could not be imported.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct FailedRow {
     /// Its number as a spreadsheet shows it. In JSON, the line on which it starts.
@@ -40,6 +41,7 @@ pub struct FailedRow {
     pub detail: String,
 }
 
+/// The short link for a row that had no code.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct NewShortLink {
     pub row: u64,
@@ -50,6 +52,7 @@ pub struct NewShortLink {
 }
 
 impl ImportReport {
+    /// Lists a row if it failed or had no code. Other rows are only counted, in the summary.
     pub fn add(
         &mut self,
         RowOutcome { row, code, result }: RowOutcome,
@@ -74,28 +77,30 @@ impl ImportReport {
         }
     }
 
-    pub fn close(&mut self, summary: ImportSummary) {
+    /// Takes the totals and the notes of the finished import.
+    pub fn set_summary(&mut self, summary: ImportSummary) {
         (self.created, self.unchanged, self.notes) =
             (summary.created, summary.unchanged, summary.notes);
     }
 }
 
-/// `watch` sees each outcome before the report takes it.
+/// Imports a file and returns the report. `on_row` sees each row's outcome before the report takes
+/// it.
 pub(crate) async fn import(
     service: &Service,
     actor: &Actor,
     file: Bytes,
     request: &ImportRequest,
-    mut watch: impl FnMut(&RowOutcome),
+    mut on_row: impl FnMut(&RowOutcome),
 ) -> Result<ImportReport> {
-    let (mut report, mut is_cut) = (ImportReport::default(), false);
+    let (mut report, mut is_truncated) = (ImportReport::default(), false);
     let import = service.transfer.open_import(actor, Cursor::new(file), request).await?;
     let summary = import.run(|outcome| {
-        watch(&outcome);
+        on_row(&outcome);
         report.add(outcome, service.site(), request.is_dry_run);
-        is_cut |= report.failed.len().max(report.links.len()) > MOST_LISTED;
-        report.failed.truncate(MOST_LISTED);
-        report.links.truncate(MOST_LISTED);
+        is_truncated |= report.failed.len().max(report.links.len()) > MAX_LISTED_ROWS;
+        report.failed.truncate(MAX_LISTED_ROWS);
+        report.links.truncate(MAX_LISTED_ROWS);
     });
     let summary = summary.await.map_err(|error| match error {
         manage::Error::Store(cause) if !cause.is_internal() => {
@@ -105,14 +110,15 @@ pub(crate) async fn import(
         other => other.into(),
     })?;
     let failed = summary.failed;
-    report.close(summary);
-    if is_cut {
-        report.notes.push(format!("Each list stops at {MOST_LISTED} rows; {failed} failed in all. `shortener import` lists them all."));
+    report.set_summary(summary);
+    if is_truncated {
+        report.notes.push(format!("Each list stops at {MAX_LISTED_ROWS} rows; {failed} failed in all. `shortener import` lists them all."));
     }
     Ok(report)
 }
 
-/// A failure after the first part breaks the connection, so that no short file passes for a whole one.
+/// Streams an export as a file to download. A failure after the first part breaks the connection,
+/// so that a truncated file cannot be mistaken for a whole one.
 pub(crate) async fn download(gate: &Gate, mut export: Export) -> Result {
     let permit = gate.export_permit()?;
     let format = export.format;

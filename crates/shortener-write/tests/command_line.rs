@@ -1,4 +1,6 @@
-//! Having a test here also makes Cargo build the binary that the end-to-end tests run.
+//! Tests the `shortener-write` binary's command line.
+//!
+//! Having a test here also makes Cargo build the binary, which the end-to-end tests run.
 
 use testkit::{binary, output_of};
 

@@ -1,4 +1,4 @@
-//! Both tiers in one process, and the operator's commands.
+//! The `shortener` binary: both tiers in one process, and the operator's commands.
 
 mod commands;
 mod output;
@@ -46,8 +46,9 @@ enum Command {
 }
 
 impl Command {
-    /// The database of a command that makes links or prints their addresses.
-    fn follows_servers_on(&self) -> Option<&DatabaseSettings> {
+    /// The database from which this command takes the servers' settings as its defaults. Only the
+    /// commands that make links or print URLs do so.
+    fn database_with_server_defaults(&self) -> Option<&DatabaseSettings> {
         match self {
             Self::Add(add) => Some(&add.database),
             Self::Import(import) => Some(&import.database),
@@ -70,8 +71,9 @@ async fn main() -> ExitCode {
 }
 
 async fn run(mut command: Command) -> anyhow::Result<()> {
-    let follows_servers = command.follows_servers_on().is_some();
-    if let Some(database) = command.follows_servers_on() {
+    let uses_server_defaults = command.database_with_server_defaults().is_some();
+    if let Some(database) = command.database_with_server_defaults() {
+        // The first parse found the database. The second one has the defaults that are stored there.
         command = runtime::parse_command_line(
             commands::with_server_defaults(Command::command(), database).await?,
         );
@@ -88,27 +90,31 @@ async fn run(mut command: Command) -> anyhow::Result<()> {
         Command::Backup(backup) => return backup.run(),
         Command::SearchIndex(index) => return index.run().await,
         Command::Completions { shell } => {
-            return Ok(shell.try_generate(&named_throughout(), &mut io::stdout())?);
+            return Ok(shell.try_generate(&command_for_completions(), &mut io::stdout())?);
         }
     };
-    outcome.map_err(|error| with_advice(error, follows_servers))?;
-    // What was committed is safe in the log, so this is no failure of the command.
+    outcome.map_err(|error| with_blocklist_advice(error, uses_server_defaults))?;
+    // What was committed is safe in SQLite's write-ahead log, so a failed checkpoint does not fail
+    // the command.
     if let Err(cause) = store::checkpoint(&database.database_url) {
         tracing::warn!(%cause, "cannot merge the -wal file into the database");
     }
     Ok(())
 }
 
-/// The user may never have named the file that is missing.
-fn with_advice(error: anyhow::Error, follows_servers: bool) -> anyhow::Error {
-    if follows_servers && error.is::<UnreadableBlocklist>() {
+/// Adds advice to the error for an unreadable blocklist. Its path may have come from the servers'
+/// settings, so the user may never have named that file.
+fn with_blocklist_advice(error: anyhow::Error, uses_server_defaults: bool) -> anyhow::Error {
+    if uses_server_defaults && error.is::<UnreadableBlocklist>() {
         anyhow!("{error}. Give --blocklist a copy of the servers' list, or /dev/null to go without")
     } else {
         error
     }
 }
 
-fn named_throughout() -> clap::Command {
+/// The command line with the binary's name set on every subcommand, as the generator of completions
+/// needs it.
+fn command_for_completions() -> clap::Command {
     let mut command = Command::command().bin_name("shortener");
     command.build();
     command

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
+/// The `--json` flag, which chooses how a command prints its result.
 #[derive(Debug, clap::Args)]
 pub struct Output {
     /// Print JSON, in the shapes that the API uses
@@ -17,10 +18,11 @@ impl Output {
         self.json
     }
 
+    /// Prints `json` if `--json` is set, and `text` otherwise.
     pub fn print(&self, json: &impl Serialize, text: &str) -> anyhow::Result<()> {
         let line = if self.json { &serde_json::to_string(json)? } else { text };
         match writeln!(io::stdout(), "{line}") {
-            // A reader such as `head` has seen enough.
+            // A reader such as `head` may close the pipe early, which is not a failure.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             outcome => Ok(outcome?),
         }
@@ -33,8 +35,9 @@ pub fn table<const N: usize>(
     rows: impl Iterator<Item = [String; N]>,
 ) -> String {
     let rows: Vec<_> = [headings.map(str::to_owned)].into_iter().chain(rows).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
     let line = |row: &[String; N]| {
         let cells: Vec<_> = row.iter().zip(widths).map(|(cell, n)| format!("{cell:n$}")).collect();
         cells.join("  ").trim_end().to_owned()
@@ -42,7 +45,8 @@ pub fn table<const N: usize>(
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// Counts rows on standard error, if that is a terminal.
+/// A progress bar that counts rows on standard error, if that is a terminal. Without a total it is
+/// a spinner.
 pub fn progress_bar(rows: Option<u64>) -> ProgressBar {
     let (bar, template) = match rows {
         Some(rows) => {

@@ -1,4 +1,4 @@
-//! `shortener serve`.
+//! `shortener serve`, which runs both tiers in one process.
 
 use std::future::pending;
 use std::io::{self, Write};
@@ -13,6 +13,7 @@ use shortener_core::{BaseUrl, Site};
 use shortener_write::{WriteSettings, WriteTier, invitation_url};
 use store::{DatabaseSettings, DatabaseUrl, LagSettings};
 
+/// The arguments of `shortener serve`: the settings of both tiers.
 #[derive(Debug, clap::Args)]
 #[command(after_help = WriteSettings::ADMIN_KEY_HELP)]
 pub struct Serve {
@@ -47,18 +48,19 @@ impl Serve {
             let (file, health) = (file.clone(), server.health.clone());
             let mut first_watch = Some(file.watch());
             tasks::supervise("watch_sqlite_file", move || {
-                let (loss, health) =
+                let (file_lost, health) =
                     (first_watch.take().unwrap_or_else(|| file.watch()), health.clone());
                 async move {
-                    let cause = loss.await;
+                    let cause = file_lost.await;
                     tracing::error!(%cause, "the database is lost, so requests get 503");
                     health.mark_broken();
-                    // A loss lasts until the process is restarted, so there is nothing more to watch for.
+                    // The file stays lost until the process is restarted. This task must not end,
+                    // or its supervisor would start it again.
                     pending::<()>().await;
                 }
             });
         }
-        match greet(write.accounts(), needs_key, &server.site).await {
+        match print_first_credentials(write.accounts(), needs_key, &server.site).await {
             // Redirects need no write, so a full disk must not stop the start.
             Err(error) if matches!(error.downcast_ref(), Some(manage::Error::Store(_))) => {
                 tracing::warn!(cause = %error, "cannot make the first key or invitation; a later start will");
@@ -69,19 +71,24 @@ impl Serve {
     }
 }
 
-/// Prints the ways in for the user `admin`, until those have been used.
-async fn greet(accounts: &Accounts, needs_key: bool, site: &Site) -> anyhow::Result<()> {
+/// Prints a first API key for the user `admin`, if `needs_key` and they never had one, and an
+/// invitation to the web app until they have a password.
+async fn print_first_credentials(
+    accounts: &Accounts,
+    needs_key: bool,
+    site: &Site,
+) -> anyhow::Result<()> {
     if needs_key && let Some(key) = accounts.create_first_key().await? {
-        welcome(&key, site.base_url())?;
+        print_first_key(&key, site.base_url())?;
     }
     if let Some(token) = accounts.invite_first_admin().await? {
-        invite(&invitation_url(site, &token))?;
+        print_invitation(&invitation_url(site, &token))?;
     }
     Ok(())
 }
 
-/// Goes to standard output, apart from the log.
-fn welcome(first: &IssuedKey, base_url: &BaseUrl) -> io::Result<()> {
+/// Prints the key to standard output, so that it stays out of the log.
+fn print_first_key(first: &IssuedKey, base_url: &BaseUrl) -> io::Result<()> {
     let key = first.secret.expose();
     writeln!(
         io::stdout(),
@@ -97,7 +104,7 @@ Shorten a URL with it:
     )
 }
 
-fn invite(url: &str) -> io::Result<()> {
+fn print_invitation(url: &str) -> io::Result<()> {
     writeln!(
         io::stdout(),
         r#"

@@ -1,4 +1,5 @@
-//! Holds the table in `docs/settings.md` to the definitions that the programs run on.
+//! Tests that the table in `docs/settings.md` matches the flags as they are defined. With
+//! `UPDATE_DOCS` set, it rewrites the table.
 
 use std::{env, fs};
 
@@ -9,7 +10,7 @@ use shortener_write::WriteSettings;
 use crate::serve::Serve;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md");
-const HEAD: &str = "| Flag | Default | Tier | Meaning |\n| --- | --- | --- | --- |\n";
+const TABLE_HEADER: &str = "| Flag | Default | Tier | Meaning |\n| --- | --- | --- | --- |\n";
 
 fn arguments<T: Args>() -> Vec<Arg> {
     T::augment_args(Command::new("any")).get_arguments().cloned().collect()
@@ -37,9 +38,9 @@ fn row(argument: &Arg) -> String {
 fn the_page_lists_every_setting_as_it_is_defined() {
     let rows: String = arguments::<Serve>().iter().map(row).collect();
     let page = fs::read_to_string(PAGE).unwrap();
-    let (before, rest) = page.split_once(HEAD).expect("the page has the table");
+    let (before, rest) = page.split_once(TABLE_HEADER).expect("the page has the table");
     let (_, after) = rest.split_once("\n\n").expect("text follows the table");
-    let current = format!("{before}{HEAD}{rows}\n{after}");
+    let current = format!("{before}{TABLE_HEADER}{rows}\n{after}");
 
     if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(PAGE, &current).unwrap();

@@ -1,18 +1,18 @@
-// Comforts only: every page works without this.
+// Progressive enhancements for the web app. Every page also works without this script.
 
-const TYPING_PAUSE = 200;
-const COPIED_FOR = 1500;
+const SEARCH_DEBOUNCE_MS = 200;
+const COPIED_FEEDBACK_MS = 1500;
 
 /**
- * Also covers elements that a search brings in later.
+ * Handles an event on all elements that match a selector, including those that a search adds later.
  * @param {string} type
  * @param {string} selector
- * @param {(element: HTMLElement, event: Event) => unknown} handle
+ * @param {(element: HTMLElement, event: Event) => unknown} handler
  */
-function on(type, selector, handle) {
+function on(type, selector, handler) {
   document.addEventListener(type, (event) => {
     const element = event.target instanceof Element && event.target.closest(selector);
-    if (element instanceof HTMLElement) handle(element, event);
+    if (element instanceof HTMLElement) handler(element, event);
   });
 }
 
@@ -27,7 +27,7 @@ async function copy(button) {
   try {
     await navigator.clipboard.writeText(text);
   } catch {
-    // Browsers keep the clipboard from a page on plain http.
+    // Browsers do not give a page on plain HTTP access to the clipboard.
     prompt("Copy this:", text);
     return;
   }
@@ -36,17 +36,17 @@ async function copy(button) {
   setTimeout(() => {
     button.toggleAttribute("data-copied", false);
     announce("");
-  }, COPIED_FOR);
+  }, COPIED_FEEDBACK_MS);
 }
 
-let searching = new AbortController();
+let currentSearch = new AbortController();
 
 /**
- * Swaps in the list for what the filters now say, and keeps the address in step.
+ * Replaces the list of links with the results for the current filters, and updates the URL to match.
  * @param {HTMLElement} control
- * @param {number} pause
+ * @param {number} delayMs
  */
-async function search(control, pause) {
+async function search(control, delayMs) {
   const form = control.closest("form");
   const shown = document.getElementById("results");
   if (!form || !shown) return;
@@ -54,11 +54,11 @@ async function search(control, pause) {
   for (const [name, value] of new FormData(form)) {
     if (value) address.searchParams.set(name, String(value));
   }
-  searching.abort();
-  const { signal } = (searching = new AbortController());
+  currentSearch.abort();
+  const { signal } = (currentSearch = new AbortController());
   shown.ariaBusy = "true";
   try {
-    await new Promise((resolve) => setTimeout(resolve, pause));
+    await new Promise((resolve) => setTimeout(resolve, delayMs));
     const page = await (await fetch(address, { signal })).text();
     const found = new DOMParser().parseFromString(page, "text/html").getElementById("results");
     if (!found) throw new Error("the reply is some other page");
@@ -66,13 +66,13 @@ async function search(control, pause) {
     history.replaceState(null, "", address);
     announce(found.dataset.summary ?? "");
   } catch {
-    // The page itself will say what is wrong, or ask for a sign-in.
+    // Load the URL as a page, which will say what is wrong or ask for a sign-in.
     if (!signal.aborted) location.assign(address);
   }
 }
 
 /**
- * Says why sending a file brought no outcome, and what to do about it.
+ * Builds an alert that says why an upload got no result, and what to do about it.
  * @param {HTMLFormElement} form
  */
 async function explainFailure(form) {
@@ -95,7 +95,8 @@ async function explainFailure(form) {
 }
 
 /**
- * Loading the reply as a page would forget the chosen file, which the next step needs.
+ * Submits the import form in the background and shows its result. Loading the reply as a page would
+ * clear the chosen file, which the import needs again after the preview.
  * @param {HTMLElement} form
  * @param {Event} event
  */
@@ -115,8 +116,11 @@ async function sendKeepingFile(form, event) {
   shown?.focus();
 }
 
-/** @param {HTMLElement} box */
-function tick(box) {
+/**
+ * Keeps "Select all", its label and the links' checkboxes consistent after one of them has changed.
+ * @param {HTMLElement} box
+ */
+function updateSelection(box) {
   const form = box.closest("form");
   const all = form?.querySelector("[data-tick-all]");
   if (!form || !(all instanceof HTMLInputElement)) return;
@@ -129,7 +133,7 @@ function tick(box) {
 }
 
 /** @param {Element} rule */
-function clear(rule) {
+function clearRule(rule) {
   for (const field of [...rule.querySelectorAll("input"), ...rule.querySelectorAll("select")]) field.value = "";
   rule.querySelector("select")?.focus();
 }
@@ -137,7 +141,7 @@ function clear(rule) {
 function addRule() {
   const last = document.querySelector(".rules li:last-child");
   last?.after(last.cloneNode(true));
-  if (last?.nextElementSibling) clear(last.nextElementSibling);
+  if (last?.nextElementSibling) clearRule(last.nextElementSibling);
 }
 
 /** @param {HTMLElement} button */
@@ -148,18 +152,18 @@ function removeRule(button) {
     rule?.remove();
     neighbour.querySelector("select")?.focus();
   } else if (rule) {
-    clear(rule);
+    clearRule(rule);
   }
 }
 
-function nameCountries() {
+function showCountryNames() {
   const names = new Intl.DisplayNames("en", { type: "region" });
   for (const cell of document.querySelectorAll("[data-country]")) {
     cell.textContent = names.of(cell.textContent) ?? cell.textContent;
   }
 }
 
-/** The server draws the charts, and only the browser knows the time zone. */
+/** Tells the server the browser's time zone, which it needs to draw charts, and reloads a page that has one. */
 async function reportZone() {
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const { root, zone: known } = document.body.dataset;
@@ -176,7 +180,8 @@ function closeMenu(event) {
 }
 
 /**
- * A page that comes back from the browser's memory gets new tokens, so that its forms can act afresh.
+ * Gives new `once` tokens to a page that is restored from the back-forward cache. Otherwise the server
+ * would treat its forms as repeats.
  * @param {PageTransitionEvent} event
  */
 function renewTokens({ persisted }) {
@@ -189,19 +194,19 @@ on("click", "[data-copy]", copy);
 on("click", "[data-add-rule]", addRule);
 on("click", "[data-remove-rule]", removeRule);
 on("click", "[data-bookmarklet]", (_, event) => event.preventDefault());
-on("change", ".listing [type=checkbox]", tick);
-on("input", "[data-live] [type=search]", (box) => search(box, TYPING_PAUSE));
+on("change", ".listing [type=checkbox]", updateSelection);
+on("input", "[data-live] [type=search]", (box) => search(box, SEARCH_DEBOUNCE_MS));
 on("change", "[data-live] > :is(select, input)", (filter) => search(filter, 0));
 on("submit", "[data-live]", (form, event) => {
   event.preventDefault();
   search(form, 0);
 });
 on("submit", "[data-keeps-file]", sendKeepingFile);
-on("change", "[data-sends-itself]", (form) => form.closest("form")?.requestSubmit());
+on("change", "[data-auto-submit]", (form) => form.closest("form")?.requestSubmit());
 document.addEventListener("click", closeMenu);
 document.addEventListener("keydown", closeMenu);
 window.addEventListener("pageshow", renewTokens);
 
 /** @type {HTMLElement | null} */ (document.querySelector(".made [data-copy]"))?.focus();
-nameCountries();
+showCountryNames();
 reportZone();

@@ -1,9 +1,9 @@
-//! `POST /shorten/batch`.
+//! `POST /shorten/batch`, which creates many links in one request.
 
 use std::fmt;
 
 use actix_web::{HttpRequest, HttpResponse, web};
-use manage::{Created, MAX_BATCH_SIZE, Reason};
+use manage::{Action, Created, MAX_BATCH_SIZE, Reason};
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
@@ -11,12 +11,12 @@ use utoipa::ToSchema;
 
 use super::LinkReply;
 use super::link_schemas::NewLink;
-use super::shorten::{Headers, status};
+use super::shorten::{Headers, creation_status};
 use crate::extractors::{Authenticated, reauthenticate};
 use crate::input::NoParameters;
 use crate::{Gate, Problem, Result, Service, input};
-use manage::Action;
 
+/// The links to make.
 #[derive(Debug, Deserialize, ToSchema)]
 pub(super) struct Batch {
     /// Each is read apart, so that a wrong one fails alone.
@@ -24,7 +24,8 @@ pub(super) struct Batch {
     links: Option<Entries>,
 }
 
-/// Keeps one entry past the limit, which is enough to have the batch refused, and skips the rest.
+/// The links of a batch, not yet parsed. It keeps one entry past the limit, which is enough to have
+/// the batch refused, and skips the rest.
 #[derive(Debug, Default)]
 struct Entries(Vec<Box<RawValue>>);
 
@@ -51,6 +52,7 @@ impl<'de> Visitor<'de> for Entries {
     }
 }
 
+/// The outcome of a batch.
 #[derive(Debug, Serialize, ToSchema)]
 pub(super) struct BatchReply {
     /// One for each link that was sent, in the same order.
@@ -60,7 +62,7 @@ pub(super) struct BatchReply {
 #[derive(Debug, Serialize, ToSchema)]
 #[serde(untagged)]
 enum BatchResult {
-    Made { status: u16, link: Box<LinkReply> },
+    Accepted { status: u16, link: Box<LinkReply> },
     Refused { status: u16, problem: Problem },
 }
 
@@ -90,8 +92,8 @@ pub(super) async fn shorten(
     let key = Headers::of(&request)?.idempotency_key;
 
     let result = |outcome: Result<Created, _>| match outcome.map_err(Problem::from) {
-        Ok(created) => BatchResult::Made {
-            status: status(&created).as_u16(),
+        Ok(created) => BatchResult::Accepted {
+            status: creation_status(&created).as_u16(),
             link: LinkReply::new(created.link, service.site()).into(),
         },
         Err(problem) => BatchResult::Refused { status: problem.status, problem },

@@ -1,7 +1,7 @@
-//! `/api/domains`.
+//! `/api/domains`, which lists the hosts that the operator has configured.
 
 use actix_web::{HttpRequest, HttpResponse, web};
-use manage::Reason;
+use manage::{Action, Reason};
 use serde::Serialize;
 use shortener_core::{Domain, Site};
 use utoipa::ToSchema;
@@ -9,7 +9,6 @@ use utoipa::ToSchema;
 use crate::extractors::Authenticated;
 use crate::input::NoParameters;
 use crate::{Result, Service, input};
-use manage::Action;
 
 /// A host that has short links.
 #[derive(Debug, Serialize, ToSchema)]
@@ -31,6 +30,7 @@ impl DomainReply {
     }
 }
 
+/// All of the service's domains.
 #[derive(Debug, Serialize, ToSchema)]
 pub(super) struct DomainPage {
     domains: Vec<DomainReply>,

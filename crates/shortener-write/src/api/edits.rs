@@ -1,4 +1,4 @@
-//! `PATCH` and `DELETE /urls/{code}`.
+//! `PATCH` and `DELETE /urls/{code}`, which change a link, optionally only if its version matches.
 
 use actix_web::http::header::{Header, IF_MATCH, IfMatch};
 use actix_web::{HttpRequest, HttpResponse, web};
@@ -11,7 +11,8 @@ use super::links::{CodePath, DomainQuery, with_etag};
 use crate::extractors::Authenticated;
 use crate::{Result, Service, input};
 
-/// The versions that `If-Match` allows, or `None` for any. A tag that is not ours matches nothing.
+/// The versions that `If-Match` allows, or `None` for any. An ETag that this service did not issue
+/// matches nothing.
 fn allowed_versions(request: &HttpRequest) -> Result<Option<Vec<Version>>> {
     if !request.headers().contains_key(IF_MATCH) {
         return Ok(None);

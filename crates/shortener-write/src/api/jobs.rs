@@ -1,4 +1,4 @@
-//! `/api/jobs`.
+//! `/api/jobs`, which shows admins the background jobs that are not finished.
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use jiff::Timestamp;

@@ -1,4 +1,4 @@
-//! `/api/keys`.
+//! `/api/keys`, which makes, lists and revokes API keys.
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use jiff::Timestamp;
@@ -87,8 +87,8 @@ pub(super) async fn create(
     payload: web::Payload,
 ) -> Result {
     let NewKey { name, user, scopes, expires_at } = input::body(&request, payload).await?;
-    let wanted = KeyRequest { name: name.unwrap_or_default(), user, scopes, expires_at };
-    let key = KeyReply::from(service.accounts.create_key(&actor, &wanted).await?);
+    let key_request = KeyRequest { name: name.unwrap_or_default(), user, scopes, expires_at };
+    let key = KeyReply::from(service.accounts.create_key(&actor, &key_request).await?);
     Ok(HttpResponse::Created()
         .insert_header(super::location(&service, &format!("/api/keys/{}", key.id)))
         .json(key))
@@ -105,6 +105,7 @@ struct KeyQuery {
     cursor: Option<String>,
 }
 
+/// A page of keys.
 #[derive(Serialize, ToSchema)]
 pub(super) struct KeyPage {
     keys: Vec<KeyReply>,
@@ -152,6 +153,7 @@ struct RevokeQuery {
     keep_children: Option<bool>,
 }
 
+/// The keys that were revoked along with a key.
 #[derive(Serialize, ToSchema)]
 pub(super) struct Revoked {
     /// The keys that it had made, and those that they had made.

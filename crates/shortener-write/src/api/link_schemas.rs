@@ -222,7 +222,8 @@ impl From<LinkChanges> for Changes {
     }
 }
 
-/// Runs only for a field that is present, which tells `null` from one that is left out.
+/// Reads `null` as `Some` of the empty value, which clears the field. serde calls this only for a
+/// field that is present, so one that is left out stays `None`.
 fn null_as_empty<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
 where
     D: Deserializer<'de>,

@@ -1,8 +1,8 @@
-//! `/urls` and `/urls/{code}`.
+//! `GET /urls` and `GET /urls/{code}`, and what the other routes of a link share with them.
 
 use actix_web::http::header::{ETag, EntityTag};
 use actix_web::{HttpRequest, HttpResponse, HttpResponseBuilder, web};
-use manage::LinkAddress;
+use manage::{Filters, LinkAddress};
 use serde::{Deserialize, Serialize};
 use shortener_core::Link;
 use utoipa::{IntoParams, ToSchema};
@@ -11,8 +11,8 @@ use super::LinkReply;
 use crate::extractors::Authenticated;
 use crate::input::PageQuery;
 use crate::{Result, Service, input};
-use manage::Filters;
 
+/// A page of links.
 #[derive(Debug, Serialize, ToSchema)]
 pub(super) struct LinkPage {
     links: Vec<LinkReply>,
@@ -34,12 +34,13 @@ pub(super) async fn list(
     Authenticated(actor): Authenticated,
     request: HttpRequest,
 ) -> Result {
-    let (page, filters): (PageQuery, Filters) = input::shared_query(&request)?;
+    let (page, filters): (PageQuery, Filters) = input::split_query(&request)?;
     let page = service.links.list(&actor, &filters, &page.paging()).await?;
     let (links, next_cursor) = page.into_parts(|link| LinkReply::new(link, service.site()));
     Ok(HttpResponse::Ok().json(LinkPage { links, next_cursor }))
 }
 
+/// The `{code}` in the path of a link's route.
 #[derive(Debug, Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
 pub(super) struct CodePath {
@@ -47,6 +48,7 @@ pub(super) struct CodePath {
     pub code: String,
 }
 
+/// The query parameter that says which domain a code is on.
 #[derive(Debug, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct DomainQuery {
@@ -55,13 +57,15 @@ pub(super) struct DomainQuery {
 }
 
 impl CodePath {
+    /// The link that the request is about: this code, on the domain in the query.
     pub fn address(&self, request: &HttpRequest) -> Result<LinkAddress> {
         let DomainQuery { domain } = input::query(request)?;
         Ok(LinkAddress { code: self.code.clone(), domain })
     }
 }
 
-/// The link, with the `ETag` that `If-Match` takes.
+/// Finishes a response with the link as its body, and its version as the `ETag` that `If-Match`
+/// takes.
 pub(super) fn with_etag(
     mut response: HttpResponseBuilder,
     link: Link,

@@ -1,5 +1,8 @@
-//! The JSON API. A handler takes its actor from an extractor, reads the request, calls a use
-//! case of `manage` and shapes the reply.
+//! The JSON API. A handler takes its actor from an extractor, reads the request, calls a use case
+//! of `manage` and builds the reply.
+//!
+//! The doc comments on handlers, on schemas and on the fields of parameters are the text of the
+//! OpenAPI document, so they are written for the API's users.
 
 mod batch;
 mod domains;
@@ -22,7 +25,7 @@ use actix_web::http::header::{ALLOW, HeaderName, HeaderValue, LOCATION};
 use actix_web::{HttpResponse, Resource, ResponseError, web};
 use manage::{Progress, Reason};
 
-use crate::{Problem, Service, read};
+use crate::{Problem, Service, get_or_head};
 pub use keys::KeyReply;
 pub use link_schemas::LinkReply;
 pub use users::UserReply;
@@ -34,65 +37,69 @@ fn location(service: &Service, path: &str) -> (HeaderName, String) {
 
 pub(crate) fn routes(config: &mut web::ServiceConfig, base_path: &str) {
     config
-        .service(resource("/shorten", "POST").post(shorten::one))
+        .service(resource("/shorten", "POST").post(shorten::create))
         .service(resource("/shorten/batch", "POST").post(batch::shorten))
-        .service(resource("/urls", "GET, HEAD").route(read().to(links::list)))
+        .service(resource("/urls", "GET, HEAD").route(get_or_head().to(links::list)))
         .service(
             resource("/urls/{code}", "GET, HEAD, PATCH, DELETE")
-                .route(read().to(links::get))
+                .route(get_or_head().to(links::get))
                 .patch(edits::edit)
                 .delete(edits::delete),
         )
-        .service(resource("/urls/{code}/stats", "GET, HEAD").route(read().to(statistics::of_link)))
-        .service(resource("/urls/{code}/qr", "GET, HEAD").route(read().to(qr::get)))
-        .service(resource("/api/domains", "GET, HEAD").route(read().to(domains::list)))
-        .service(resource("/api/domains/{name}", "GET, HEAD").route(read().to(domains::get)))
-        .service(resource("/api/tags", "GET, HEAD").route(read().to(tags::list)))
+        .service(
+            resource("/urls/{code}/stats", "GET, HEAD")
+                .route(get_or_head().to(statistics::of_link)),
+        )
+        .service(resource("/urls/{code}/qr", "GET, HEAD").route(get_or_head().to(qr::get)))
+        .service(resource("/api/domains", "GET, HEAD").route(get_or_head().to(domains::list)))
+        .service(resource("/api/domains/{name}", "GET, HEAD").route(get_or_head().to(domains::get)))
+        .service(resource("/api/tags", "GET, HEAD").route(get_or_head().to(tags::list)))
         .service(
             resource("/api/tags/{name}", "GET, HEAD, PATCH, DELETE")
-                .route(read().to(tags::get))
+                .route(get_or_head().to(tags::get))
                 .patch(tags::rename)
                 .delete(tags::delete),
         )
         .service(
             resource("/api/takedowns", "GET, HEAD, POST")
-                .route(read().to(takedowns::list))
+                .route(get_or_head().to(takedowns::list))
                 .post(takedowns::create),
         )
         .service(
             resource("/api/takedowns/{id}", "GET, HEAD, DELETE")
-                .route(read().to(takedowns::get))
+                .route(get_or_head().to(takedowns::get))
                 .delete(takedowns::lift),
         )
-        .service(resource("/api/jobs", "GET, HEAD").route(read().to(jobs::list)))
+        .service(resource("/api/jobs", "GET, HEAD").route(get_or_head().to(jobs::list)))
         .service(resource("/api/import", "POST").post(transfer::import))
-        .service(resource("/api/export", "GET, HEAD").route(read().to(transfer::export)))
-        .service(resource("/api/stats", "GET, HEAD").route(read().to(statistics::of_many)))
+        .service(resource("/api/export", "GET, HEAD").route(get_or_head().to(transfer::export)))
+        .service(resource("/api/stats", "GET, HEAD").route(get_or_head().to(statistics::of_many)))
         .service(
             resource("/api/users", "GET, HEAD, POST")
-                .route(read().to(users::list))
+                .route(get_or_head().to(users::list))
                 .post(users::create),
         )
         .service(
             resource("/api/users/{name}", "GET, HEAD, PATCH, DELETE")
-                .route(read().to(users::get))
+                .route(get_or_head().to(users::get))
                 .patch(users::update)
                 .delete(users::delete),
         )
         .service(
             resource("/api/keys", "GET, HEAD, POST")
-                .route(read().to(keys::list))
+                .route(get_or_head().to(keys::list))
                 .post(keys::create),
         )
         .service(
             resource("/api/keys/{id}", "GET, HEAD, DELETE")
-                .route(read().to(keys::get))
+                .route(get_or_head().to(keys::get))
                 .delete(keys::revoke),
         )
         .configure(|config| openapi::routes(config, base_path));
 }
 
-/// The reply to a deletion that edits many links.
+/// The reply to a deletion that edits many links: 204 if its job has finished, or 202 if it is
+/// still running.
 fn done_or_accepted(progress: Progress) -> HttpResponse {
     HttpResponse::new(match progress {
         Progress::Done => StatusCode::NO_CONTENT,
@@ -100,6 +107,8 @@ fn done_or_accepted(progress: Progress) -> HttpResponse {
     })
 }
 
+/// A resource that answers 405, with `methods` as the `Allow` header, to any method that is not
+/// given a route.
 fn resource(path: &str, methods: &'static str) -> Resource {
     web::resource(path).default_service(web::to(move || async move {
         let detail = format!("This route takes only {methods}.");

@@ -1,4 +1,4 @@
-//! The OpenAPI document, and a page for it that loads nothing from another host.
+//! Serves the OpenAPI document, and a Swagger UI page for it that loads nothing from another host.
 
 use std::sync::Arc;
 
@@ -12,8 +12,8 @@ use super::{
     batch, domains, edits, jobs, keys, links, qr, shorten, statistics, tags, takedowns, transfer,
     users,
 };
+use crate::get_or_head;
 use crate::problem::{self, Problem};
-use crate::read;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -22,7 +22,7 @@ use crate::read;
         description = "Create and manage short links. Visitors follow one at `GET /{code}`.",
     ),
     paths(
-        shorten::one, batch::shorten, links::list, links::get, edits::edit, edits::delete,
+        shorten::create, batch::shorten, links::list, links::get, edits::edit, edits::delete,
         qr::get, statistics::of_link, statistics::of_many,
         tags::list, tags::get, tags::rename, tags::delete, domains::list, domains::get,
         transfer::import, transfer::export,
@@ -32,14 +32,14 @@ use crate::read;
     ),
     components(schemas(Problem)),
     security(("key" = [])),
-    modifiers(&KeysAndProblems),
+    modifiers(&AddAuthAndErrors),
 )]
 struct Document;
 
-/// Adds what holds for every operation.
-struct KeysAndProblems;
+/// Adds what all operations share: the bearer key, and the error responses.
+struct AddAuthAndErrors;
 
-impl Modify for KeysAndProblems {
+impl Modify for AddAuthAndErrors {
     fn modify(&self, document: &mut openapi::OpenApi) {
         let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
         document.components.get_or_insert_default().add_security_scheme("key", bearer);
@@ -65,7 +65,7 @@ impl Modify for KeysAndProblems {
 pub(super) fn routes(config: &mut web::ServiceConfig, base_path: &str) {
     let mut document = Document::openapi();
     document.servers = (!base_path.is_empty()).then(|| vec![Server::new(base_path)]);
-    // The page's badge would send the document's address to the makers of Swagger UI.
+    // Swagger UI's validator badge would send the document's URL to a third party.
     let offline = Config::from(format!("{base_path}/api/openapi.json")).validator_url("none");
     let (document, settings) = (web::Data::new(document), Arc::new(offline.use_base_layout()));
     let page = move |file: web::Path<String>| {
@@ -84,17 +84,17 @@ pub(super) fn routes(config: &mut web::ServiceConfig, base_path: &str) {
         .service(
             super::resource("/api/openapi.json", "GET, HEAD")
                 .app_data(document)
-                .route(read().to(as_json)),
+                .route(get_or_head().to(as_json)),
         )
         .service(web::redirect("/api/docs", format!("{base_path}/api/docs/")))
-        .service(super::resource("/api/docs/{file:.*}", "GET, HEAD").route(read().to(page)));
+        .service(super::resource("/api/docs/{file:.*}", "GET, HEAD").route(get_or_head().to(page)));
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// A change here is a change to what clients program against.
+    /// A change to the snapshot is a change to what clients program against.
     #[test]
     fn the_document_is_the_published_one() {
         insta::assert_snapshot!(Document::openapi().to_pretty_json().unwrap());

@@ -1,4 +1,4 @@
-//! `/urls/{code}/qr`.
+//! `/urls/{code}/qr`, which draws a link's QR code.
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use manage::{LinkAddress, Reason};

@@ -1,4 +1,4 @@
-//! `POST /shorten`.
+//! `POST /shorten`, which creates one link.
 
 use actix_web::http::StatusCode;
 use actix_web::http::header::{Accept, ContentType, Header};
@@ -13,6 +13,7 @@ use crate::extractors::MaybeAnonymous;
 use crate::input::NoParameters;
 use crate::{Result, Service, input};
 
+/// The request headers of the routes that create links.
 #[derive(Debug, IntoParams)]
 #[into_params(parameter_in = Header)]
 pub(super) struct Headers<'a> {
@@ -44,7 +45,7 @@ impl<'a> Headers<'a> {
          content((LinkReply = "application/json"), (String = "text/plain"))),
     ),
 )]
-pub(super) async fn one(
+pub(super) async fn create(
     service: web::Data<Service>,
     MaybeAnonymous(actor): MaybeAnonymous,
     request: HttpRequest,
@@ -55,7 +56,7 @@ pub(super) async fn one(
     let key = Headers::of(&request)?.idempotency_key;
     let created = service.links.create(&actor, new.into(), key).await?;
 
-    let mut response = HttpResponse::build(status(&created));
+    let mut response = HttpResponse::build(creation_status(&created));
     let key = &created.link.key;
     let query = key.domain.name().map(|name| format!("?domain={name}")).unwrap_or_default();
     response.insert_header(super::location(
@@ -74,12 +75,14 @@ fn prefers_text(request: &HttpRequest) -> bool {
     Accept::parse(request).is_ok_and(|accept| {
         let is_offered =
             |kind: &&mime::Mime| kind.subtype() == mime::JSON || kind.subtype() == mime::PLAIN;
-        // Clients such as axios list both alike, JSON first.
+        // Clients such as axios accept both types equally and list JSON first, so the order
+        // decides.
         let ranked = accept.ranked();
         ranked.iter().find(is_offered).is_some_and(|kind| kind.subtype() == mime::PLAIN)
     })
 }
 
-pub(super) fn status(created: &Created) -> StatusCode {
+/// 201 for a new link, or 200 for an existing one that `reuse` found.
+pub(super) fn creation_status(created: &Created) -> StatusCode {
     if created.is_new { StatusCode::CREATED } else { StatusCode::OK }
 }

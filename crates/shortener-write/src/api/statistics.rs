@@ -1,4 +1,4 @@
-//! `/urls/{code}/stats` and `/api/stats`.
+//! `/urls/{code}/stats` and `/api/stats`, which report the clicks on one link or on many.
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use jiff::ZonedDateTime;
@@ -77,7 +77,8 @@ fn rfc3339(time: &ZonedDateTime) -> String {
     }
 }
 
-/// A query with the range and these further fields. Serde's `flatten` would hide unknown parameters.
+/// Defines a query struct that has the parameters of a time range, and the given fields. serde's
+/// `flatten` would let unknown parameters pass.
 macro_rules! query_with_range {
     ($name:ident { $($(#[$doc:meta])* $field:ident,)+ }) => {
         #[derive(Debug, Deserialize, IntoParams)]

@@ -1,4 +1,4 @@
-//! `/api/tags`.
+//! `/api/tags`, which lists tags, and renames or deletes one on all of its links.
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use manage::{Paging, Progress, TagAddress};
@@ -36,6 +36,7 @@ struct TagQuery {
     cursor: Option<String>,
 }
 
+/// A page of tags.
 #[derive(Debug, Serialize, ToSchema)]
 pub(super) struct TagPage {
     tags: Vec<TagReply>,
@@ -91,6 +92,7 @@ pub(super) async fn get(
     Ok(HttpResponse::Ok().json(TagReply::from(tag)))
 }
 
+/// A tag's new name.
 #[derive(Debug, Deserialize, ToSchema)]
 pub(super) struct TagChanges {
     /// If it is in use, the two tags become one.

@@ -1,4 +1,4 @@
-//! `/api/takedowns`.
+//! `/api/takedowns`, with which admins block all links to a host or of an owner.
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use jiff::Timestamp;
@@ -85,6 +85,8 @@ struct DryRunQuery {
     dry_run: Option<bool>,
 }
 
+/// The reply when no takedown was made: the result of a dry run, or the same takedown that is
+/// already in force.
 #[derive(Debug, Serialize, ToSchema)]
 #[serde(untagged)]
 #[schema(as = NothingNew)]
@@ -127,23 +129,23 @@ pub(super) async fn create(
     let query: DryRunQuery = input::query(&request)?;
     let NewTakedown { host, owner, reason, block_excepted, dry_run } =
         input::body(&request, payload).await?;
-    let wanted =
+    let takedown_request =
         TakedownRequest { host, owner, reason, block_excepted: block_excepted.unwrap_or_default() };
 
     if [dry_run, query.dry_run].contains(&Some(true)) {
-        let run = service.moderation.try_takedown(&actor, &wanted).await?;
+        let preview = service.moderation.try_takedown(&actor, &takedown_request).await?;
         let replies = |links: Vec<_>| {
             links.into_iter().map(|link| LinkReply::new(link, service.site())).collect()
         };
         return Ok(HttpResponse::Ok().json(UnchangedReply::DryRun {
-            links: run.links,
-            sample: replies(run.sample),
-            excepted: replies(run.excepted),
-            standing: run.standing.map(TakedownReply::from),
-            complete: run.is_complete,
+            links: preview.links,
+            sample: replies(preview.sample),
+            excepted: replies(preview.excepted),
+            standing: preview.standing.map(TakedownReply::from),
+            complete: preview.is_complete,
         }));
     }
-    Ok(match service.moderation.take_down(&actor, &wanted).await? {
+    Ok(match service.moderation.take_down(&actor, &takedown_request).await? {
         (new, true) => HttpResponse::Created()
             .insert_header(super::location(&service, &format!("/api/takedowns/{}", new.id.0)))
             .json(TakedownReply::from(new)),
@@ -151,6 +153,7 @@ pub(super) async fn create(
     })
 }
 
+/// A page of takedowns.
 #[derive(Debug, Serialize, ToSchema)]
 pub(super) struct TakedownPage {
     takedowns: Vec<TakedownReply>,

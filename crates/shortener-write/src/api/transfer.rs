@@ -1,15 +1,13 @@
-//! `/api/import` and `/api/export`.
+//! `/api/import` and `/api/export`, which take and give links as files.
 
 use actix_web::{HttpRequest, HttpResponse, web};
-use manage::{ExportRequest, FileOptions, ImportRequest};
+use manage::{Action, ExportRequest, FileOptions, Filters, ImportRequest};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::extractors::{Authenticated, reauthenticate};
 use crate::transfer::{self, ImportReport};
 use crate::{Gate, Result, Service, input};
-use manage::Action;
-use manage::Filters;
 
 #[derive(Debug, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -75,11 +73,13 @@ pub(super) async fn import(
         hosts: map_host.unwrap_or_default(),
         sheet,
     };
-    let wanted = ImportRequest { file, owner, tag, is_dry_run: dry_run.unwrap_or_default() };
+    let import_request =
+        ImportRequest { file, owner, tag, is_dry_run: dry_run.unwrap_or_default() };
     let _permit = Gate::of(&request).import_permit()?;
     let file = input::file(&request, payload).await?;
     let actor = reauthenticate(&request).await?;
-    Ok(HttpResponse::Ok().json(transfer::import(&service, &actor, file, &wanted, |_| {}).await?))
+    Ok(HttpResponse::Ok()
+        .json(transfer::import(&service, &actor, file, &import_request, |_| {}).await?))
 }
 
 #[derive(Debug, Deserialize, IntoParams)]
@@ -106,8 +106,8 @@ pub(super) async fn export(
     request: HttpRequest,
 ) -> Result {
     let (ExportQuery { format, password_hashes }, filters): (_, Filters) =
-        input::shared_query(&request)?;
+        input::split_query(&request)?;
     let password_hashes = password_hashes.unwrap_or_default();
-    let wanted = ExportRequest { format, filters, password_hashes, byte_order_mark: false };
-    transfer::download(Gate::of(&request), service.transfer.export(actor, wanted)?).await
+    let export_request = ExportRequest { format, filters, password_hashes, byte_order_mark: false };
+    transfer::download(Gate::of(&request), service.transfer.export(actor, export_request)?).await
 }

@@ -1,4 +1,4 @@
-//! `/api/users`.
+//! `/api/users`, with which admins manage accounts.
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use jiff::Timestamp;
@@ -35,6 +35,7 @@ impl From<User> for UserReply {
     }
 }
 
+/// A user to add.
 #[derive(Debug, Deserialize, ToSchema)]
 #[schema(example = json!({"name": "newsletter", "role": "member"}))]
 pub(super) struct NewUser {
@@ -66,6 +67,7 @@ pub(super) async fn create(
     Ok(HttpResponse::Created().insert_header(location).json(UserReply::from(user)))
 }
 
+/// A page of users.
 #[derive(Debug, Serialize, ToSchema)]
 pub(super) struct UserPage {
     users: Vec<UserReply>,
@@ -107,6 +109,7 @@ pub(super) async fn get(
     Ok(HttpResponse::Ok().json(UserReply::from(service.accounts.user(&actor, &name).await?)))
 }
 
+/// Changes to a user. A field that is left out stays as it is.
 #[derive(Debug, Deserialize, ToSchema)]
 pub(super) struct UserChanges {
     /// `member`, `editor` or `admin`.
@@ -140,7 +143,7 @@ pub(super) async fn update(
 
 #[derive(Debug, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct HeirQuery {
+struct DeleteQuery {
     /// The user who gets their links. By default, the caller.
     transfer_to: Option<String>,
 }
@@ -150,7 +153,7 @@ struct HeirQuery {
 /// For admins. Their keys are revoked, and their links go to another user.
 #[utoipa::path(
     delete, path = "/api/users/{name}", tag = "Users", operation_id = "delete_user",
-    params(("name" = String, Path), HeirQuery),
+    params(("name" = String, Path), DeleteQuery),
     responses(
         (status = 204, description = "The user is deleted"),
         (status = 202, description = "The user is deleted, and their links are still being handed over"),
@@ -162,6 +165,6 @@ pub(super) async fn delete(
     request: HttpRequest,
     name: web::Path<String>,
 ) -> Result {
-    let HeirQuery { transfer_to } = input::query(&request)?;
+    let DeleteQuery { transfer_to } = input::query(&request)?;
     Ok(done_or_accepted(service.accounts.delete_user(&actor, &name, transfer_to.as_deref()).await?))
 }

@@ -1,4 +1,4 @@
-//! Kutt's `/api/v2/links`.
+//! The adapter for Kutt's API, `/api/v2/links`.
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use jiff::Timestamp;
@@ -10,11 +10,12 @@ use serde_json::{Value, json};
 use shortener_core::{Destination, HostName, Link, Password, Site, Status};
 
 use super::parameters::Parameters;
-use super::{api_key, refusal_status, refuse, translated};
+use super::{api_key, error_response, refusal_status, rename_fields};
 use crate::{Gate, Result, Service};
 
-const LARGEST_PAGE: usize = 50;
-const NAMES: [(&str, &str); 5] = [
+const MAX_PAGE_SIZE: usize = 50;
+/// Our names for fields, each with Kutt's.
+const FIELD_NAMES: [(&str, &str); 5] = [
     ("url", "target"),
     ("alias", "customurl"),
     ("title", "description"),
@@ -25,34 +26,35 @@ const NAMES: [(&str, &str); 5] = [
 pub(super) fn routes(config: &mut web::ServiceConfig) {
     config
         .route("/api/v2/health", web::get().to(async || "OK"))
-        .service(web::resource(["/api/v2/links", "/api/v2/links/"]).get(answer).post(answer))
-        .service(web::resource("/api/v2/links/{id}").patch(answer).delete(answer));
+        .service(web::resource(["/api/v2/links", "/api/v2/links/"]).get(handle).post(handle))
+        .service(web::resource("/api/v2/links/{id}").patch(handle).delete(handle));
 }
 
-async fn answer(
+async fn handle(
     service: web::Data<Service>,
     request: HttpRequest,
     payload: web::Payload,
 ) -> HttpResponse {
     let outcome = async {
-        // A key in the header is checked first, so that a wrong one costs no body.
+        // A key in the header is checked first, so that the body of a request with a wrong key is
+        // never read.
         let by_header = match api_key(&request) {
-            Some(key) => Some(Gate::of(&request).key_holder(&request, key).await?),
+            Some(key) => Some(Gate::of(&request).admit_key(&request, key).await?),
             None => None,
         };
         let mut parameters = Parameters::read(&request, payload).await?;
         let actor = match (by_header, parameters.take("apikey")) {
             (Some(actor), _) => actor,
-            (None, Some(key)) => Gate::of(&request).key_holder(&request, &key).await?,
-            (None, None) => Gate::of(&request).anonymous(&request)?,
+            (None, Some(key)) => Gate::of(&request).admit_key(&request, &key).await?,
+            (None, None) => Gate::of(&request).admit_anonymous(&request)?,
         };
         let id = request.match_info().query("id");
         match request.method().as_str() {
             "POST" => create(&service, &actor, parameters).await,
-            "PATCH" => edit(&service, &actor, &address(id)?, parameters).await,
+            "PATCH" => edit(&service, &actor, &decode_id(id)?, parameters).await,
             "DELETE" => {
-                parameters.finish()?;
-                service.links.delete(&actor, &address(id)?, None).await?;
+                parameters.reject_unused()?;
+                service.links.delete(&actor, &decode_id(id)?, None).await?;
                 Ok(HttpResponse::Ok()
                     .json(json!({ "message": "Link has been deleted successfully." })))
             }
@@ -60,15 +62,15 @@ async fn answer(
         }
     };
     outcome.await.unwrap_or_else(|problem| {
-        let problem = translated(problem, &NAMES);
-        // Kutt has no codes for its errors, so programs match on these words.
-        let words = match problem.error {
+        let problem = rename_fields(problem, &FIELD_NAMES);
+        // Kutt has no codes for its errors, so its clients match on these exact messages.
+        let message = match problem.error {
             "unauthenticated" => "Unauthorized.",
             "alias_taken" => "Custom URL is already in use.",
             "not_found" => "Link was not found.",
             _ => &problem.detail,
         };
-        refuse(refusal_status(&problem), &problem).json(json!({ "error": words }))
+        error_response(refusal_status(&problem), &problem).json(json!({ "error": message }))
     })
 }
 
@@ -78,15 +80,15 @@ async fn create(service: &Service, actor: &Actor, mut parameters: Parameters) ->
         alias: parameters.take("customurl"),
         domain: parameters.take("domain").map(|domain| host_of(&domain)),
         title: parameters.take("description"),
-        reuse: parameters.is_on("reuse")?,
-        options: expiry(&mut parameters)?,
-        password: password(&mut parameters)?.filter(|password| !password.is_empty()),
+        reuse: parameters.flag("reuse")?,
+        options: take_expiry(&mut parameters)?,
+        password: take_password(&mut parameters)?.filter(|password| !password.is_empty()),
         ..LinkRequest::default()
     };
-    parameters.finish()?;
+    parameters.reject_unused()?;
     let created = service.links.create(actor, request, None).await?;
     let mut response = if created.is_new { HttpResponse::Created() } else { HttpResponse::Ok() };
-    Ok(response.json(shape(&created.link, service.site())))
+    Ok(response.json(link_json(&created.link, service.site())))
 }
 
 async fn edit(
@@ -103,37 +105,40 @@ async fn edit(
     let changes = Changes {
         url: parameters.take("target"),
         title: parameters.take("description"),
-        options: expiry(&mut parameters)?,
-        password: password(&mut parameters)?,
+        options: take_expiry(&mut parameters)?,
+        password: take_password(&mut parameters)?,
         ..Changes::default()
     };
-    parameters.finish()?;
-    Ok(HttpResponse::Ok()
-        .json(shape(&service.links.edit(actor, address, None, &changes).await?, service.site())))
+    parameters.reject_unused()?;
+    Ok(HttpResponse::Ok().json(link_json(
+        &service.links.edit(actor, address, None, &changes).await?,
+        service.site(),
+    )))
 }
 
 async fn list(service: &Service, actor: &Actor, mut parameters: Parameters) -> Result {
     let own_name = actor.authorize(Action::ReadLinks)?.user().name.to_string();
     let skip = parameters.number("skip")?.unwrap_or(0);
     let limit =
-        parameters.number("limit")?.filter(|&limit| limit > 0).unwrap_or(10).min(LARGEST_PAGE);
-    let owner = (!parameters.is_on("all")?).then_some(own_name);
-    let wanted = Filters { q: parameters.take("search"), owner, ..Filters::default() };
-    parameters.finish()?;
-    let (links, total) = service.links.window(actor, &wanted, skip, limit).await?;
-    let data: Vec<_> = links.iter().map(|link| shape(link, service.site())).collect();
+        parameters.number("limit")?.filter(|&limit| limit > 0).unwrap_or(10).min(MAX_PAGE_SIZE);
+    let owner = (!parameters.flag("all")?).then_some(own_name);
+    let filters = Filters { q: parameters.take("search"), owner, ..Filters::default() };
+    parameters.reject_unused()?;
+    let (links, total) = service.links.window(actor, &filters, skip, limit).await?;
+    let data: Vec<_> = links.iter().map(|link| link_json(link, service.site())).collect();
     Ok(HttpResponse::Ok()
         .json(json!({ "total": total, "limit": limit, "skip": skip, "data": data })))
 }
 
-/// Kutt's clients may give a domain as a URL.
+/// The host name in a `domain` parameter, which Kutt's clients may send as a URL.
 fn host_of(domain: &str) -> String {
     let host = Destination::parse(domain).ok().and_then(|url| HostName::of(&url));
     host.map_or_else(|| domain.to_owned(), |host| host.to_string())
 }
 
-/// A reply has `true` in its place, which a client may send back.
-fn password(parameters: &mut Parameters) -> Result<Option<Password>, Refusal> {
+/// Takes the `password` parameter. It refuses `true`, because replies have that in place of the
+/// password and a client may send it back.
+fn take_password(parameters: &mut Parameters) -> Result<Option<Password>, Refusal> {
     match parameters.take_even_if_empty("password") {
         Some(text) if text == "true" => Err(Reason::InvalidField
             .at("password", "must be the password itself; leave it out to keep it")),
@@ -141,9 +146,10 @@ fn password(parameters: &mut Parameters) -> Result<Option<Password>, Refusal> {
     }
 }
 
-fn expiry(parameters: &mut Parameters) -> Result<OptionRequest, Refusal> {
+/// Takes the `expire_in` parameter, a duration from now, as the link's expiry.
+fn take_expiry(parameters: &mut Parameters) -> Result<OptionRequest, Refusal> {
     let Some(text) = parameters.take("expire_in") else { return Ok(OptionRequest::default()) };
-    // To Kutt a capital M means minutes too.
+    // Kutt reads a capital M as minutes, where `humantime` would read months.
     let span = humantime::parse_duration(&text.to_lowercase()).ok();
     let time = span.and_then(|span| Timestamp::now().checked_add(span).ok());
     let time = time.ok_or_else(|| {
@@ -152,12 +158,13 @@ fn expiry(parameters: &mut Parameters) -> Result<OptionRequest, Refusal> {
     Ok(OptionRequest { expires_at: Change::Set(time.to_string()), ..OptionRequest::default() })
 }
 
-/// Links have no index by number, so an id spells the domain and the code.
-fn id(link: &Link) -> String {
+/// A link's id for Kutt's clients: its domain and code, in hex. Links have no index on their
+/// numeric id, so they could not be found by that.
+fn encode_id(link: &Link) -> String {
     hex::encode(format!("{}/{}", link.key.domain.as_str(), link.key.code))
 }
 
-fn address(id: &str) -> Result<LinkAddress, Refusal> {
+fn decode_id(id: &str) -> Result<LinkAddress, Refusal> {
     let text =
         hex::decode(id).ok().and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default();
     let (domain, code) = text
@@ -166,11 +173,12 @@ fn address(id: &str) -> Result<LinkAddress, Refusal> {
     Ok(LinkAddress { code: code.to_owned(), domain: Some(domain.to_owned()) })
 }
 
-fn shape(link: &Link, site: &Site) -> Value {
-    // One client takes only times with three decimals for times.
+/// A link as Kutt's API shows it.
+fn link_json(link: &Link, site: &Site) -> Value {
+    // One of Kutt's clients recognises a timestamp only if it has exactly three decimals.
     let time = |time: Timestamp| format!("{time:.3}");
     json!({
-        "id": id(link),
+        "id": encode_id(link),
         "address": link.key.code,
         "domain": link.key.domain.name(),
         "link": site.short_url(&link.key),

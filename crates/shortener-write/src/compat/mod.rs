@@ -1,5 +1,8 @@
-//! The APIs of YOURLS, Shlink and Kutt, as far as their clients need them to manage links. Each takes our
-//! keys, and refuses an option that it cannot honour.
+//! Adapters that speak the APIs of YOURLS, Shlink and Kutt, as far as their clients need them to
+//! manage links.
+//!
+//! Each takes this service's API keys, and refuses an option that it cannot honour. Each has one
+//! `handle` function, so that every failure gets the error format of the API that it imitates.
 
 mod kutt;
 mod parameters;
@@ -16,17 +19,19 @@ pub(crate) fn routes(config: &mut web::ServiceConfig) {
     config.configure(yourls::routes).configure(shlink::routes).configure(kutt::routes);
 }
 
-/// Shlink's and Kutt's header.
+/// The key in `X-Api-Key`, the header that Shlink and Kutt use.
 fn api_key(request: &HttpRequest) -> Option<&str> {
     request.headers().get("x-api-key")?.to_str().ok().map(str::trim).filter(|key| !key.is_empty())
 }
 
-/// All three answer 400 where we tell conflicts and wrong values apart.
+/// The status that the other shorteners give a problem. All three answer 400 where our own API
+/// answers 409 or 422.
 fn refusal_status(problem: &Problem) -> u16 {
     if matches!(problem.status, 409 | 422) { 400 } else { problem.status }
 }
 
-fn refuse(status: u16, problem: &Problem) -> HttpResponseBuilder {
+/// Starts an error response with this status, and with `Retry-After` if the problem has one.
+fn error_response(status: u16, problem: &Problem) -> HttpResponseBuilder {
     let mut response =
         HttpResponse::build(StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST));
     if let Some(seconds) = problem.retry_after_seconds {
@@ -35,8 +40,9 @@ fn refuse(status: u16, problem: &Problem) -> HttpResponseBuilder {
     response
 }
 
-/// The problem in the names that the other API has for our fields.
-fn translated(mut problem: Problem, names: &[(&str, &str)]) -> Problem {
+/// Replaces our field names in a problem with the other API's. Each pair in `names` is ours, then
+/// theirs.
+fn rename_fields(mut problem: Problem, names: &[(&str, &str)]) -> Problem {
     for (ours, theirs) in names {
         problem.detail = problem.detail.replace(&format!("`{ours}`"), &format!("`{theirs}`"));
     }

@@ -18,7 +18,8 @@ const STYLE: &str = concat!(
 const SCRIPT: &str = include_str!("../../browser/assets/app.js");
 const ICON: &str = include_str!("../../browser/assets/icon.svg");
 
-/// The query that pages ask for the assets with.
+/// A hash of all the assets. Pages put it in the query of each asset's URL, so that browsers can
+/// cache an asset until it changes.
 pub(super) fn version() -> &'static str {
     static VERSION: LazyLock<String> =
         LazyLock::new(|| hex::encode(&Digest::of([STYLE, SCRIPT, ICON].concat()).0[..8]));
@@ -33,7 +34,8 @@ pub(super) async fn get(request: HttpRequest, name: web::Path<String>) -> Result
         _ => return super::no_such_page(),
     };
     let mut response = HttpResponse::Ok();
-    // During a rollout another release's page may ask, and must not keep ours as its own.
+    // During a rollout, a page from another release may ask this node. The browser must not cache
+    // this release's asset under that release's version.
     if request.query_string() == version() {
         response.insert_header((CACHE_CONTROL, "public, max-age=31536000, immutable"));
     }

@@ -8,17 +8,23 @@ use manage::SIGN_IN_DAYS;
 
 use super::Viewer;
 
-pub(super) const SIGN_IN: Kind =
-    Kind { name: "shortener_sign_in", lifetime: Duration::days(SIGN_IN_DAYS as i64) };
-pub(super) const ZONE: Kind = Kind { name: "shortener_zone", lifetime: Duration::days(365) };
-pub(super) const NOTICE: Kind = Kind { name: "shortener_notice", lifetime: Duration::MINUTE };
+/// Holds the token of the viewer's sign-in.
+pub(super) const SIGN_IN: AppCookie =
+    AppCookie { name: "shortener_sign_in", lifetime: Duration::days(SIGN_IN_DAYS as i64) };
+/// Holds the name of the browser's time zone, which `app.js` reports.
+pub(super) const ZONE: AppCookie =
+    AppCookie { name: "shortener_zone", lifetime: Duration::days(365) };
+/// Carries a [`Notice`](super::Notice) across a redirect, to the page that shows it.
+pub(super) const NOTICE: AppCookie =
+    AppCookie { name: "shortener_notice", lifetime: Duration::MINUTE };
 
-pub(super) struct Kind {
+/// The name and lifetime of one of the web app's cookies.
+pub(super) struct AppCookie {
     name: &'static str,
     lifetime: Duration,
 }
 
-impl Kind {
+impl AppCookie {
     pub fn read(&self, request: &HttpRequest) -> Option<String> {
         // Another program on this host may have set a cookie that is not ASCII.
         let headers = request
@@ -29,8 +35,10 @@ impl Kind {
         cookies.find(|cookie| cookie.name() == self.name).map(|cookie| cookie.value().to_owned())
     }
 
+    /// The `Set-Cookie` header that gives the cookie this value.
     pub fn set(&self, viewer: &Viewer, value: &str) -> (HeaderName, String) {
-        // `Strict` would sign out whoever comes by the bookmarklet or by a link in a chat.
+        // With `SameSite=Strict`, someone who arrives by the bookmarklet or by a link in a chat
+        // would appear to be signed out.
         let cookie = Cookie::build((self.name, value))
             .path(format!("{}/", viewer.root))
             .http_only(true)
@@ -40,6 +48,7 @@ impl Kind {
         (SET_COOKIE, cookie.to_string())
     }
 
+    /// The `Set-Cookie` header that deletes the cookie.
     pub fn remove(&self, viewer: &Viewer) -> (HeaderName, String) {
         Self { lifetime: Duration::ZERO, ..*self }.set(viewer, "")
     }

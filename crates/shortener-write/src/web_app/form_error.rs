@@ -1,4 +1,5 @@
-//! What was wrong with a form, in the form's own words, to be shown beside the field at fault.
+//! Shows why a form was refused, beside the field at fault and with the form's own labels for
+//! fields.
 
 use std::cell::Cell;
 
@@ -7,7 +8,9 @@ use actix_web::{HttpResponse, ResponseError};
 
 use crate::Problem;
 
-/// The default has nothing to complain of.
+/// The problem with a submitted form, if it has one. The default is no error.
+///
+/// Its message can be taken only once, so that a page shows it in exactly one place.
 #[derive(Default)]
 pub(super) struct FormError {
     problem: Option<Problem>,
@@ -23,21 +26,23 @@ impl FormError {
         self.problem.is_some()
     }
 
-    pub fn is_at(&self, field: &str) -> bool {
+    pub fn is_about(&self, field: &str) -> bool {
         self.problem.as_ref().is_some_and(|problem| problem.field.as_deref() == Some(field))
     }
 
-    pub fn at(&self, field: &str) -> Option<String> {
-        self.is_at(field).then(|| self.unshown()).flatten()
+    /// Takes the message if it is about this field and has not been shown yet.
+    pub fn take_message_for(&self, field: &str) -> Option<String> {
+        self.is_about(field).then(|| self.take_message()).flatten()
     }
 
-    /// A form asks this last, so that a complaint that none of its fields took is shown all the same.
-    pub fn unshown(&self) -> Option<String> {
-        self.problem.as_ref().filter(|_| !self.is_shown.replace(true)).map(sentence)
+    /// Takes the message if it has not been shown yet. A template calls this after its fields, so
+    /// that an error which belongs to none of them still appears.
+    pub fn take_message(&self) -> Option<String> {
+        self.problem.as_ref().filter(|_| !self.is_shown.replace(true)).map(user_message)
     }
 
     /// Gives the page the status that the API would have answered with.
-    pub fn mark(&self, mut page: HttpResponse) -> HttpResponse {
+    pub fn with_status(&self, mut page: HttpResponse) -> HttpResponse {
         if let Some(problem) = &self.problem {
             *page.status_mut() = problem.status_code();
             if let Some(seconds) = problem.retry_after_seconds {
@@ -48,7 +53,9 @@ impl FormError {
     }
 }
 
-pub(super) fn sentence(problem: &Problem) -> String {
+/// The text that a page shows for a problem. The details of server errors are written for API
+/// clients, so they are replaced.
+pub(super) fn user_message(problem: &Problem) -> String {
     if problem.status == 500 {
         return "This is a fault in the service. Whoever runs it will find the cause in its log."
             .to_owned();
@@ -57,14 +64,15 @@ pub(super) fn sentence(problem: &Problem) -> String {
         return "The service is busy, or its database did not answer. Try again shortly."
             .to_owned();
     }
-    in_words(&problem.detail)
+    with_field_labels(&problem.detail)
 }
 
-/// `manage` puts the names of fields in backticks.
-pub(super) fn in_words(detail: &str) -> String {
+/// Replaces the field names that `manage` puts in backticks with the forms' labels, and capitalises
+/// the sentence.
+pub(super) fn with_field_labels(detail: &str) -> String {
     let pieces = detail.split('`').enumerate();
     let mut text: String =
-        pieces.map(|(at, piece)| if at % 2 == 1 { label(piece) } else { piece }).collect();
+        pieces.map(|(index, piece)| if index % 2 == 1 { label(piece) } else { piece }).collect();
     if let Some(first) = text.get_mut(..1) {
         first.make_ascii_uppercase();
     }
@@ -112,20 +120,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_complaint_is_shown_once_and_names_fields_as_the_form_does() {
+    fn an_error_is_shown_once_and_names_fields_as_the_form_does() {
         let form_error =
             FormError::of(Reason::InvalidField.at("expires_at", "must be after `starts_at`"));
 
-        assert_eq!(form_error.at("starts_at"), None);
-        assert_eq!(form_error.at("expires_at").unwrap(), "The expiry must be after the start.");
-        assert_eq!(form_error.unshown(), None);
+        assert_eq!(form_error.take_message_for("starts_at"), None);
+        assert_eq!(
+            form_error.take_message_for("expires_at").unwrap(),
+            "The expiry must be after the start."
+        );
+        assert_eq!(form_error.take_message(), None);
     }
 
     #[test]
-    fn a_complaint_that_no_field_took_is_left_for_the_form() {
+    fn an_error_that_no_field_showed_is_left_for_the_form() {
         let form_error = FormError::of(Reason::InvalidField.at("domain", "is unknown"));
 
-        assert_eq!(form_error.at("url"), None);
-        assert_eq!(form_error.unshown().unwrap(), "The domain is unknown.");
+        assert_eq!(form_error.take_message_for("url"), None);
+        assert_eq!(form_error.take_message().unwrap(), "The domain is unknown.");
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use thousands::Separable;
 
 use super::Viewer;
-use super::paths::{given, with_query};
+use super::paths::{non_blank, with_query};
 use crate::Result;
 
 #[derive(Template)]
@@ -24,9 +24,9 @@ struct Query {
 }
 
 pub(super) async fn show(viewer: Viewer) -> Result {
-    let paging = Paging { limit: None, cursor: given(&viewer.query::<Query>()?.cursor) };
+    let paging = Paging { limit: None, cursor: non_blank(&viewer.query::<Query>()?.cursor) };
     let page = viewer.service.jobs.list(&viewer.actor()?, &paging).await?;
     let (reports, next) = page.into_parts(|report| report);
     let next = next.map(|cursor| with_query("/jobs", &[("cursor", &cursor)]));
-    Ok(viewer.show(&Page { viewer: &viewer, reports, next }))
+    Ok(viewer.render(&Page { viewer: &viewer, reports, next }))
 }

@@ -1,7 +1,9 @@
-//! What a page says about the change that led to it.
+//! The one-time messages ("flash messages") that a page shows about the change that led to it.
 
 use shortener_core::UnknownName;
 
+/// A message for the next page. Only its name travels in the cookie, so a cookie cannot put other
+/// text on a page.
 #[derive(
     Debug,
     Clone,
@@ -24,17 +26,21 @@ pub enum Notice {
     Welcome,
     PasswordChanged,
     SignedOut,
+    /// The form arrived after its sign-in had ended, and was dropped.
     NotSaved,
+    /// The form is a repeat of one that was carried out.
     DoneBefore,
+    /// The form is a repeat of one whose outcome is not known.
     SentBefore,
     Revoked,
     TakenDown,
     Lifted,
+    /// The change goes on as a background job.
     UnderWay,
 }
 
 impl Notice {
-    pub fn is_good(self) -> bool {
+    pub fn is_success(self) -> bool {
         !matches!(self, Self::NotSaved | Self::SentBefore)
     }
 

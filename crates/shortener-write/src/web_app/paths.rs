@@ -1,4 +1,6 @@
-//! Paths within the web app, each without the root that it goes after.
+//! Builds and checks paths within the web app, and reads the values in queries and forms.
+//!
+//! A path here leaves out the app's *root*, which is `/_` after any path that the base URL has.
 
 use manage::Reason;
 use percent_encoding::percent_decode_str;
@@ -6,30 +8,30 @@ use serde::de::DeserializeOwned;
 
 use crate::Result;
 
-/// Reads a query into `T`, and passes over parameters that `T` does not have.
+/// Parses a query into `T`, and ignores parameters that `T` does not have.
 pub(super) fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T> {
     let unreadable = |_| Reason::MalformedRequest.because("This address cannot be read.").into();
     serde_html_form::from_str(query).map_err(unreadable)
 }
 
-/// Empty values are left out, which keeps an address short enough to read.
+/// Appends a query to a path. Empty values are left out, which keeps the URL short enough to read.
 pub(super) fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
     let pairs: Vec<_> = pairs.iter().filter(|(_, value)| !value.is_empty()).collect();
     let query = serde_html_form::to_string(&pairs).expect("pairs of text make a query");
     if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
 }
 
-/// A path that came with a request, if a browser would stay in the web app by following it. One level up are
-/// the short links, which lead anywhere.
+/// Returns a path from a request only if a browser that follows it stays in the web app. This
+/// prevents an open redirect: one level up are the short links, which can lead anywhere.
 pub(super) fn within_app(path: &str) -> Option<&str> {
     let before_query = path.split(['?', '#']).next()?;
-    let climbs = |segment| percent_decode_str(segment).eq(*b"..");
+    let is_parent = |segment| percent_decode_str(segment).eq(*b"..");
     let is_plain = path.starts_with('/') && path.bytes().all(|byte| byte.is_ascii_graphic());
-    (is_plain && !before_query.split(['/', '\\']).any(climbs)).then_some(path)
+    (is_plain && !before_query.split(['/', '\\']).any(is_parent)).then_some(path)
 }
 
-/// What a form's field holds, unless it was left blank.
-pub(super) fn given(text: &str) -> Option<String> {
+/// The trimmed text of a field, or `None` if it was left blank.
+pub(super) fn non_blank(text: &str) -> Option<String> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 

@@ -1,4 +1,5 @@
-//! Takedowns. An admin sees what one would block before it is made.
+//! The pages that list, make and lift takedowns. An admin sees a preview of what one would block
+//! before it is made.
 
 use actix_web::web;
 use askama::Template;
@@ -8,8 +9,8 @@ use shortener_core::{Takedown, TakedownTarget};
 use thousands::Separable;
 
 use super::links::LinkView;
-use super::once::changed_nothing;
-use super::paths::{given, with_query};
+use super::once::mark_repeatable;
+use super::paths::{non_blank, with_query};
 use super::{FormError, Notice, Viewer};
 use crate::Result;
 
@@ -29,13 +30,15 @@ struct PreviewPage<'a> {
     viewer: &'a Viewer,
     form: &'a Form,
     count: usize,
+    /// False if the preview ran out of time, so that `count` is only a lower bound.
     is_complete: bool,
     sample: Vec<LinkView>,
     excepted: Vec<LinkView>,
+    /// The same takedown, if it is already in force.
     standing: Option<Takedown>,
 }
 
-/// Other pages fill it in by the address.
+/// The form for a new takedown. Other pages link to it with values in the query, to fill it in.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Form {
@@ -43,6 +46,7 @@ struct Form {
     owner: String,
     reason: String,
     block_excepted: Vec<String>,
+    /// Set by the preview's button. Without it, the form only gets the preview.
     is_confirmed: bool,
 }
 
@@ -69,42 +73,43 @@ pub(super) async fn lift(viewer: Viewer, id: web::Path<String>) -> Result {
         Progress::Done => Notice::Lifted,
         Progress::UnderWay => Notice::UnderWay,
     };
-    Ok(viewer.done(notice, "/takedowns").finish())
+    Ok(viewer.redirect_with_notice(notice, "/takedowns").finish())
 }
 
 async fn preview_or_take_down(viewer: &Viewer, actor: &Actor, form: &Form) -> Result {
-    let wanted = TakedownRequest {
-        host: given(&form.host),
-        owner: given(&form.owner),
-        reason: given(&form.reason),
+    let takedown_request = TakedownRequest {
+        host: non_blank(&form.host),
+        owner: non_blank(&form.owner),
+        reason: non_blank(&form.reason),
         block_excepted: form.block_excepted.clone(),
     };
     if form.is_confirmed {
-        let (takedown, is_new) = viewer.service.moderation.take_down(actor, &wanted).await?;
+        let (takedown, is_new) =
+            viewer.service.moderation.take_down(actor, &takedown_request).await?;
         let notice = match (takedown.is_under_way, is_new) {
             (true, _) => Notice::UnderWay,
             (false, true) => Notice::TakenDown,
             (false, false) => Notice::Saved,
         };
-        return Ok(viewer.done(notice, "/takedowns").finish());
+        return Ok(viewer.redirect_with_notice(notice, "/takedowns").finish());
     }
-    let run = viewer.service.moderation.try_takedown(actor, &wanted).await?;
-    let sample = LinkView::all(run.sample, viewer);
-    Ok(changed_nothing(viewer.show(&PreviewPage {
+    let preview = viewer.service.moderation.try_takedown(actor, &takedown_request).await?;
+    let sample = LinkView::all(preview.sample, viewer);
+    Ok(mark_repeatable(viewer.render(&PreviewPage {
         viewer,
         form,
-        count: run.links,
-        is_complete: run.is_complete,
+        count: preview.links,
+        is_complete: preview.is_complete,
         sample,
-        excepted: LinkView::all(run.excepted, viewer),
-        standing: run.standing,
+        excepted: LinkView::all(preview.excepted, viewer),
+        standing: preview.standing,
     })))
 }
 
 async fn page(viewer: &Viewer, actor: &Actor, form: &Form, form_error: &FormError) -> Result {
-    let paging = Paging { limit: None, cursor: given(&viewer.query::<Query>()?.cursor) };
+    let paging = Paging { limit: None, cursor: non_blank(&viewer.query::<Query>()?.cursor) };
     let (takedowns, next) =
         viewer.service.moderation.takedowns(actor, &paging).await?.into_parts(|one| one);
     let next = next.map(|cursor| with_query("/takedowns", &[("cursor", &cursor)]));
-    Ok(form_error.mark(viewer.show(&Page { viewer, takedowns, next, form, form_error })))
+    Ok(form_error.with_status(viewer.render(&Page { viewer, takedowns, next, form, form_error })))
 }

@@ -1,4 +1,5 @@
-//! Who is looking at a page, from which time zone, and the replies that they get.
+//! The *viewer* is the person who is looking at a page, whether signed in or not. Every page's
+//! handler and template gets one.
 
 use std::pin::Pin;
 
@@ -18,14 +19,16 @@ use super::paths::{parse_query, with_query};
 use super::{Notice, cookies};
 use crate::{Gate, Problem, Result, Service, input};
 
+/// The context of one request to the web app: who sent it and in which time zone, with methods that
+/// read its input and build its response.
 pub(super) struct Viewer {
     pub request: HttpRequest,
     pub service: web::Data<Service>,
-    /// None unless they are signed in.
+    /// The signed-in user, or `None` if the viewer is not signed in.
     pub principal: Option<Principal>,
-    /// UTC until our script has said otherwise.
+    /// The zone that times are shown in. It is UTC until `app.js` has reported the browser's.
     pub zone: TimeZone,
-    /// What the paths of the web app start with.
+    /// The prefix of all the web app's paths: `/_`, after any path that the base URL has.
     pub root: String,
 }
 
@@ -40,22 +43,24 @@ impl FromRequest for Viewer {
 }
 
 impl Viewer {
-    /// Reads the sign-in, and counts the request, only the first time that it is asked.
+    /// Looks up the request's sign-in, and counts the request against the user's rate limit. Once a
+    /// sign-in is found, later calls for the same request do neither again.
     pub async fn of(request: &HttpRequest) -> Result<Self> {
-        let viewer = Self::so_far(request);
+        let viewer = Self::without_lookup(request);
         let Some(token) = cookies::SIGN_IN.read(request).filter(|_| viewer.principal.is_none())
         else {
             return Ok(viewer);
         };
         let principal = viewer.service.accounts.signed_in(&token).await?;
         if let Some(principal) = &principal {
-            viewer.gate().admit(request, principal, &token)?;
+            viewer.gate().admit_principal(request, principal, &token)?;
         }
         Ok(Self { principal, ..viewer })
     }
 
-    /// What is known of them without asking the database again.
-    pub fn so_far(request: &HttpRequest) -> Self {
+    /// Builds the viewer without asking the database. They count as signed in only if [`Self::of`]
+    /// has already found their sign-in for this request.
+    pub fn without_lookup(request: &HttpRequest) -> Self {
         let service = request.app_data::<web::Data<Service>>().expect("the tier's scope has it");
         let zone = cookies::ZONE.read(request).and_then(|name| parse_zone(&name).ok());
         Self {
@@ -67,12 +72,14 @@ impl Viewer {
         }
     }
 
-    /// The refusal leads to the sign-in page.
+    /// The signed-in user as an actor. Otherwise it fails with a 401, which middleware turns into
+    /// the sign-in page.
     pub fn actor(&self) -> Result<Actor> {
-        let stranger = || Reason::Unauthenticated.because("Sign in first.").into();
-        self.principal.clone().map(Actor::User).ok_or_else(stranger)
+        let not_signed_in = || Reason::Unauthenticated.because("Sign in first.").into();
+        self.principal.clone().map(Actor::User).ok_or_else(not_signed_in)
     }
 
+    /// The signed-in user's name, or an empty string.
     pub fn name(&self) -> &str {
         self.principal.as_ref().map_or("", |principal| principal.user.name.as_str())
     }
@@ -99,20 +106,20 @@ impl Viewer {
         self.service.site()
     }
 
-    /// The default one first.
+    /// The host names of the service's domains, the default one first.
     pub fn hosts(&self) -> Vec<String> {
         self.site().domains().map(|domain| self.site().host(&domain).to_owned()).collect()
     }
 
     /// This page's path and query, after the root.
-    pub fn here(&self) -> String {
+    pub fn current_path(&self) -> String {
         let whole = self.request.uri().path_and_query().map_or("", |whole| whole.as_str());
         whole.strip_prefix(&self.root).unwrap_or("/").to_owned()
     }
 
-    /// The path of the sign-in page, from which they come back to this one.
+    /// The path of the sign-in page, with a query that leads back to the current page.
     pub fn sign_in_path(&self) -> String {
-        let next = Some(self.here()).filter(|here| here != "/");
+        let next = Some(self.current_path()).filter(|here| here != "/");
         with_query("/sign-in", &[("next", &next.unwrap_or_default())])
     }
 
@@ -122,7 +129,8 @@ impl Viewer {
         path.and_then(|path| path.split('/').nth(1)).unwrap_or_default()
     }
 
-    /// Unlike the API it passes over unknown parameters, which mail programs add to links.
+    /// Parses the query. Unlike the API it ignores unknown parameters, because mail programs add
+    /// some to links.
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
         parse_query(self.request.query_string())
     }
@@ -143,11 +151,14 @@ impl Viewer {
         self.zone.to_datetime(*time).strftime("%-d %b %Y, %H:%M").to_string()
     }
 
+    /// The notice that the previous response left for this page to show.
     pub fn notice(&self) -> Option<Notice> {
         cookies::NOTICE.read(&self.request)?.parse().ok()
     }
 
-    pub fn show(&self, page: &impl Template) -> HttpResponse {
+    /// Renders a page as a 200 response. It clears the notice's cookie, so that a notice shows only
+    /// once.
+    pub fn render(&self, page: &impl Template) -> HttpResponse {
         let mut response = HttpResponse::Ok();
         if self.notice().is_some() {
             response.append_header(cookies::NOTICE.remove(self));
@@ -157,20 +168,21 @@ impl Viewer {
             .body(page.render().expect("a String takes any text"))
     }
 
+    /// Starts a 303 redirect to a path within the web app.
     pub fn redirect(&self, path: &str) -> HttpResponseBuilder {
         let mut response = HttpResponse::SeeOther();
         response.insert_header((LOCATION, format!("{}{path}", self.root)));
         response
     }
 
-    /// Leads to a page that will say what was done.
-    pub fn done(&self, notice: Notice, path: &str) -> HttpResponseBuilder {
+    /// Starts a redirect to a page that will show the notice.
+    pub fn redirect_with_notice(&self, notice: Notice, path: &str) -> HttpResponseBuilder {
         let mut response = self.redirect(path);
         response.append_header(cookies::NOTICE.set(self, notice.into_str()));
         response
     }
 
-    pub fn sign_in(&self, token: &Token, mut response: HttpResponse) -> HttpResponse {
+    pub fn with_sign_in_cookie(&self, token: &Token, mut response: HttpResponse) -> HttpResponse {
         let (name, cookie) = cookies::SIGN_IN.set(self, token.expose());
         response.headers_mut().append(name, cookie.try_into().expect("a cookie is plain ASCII"));
         response
@@ -182,7 +194,8 @@ struct ZoneForm {
     zone: String,
 }
 
-/// 205 tells the script that the times on its page are out of date.
+/// Stores the time zone that `app.js` reports in a cookie. If the zone has changed it answers 205,
+/// which tells the script that the times on its page are out of date.
 pub(super) async fn remember_zone(viewer: Viewer, payload: web::Payload) -> Result {
     let ZoneForm { zone } = viewer.form(payload).await?;
     Ok(match parse_zone(&zone).ok().as_ref().and_then(TimeZone::iana_name) {

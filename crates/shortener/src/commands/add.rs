@@ -1,3 +1,5 @@
+//! `shortener add`, which creates one link.
+
 use std::io;
 
 use anyhow::Context;
@@ -12,6 +14,7 @@ use store::DatabaseSettings;
 
 use crate::output::Output;
 
+/// The arguments of `shortener add`.
 #[derive(Debug, clap::Args)]
 pub struct Add {
     /// The destination
@@ -107,6 +110,7 @@ impl Add {
     }
 }
 
+/// Parses the JSON of one `--rule`, and refuses unknown fields.
 fn parse_rule(text: &str) -> Result<RuleRequest, String> {
     let mut unknown = None;
     let mut json = serde_json::Deserializer::from_str(text);

@@ -1,3 +1,5 @@
+//! `shortener backup`, which copies a SQLite database while it may be in use.
+
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
@@ -6,6 +8,7 @@ use store::{DatabaseSettings, DatabaseUrl};
 
 use crate::output::Output;
 
+/// The arguments of `shortener backup`.
 #[derive(Debug, clap::Args)]
 pub struct Backup {
     /// The copy to make. It must not exist yet

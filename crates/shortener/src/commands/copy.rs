@@ -1,9 +1,12 @@
+//! `shortener copy`, which copies all data from SQLite into an empty PostgreSQL database.
+
 use anyhow::{Context, bail};
 use serde_json::{Map, json};
 use store::{Copied, DatabaseSettings, DatabaseUrl, PostgresUrl};
 
 use crate::output::{Output, progress_bar, table};
 
+/// The arguments of `shortener copy`.
 #[derive(Debug, clap::Args)]
 pub struct Copy {
     /// An empty database: `postgres://USER:PASSWORD@HOST/NAME`

@@ -1,3 +1,5 @@
+//! `shortener export`, which writes links to standard output.
+
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, ensure};
@@ -6,6 +8,7 @@ use runtime::AddressSettings;
 use store::{DatabaseSettings, DatabaseUrl, SqliteFile, Stores};
 use tempfile::TempDir;
 
+/// The arguments of `shortener export`.
 #[derive(Debug, clap::Args)]
 pub struct Export {
     /// csv, jsonl or xlsx
@@ -31,7 +34,8 @@ impl Export {
     pub async fn run(self) -> anyhow::Result<()> {
         super::require_existing(&self.database)?;
         let (stores, _copy) = open_or_copy(&self.database).await?;
-        // The servers' list may be on another machine, and an export checks nothing against it.
+        // The servers' blocklist may be on another machine, and an export checks nothing against
+        // it.
         let settings = LinkSettings { blocklist: None, ..self.links };
         let service = Service::new(stores, None, &settings, self.address.site())?;
         let format =
@@ -49,7 +53,7 @@ impl Export {
         );
         while let Some(part) = export.next().await? {
             match io::stdout().write_all(&part) {
-                // A reader such as `head` has seen enough.
+                // A reader such as `head` may close the pipe early, which is not a failure.
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
                 written => written.context("cannot write the export")?,
             }
@@ -58,7 +62,9 @@ impl Export {
     }
 }
 
-/// An earlier release's file on a full or read-only disk cannot be migrated, so a temporary copy of it is.
+/// Opens the database or, if that fails for a SQLite file, a temporary copy of it. An earlier
+/// release's file on a full or read-only disk cannot be migrated, but its copy can. The copy lasts
+/// until the returned folder is dropped.
 async fn open_or_copy(settings: &DatabaseSettings) -> anyhow::Result<(Stores, Option<TempDir>)> {
     let (error, file) = match (super::open(settings).await, &settings.database_url) {
         (Err(error), DatabaseUrl::Sqlite(file)) => (error, file),

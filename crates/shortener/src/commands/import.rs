@@ -1,3 +1,5 @@
+//! `shortener import`, which imports links from a file or from standard input.
+
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -10,6 +12,7 @@ use store::DatabaseSettings;
 
 use crate::output::{Output, progress_bar};
 
+/// The arguments of `shortener import`.
 #[derive(Debug, clap::Args)]
 pub struct Import {
     /// An export of this or another shortener, a workbook, a table or a list of URLs. `-` is standard input
@@ -80,7 +83,7 @@ impl Import {
             .transfer
             .open_import(&operator, file, &request)
             .await
-            .map_err(|error| anyhow!(with_flags(&error.to_string())))?;
+            .map_err(|error| anyhow!(with_flag_names(&error.to_string())))?;
 
         let mut printer = Printer::start(output.is_json(), import.lacks_codes() && !dry_run)?;
         let (bar, mut report, mut written) =
@@ -89,13 +92,13 @@ impl Import {
             bar.set_position(outcome.row);
             report.add(outcome, service.site(), dry_run);
             if written.is_ok() && !(report.links.is_empty() && report.failed.is_empty()) {
-                written = printer.take(&mut report, &bar);
+                written = printer.print_pending(&mut report, &bar);
             }
         });
         let summary = summary.await.context("the import broke off; run it again to finish it")?;
         bar.finish_and_clear();
         let failed = summary.failed;
-        report.close(summary);
+        report.set_summary(summary);
         written
             .and_then(|()| printer.finish(&report, failed, dry_run))
             .context("cannot print the report")?;
@@ -103,7 +106,7 @@ impl Import {
         Ok(())
     }
 
-    /// The file is read twice, which a pipe cannot be.
+    /// Opens the input. An import reads it twice, so a pipe is first copied to a temporary file.
     fn open(&self) -> io::Result<File> {
         let mut source: Box<dyn io::Read> = match self.file.to_str() {
             Some("-") => Box::new(io::stdin()),
@@ -115,7 +118,8 @@ impl Import {
     }
 }
 
-/// Prints new short links as they come, so that a million take no memory.
+/// Prints an import's report as it grows, so that a million new short links need not be held in
+/// memory.
 struct Printer {
     out: BufWriter<io::Stdout>,
     is_json: bool,
@@ -137,7 +141,13 @@ impl Printer {
         Ok(Self { out, is_json, is_table, has_printed_a_link: false })
     }
 
-    fn take(&mut self, report: &mut ImportReport, bar: &indicatif::ProgressBar) -> io::Result<()> {
+    /// Prints the report's new links and removes them from it. Failures are treated the same way,
+    /// except in JSON, where they wait for [`Self::finish`].
+    fn print_pending(
+        &mut self,
+        report: &mut ImportReport,
+        bar: &indicatif::ProgressBar,
+    ) -> io::Result<()> {
         for link in report.links.drain(..) {
             let mut text = Vec::new();
             if self.is_json {
@@ -156,7 +166,7 @@ impl Printer {
                     .map(|code| format!(" ({})", code.escape_debug()))
                     .unwrap_or_default();
                 bar.suspend(|| {
-                    eprintln!("Row {}{code}: {}", failure.row, with_flags(&failure.detail));
+                    eprintln!("Row {}{code}: {}", failure.row, with_flag_names(&failure.detail));
                 });
             }
         }
@@ -167,11 +177,12 @@ impl Printer {
         let ImportReport { created, unchanged, notes, .. } = report;
         if self.is_json {
             let rest = serde_json::json!({ "created": created, "unchanged": unchanged, "failed": report.failed, "notes": notes });
+            // `start` opened the object, so the opening brace of `rest` is left out.
             writeln!(self.out, "],{}", &rest.to_string()[1..])?;
             return self.out.flush();
         }
         for note in notes {
-            eprintln!("Note: {}", with_flags(note));
+            eprintln!("Note: {}", with_flag_names(note));
         }
         let caveat = if is_dry_run { " This was a dry run: nothing was stored." } else { "" };
         let counts = format!("{created} created, {unchanged} unchanged, {failed} failed.{caveat}");
@@ -184,8 +195,9 @@ impl Printer {
     }
 }
 
-/// Names options as this command does, and keeps a file's control characters from the terminal.
-fn with_flags(sentence: &str) -> String {
+/// Replaces the API's option names in a message with this command's flags. It also blanks control
+/// characters, which could come from the file and would reach the terminal.
+fn with_flag_names(sentence: &str) -> String {
     let options =
         ["column", "date_order", "encoding", "format", "map_host", "sheet", "tz", "tag", "owner"];
     let as_flag = |text: String, name: &&str| {

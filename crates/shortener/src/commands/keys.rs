@@ -1,3 +1,5 @@
+//! `shortener key`, which makes, lists and revokes API keys.
+
 use manage::{Accounts, Actor, ChildKeys, KeyRequest, Revocation};
 use serde_json::json;
 use shortener_core::ApiKey;
@@ -6,6 +8,7 @@ use store::DatabaseSettings;
 
 use crate::output::{Output, table};
 
+/// The arguments of `shortener key`.
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("database_url", |url| url.global(true)))]
 pub struct Keys {
@@ -66,7 +69,8 @@ impl Keys {
                 self.output.print(&KeyReply::from(issued), &secret)
             }
             Action::List { user } => {
-                let page = async |at: &_| accounts.keys(&operator, user.as_deref(), at).await;
+                let page =
+                    async |paging: &_| accounts.keys(&operator, user.as_deref(), paging).await;
                 let keys = super::all_pages(page).await?;
                 let headings = ["ID", "NAME", "USER", "SCOPES", "STARTS WITH", "EXPIRES"];
                 let text = table(headings, keys.iter().map(row));

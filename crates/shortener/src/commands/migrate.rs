@@ -1,9 +1,12 @@
+//! `shortener migrate`, which applies the migrations that the database lacks.
+
 use anyhow::Context;
 use serde_json::json;
 use store::DatabaseSettings;
 
 use crate::output::Output;
 
+/// The arguments of `shortener migrate`.
 #[derive(Debug, clap::Args)]
 pub struct Migrate {
     #[command(flatten)]

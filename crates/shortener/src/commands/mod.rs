@@ -1,4 +1,5 @@
-//! The commands that work on the database itself, with no server running. They act as `admin`.
+//! The commands that work directly on the database, and so need no running server. They act as the
+//! user `admin`.
 
 mod add;
 mod backup;
@@ -27,8 +28,8 @@ pub use search_index::SearchIndex;
 pub use server_defaults::with_server_defaults;
 pub use users::Users;
 
-/// A SQLite file is made or migrated as needed. PostgreSQL may serve other releases too, so it is
-/// migrated only when asked.
+/// Opens the database. A SQLite file is made or migrated as needed. PostgreSQL may also be serving
+/// other releases, so it is not migrated here.
 async fn open(settings: &DatabaseSettings) -> anyhow::Result<Stores> {
     let url = &settings.database_url;
     if let DatabaseUrl::Sqlite(file) = url {
@@ -41,7 +42,8 @@ async fn open(settings: &DatabaseSettings) -> anyhow::Result<Stores> {
     Stores::open(url, &Registry::new()).context("--database-url")
 }
 
-/// A mistaken path must not pass for an empty database.
+/// Fails if the SQLite file does not exist, so that a mistyped path is not taken for an empty
+/// database.
 fn require_existing(settings: &DatabaseSettings) -> anyhow::Result<()> {
     if let DatabaseUrl::Sqlite(file) = &settings.database_url {
         ensure!(file.path().exists(), "there is no {file}; check --database-url");
@@ -49,6 +51,7 @@ fn require_existing(settings: &DatabaseSettings) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Collects a whole list by fetching one page after another.
 async fn all_pages<T>(
     fetch: impl AsyncFn(&Paging) -> manage::Result<Page<T>>,
 ) -> manage::Result<Vec<T>> {

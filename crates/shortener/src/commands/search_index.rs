@@ -1,9 +1,12 @@
+//! `shortener search-index`, which builds or removes PostgreSQL's optional index for searches.
+
 use anyhow::{Context, bail};
 use serde_json::json;
 use store::{DatabaseSettings, DatabaseUrl};
 
 use crate::output::Output;
 
+/// The arguments of `shortener search-index`.
 #[derive(Debug, clap::Args)]
 pub struct SearchIndex {
     /// Remove the index instead

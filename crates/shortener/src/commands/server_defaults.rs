@@ -1,5 +1,5 @@
-//! Makes what the servers last ran with the defaults of a command, so that it meets the same
-//! blocklist and uses the same domains unless it is told otherwise.
+//! Gives commands the settings that the servers last ran with as their defaults. A command then
+//! applies the same blocklist and uses the same domains, unless it is told otherwise.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,8 @@ use clap::{Arg, Command};
 use prometheus::Registry;
 use store::{DatabaseSettings, DatabaseUrl, StoreError, Stores};
 
+/// Sets the default of each flag to the value that the servers recorded in the database. A database
+/// that is missing or not migrated changes nothing.
 pub async fn with_server_defaults(
     command: Command,
     database: &DatabaseSettings,

@@ -1,3 +1,5 @@
+//! `shortener user`, which manages accounts.
+
 use manage::{Accounts, Actor, Committer, JobRunner, Progress, UserChanges};
 use runtime::AddressSettings;
 use serde_json::json;
@@ -7,6 +9,7 @@ use store::DatabaseSettings;
 
 use crate::output::{Output, table};
 
+/// The arguments of `shortener user`.
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("database_url", |url| url.global(true)))]
 pub struct Users {
@@ -74,7 +77,8 @@ impl Users {
             Action::Suspend { name } => update(name, None, Some(true)).await?,
             Action::Resume { name } => update(name, None, Some(false)).await?,
             Action::Delete { name, transfer_to } => {
-                // There may be no server to do it.
+                // A job hands the links over. No server may be running, so this process runs jobs
+                // itself.
                 JobRunner::new(stores.clone(), Committer::new(&stores, None)).start();
                 let progress = accounts.delete_user(&operator, name, Some(transfer_to)).await?;
                 let text = match progress {
@@ -96,7 +100,8 @@ impl Users {
             }
             Action::List => {
                 let users =
-                    super::all_pages(async |at| accounts.users(&operator, at).await).await?;
+                    super::all_pages(async |paging| accounts.users(&operator, paging).await)
+                        .await?;
                 let text = describe(&users);
                 let users: Vec<_> = users.into_iter().map(UserReply::from).collect();
                 return self.output.print(&json!({ "users": users }), &text);

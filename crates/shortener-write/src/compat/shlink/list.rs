@@ -1,4 +1,4 @@
-//! Listing short URLs, by numbered pages.
+//! Lists short URLs for Shlink's clients, which ask for pages by number.
 
 use actix_web::{HttpRequest, HttpResponse};
 use manage::{Actor, Filters, Links, MAX_PAGE_SIZE, Reason};
@@ -6,27 +6,27 @@ use serde::Deserialize;
 use serde_json::json;
 use shortener_core::Domain;
 
-use super::shape;
+use super::link_json;
 use crate::{Result, input};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Query {
     page: Option<usize>,
-    /// -1 for all.
+    /// The size of a page, or -1 for all links in one.
     items_per_page: Option<isize>,
     search_term: Option<String>,
     domain: Option<String>,
     #[serde(rename = "tags[]")]
     tags: Vec<String>,
-    /// With one tag, any and all are the same.
+    /// Accepted and ignored. Only one tag is supported, so `any` and `all` mean the same.
     #[serde(rename = "tagsMode")]
     _tags_mode: Option<String>,
     order_by: Option<String>,
 }
 
 pub(super) async fn page(links: &Links, actor: &Actor, request: &HttpRequest) -> Result {
-    let refuse = |field, form_error: &str| Err(Reason::InvalidField.at(field, form_error).into());
+    let refuse = |field, fault: &str| Err(Reason::InvalidField.at(field, fault).into());
     let mut query: Query = input::query(request)?;
     let sort = match query.order_by.as_deref() {
         None | Some("dateCreated-DESC") => "newest",
@@ -43,7 +43,7 @@ pub(super) async fn page(links: &Links, actor: &Actor, request: &HttpRequest) ->
         return refuse("tags", "must be one tag here");
     }
     let default_host = links.site().host(&Domain::DEFAULT).to_owned();
-    let list = Filters {
+    let filters = Filters {
         q: query.search_term,
         tag: query.tags.pop(),
         domain: query.domain.map(|domain| if domain == "DEFAULT" { default_host } else { domain }),
@@ -53,8 +53,8 @@ pub(super) async fn page(links: &Links, actor: &Actor, request: &HttpRequest) ->
     let size = usize::try_from(query.items_per_page.unwrap_or(10)).ok().filter(|&size| size > 0);
     let (page, per_page) = (query.page.unwrap_or(1).max(1), size.unwrap_or(MAX_PAGE_SIZE));
 
-    let (window, total) =
-        links.window(actor, &list, (page - 1).saturating_mul(per_page), per_page).await?;
+    let (listed, total) =
+        links.window(actor, &filters, (page - 1).saturating_mul(per_page), per_page).await?;
     if size.is_none() && total > MAX_PAGE_SIZE as u64 {
         return refuse(
             "itemsPerPage",
@@ -64,10 +64,10 @@ pub(super) async fn page(links: &Links, actor: &Actor, request: &HttpRequest) ->
     let pagination = json!({
         "currentPage": page,
         "pagesCount": total.div_ceil(per_page as u64).max(1),
-        "itemsPerPage": size.unwrap_or(window.len()),
-        "itemsInCurrentPage": window.len(),
+        "itemsPerPage": size.unwrap_or(listed.len()),
+        "itemsInCurrentPage": listed.len(),
         "totalItems": total,
     });
-    let data: Vec<_> = window.iter().map(|link| shape(link, links.site())).collect();
+    let data: Vec<_> = listed.iter().map(|link| link_json(link, links.site())).collect();
     Ok(HttpResponse::Ok().json(json!({ "shortUrls": { "data": data, "pagination": pagination } })))
 }

@@ -1,4 +1,4 @@
-//! Shlink's `/rest/v3/short-urls` and `/rest/health`.
+//! The adapter for Shlink's API, `/rest/v3/short-urls` and `/rest/health`.
 
 mod list;
 mod short_urls;
@@ -10,13 +10,15 @@ use manage::Reason;
 use serde_json::{Value, json};
 use shortener_core::{Link, Site};
 
-use super::{api_key, refusal_status, refuse, translated};
+use super::{api_key, error_response, refusal_status, rename_fields};
 use crate::{Gate, Problem, Service, problem};
 
-/// Clients choose what to ask by the version, so this is that of the API which is spoken.
+/// The version that the health route reports. Clients choose their requests by it, so it starts
+/// with the version of Shlink that is imitated.
 const VERSION: &str = concat!("4.0.0+shortener.", env!("CARGO_PKG_VERSION"));
 
-const NAMES: [(&str, &str); 8] = [
+/// Our names for fields, each with Shlink's.
+const FIELD_NAMES: [(&str, &str); 8] = [
     ("url", "longUrl"),
     ("alias", "customSlug"),
     ("starts_at", "validSince"),
@@ -27,14 +29,14 @@ const NAMES: [(&str, &str); 8] = [
     ("sort", "orderBy"),
 ];
 
-/// Shlink itself now answers alike under all three versions.
+/// Serves the same routes under `v1`, `v2` and `v3`, as Shlink itself now does.
 pub(super) fn routes(config: &mut web::ServiceConfig) {
     config.route("/rest/health", web::get().to(health)).service(
         web::scope("/rest/v{version:[123]}")
             .route("/health", web::get().to(health))
-            .service(web::resource("/short-urls").get(answer).post(answer))
+            .service(web::resource("/short-urls").get(handle).post(handle))
             .service(
-                web::resource("/short-urls/{code:.+}").get(answer).patch(answer).delete(answer),
+                web::resource("/short-urls/{code:.+}").get(handle).patch(handle).delete(handle),
             )
             .default_service(web::to(async || {
                 let problem = Reason::NotFound
@@ -55,7 +57,7 @@ async fn health(service: web::Data<Service>) -> HttpResponse {
         .json(json!({ "status": status, "version": VERSION, "links": {} }))
 }
 
-async fn answer(
+async fn handle(
     service: web::Data<Service>,
     request: HttpRequest,
     payload: web::Payload,
@@ -66,7 +68,7 @@ async fn answer(
         return failure("missing-authentication", "Invalid authorization", &problem);
     };
     let outcome = async {
-        let (links, actor) = (&service.links, Gate::of(&request).key_holder(&request, key).await?);
+        let (links, actor) = (&service.links, Gate::of(&request).admit_key(&request, key).await?);
         match (request.method().as_str(), request.match_info().get("code")) {
             ("POST", _) => short_urls::create(links, &actor, &request, payload).await,
             ("PATCH", _) => short_urls::edit(links, &actor, &request, payload).await,
@@ -74,7 +76,7 @@ async fn answer(
                 links.delete(&actor, &short_urls::address(&request)?, None).await?;
                 Ok(HttpResponse::NoContent().finish())
             }
-            (_, Some(_)) => Ok(HttpResponse::Ok().json(shape(
+            (_, Some(_)) => Ok(HttpResponse::Ok().json(link_json(
                 &links.get(&actor, &short_urls::address(&request)?).await?,
                 links.site(),
             ))),
@@ -89,10 +91,11 @@ async fn answer(
             (_, 404) => ("short-url-not-found", "Short URL not found"),
             (other, _) => (other, problem.title),
         };
-        failure(kind, title, &translated(problem, &NAMES))
+        failure(kind, title, &rename_fields(problem, &FIELD_NAMES))
     })
 }
 
+/// An error response in Shlink's format. `kind` is the last segment of its `type` URL.
 fn failure(kind: &str, title: &str, problem: &Problem) -> HttpResponse {
     let (status, kind) = (refusal_status(problem), format!("https://shlink.io/api/error/{kind}"));
     let mut body =
@@ -100,10 +103,11 @@ fn failure(kind: &str, title: &str, problem: &Problem) -> HttpResponse {
     if kind.ends_with("invalid-data") {
         body["invalidElements"] = problem.field.as_slice().into();
     }
-    refuse(status, problem).content_type(problem::MEDIA_TYPE).json(body)
+    error_response(status, problem).content_type(problem::MEDIA_TYPE).json(body)
 }
 
-fn shape(link: &Link, site: &Site) -> Value {
+/// A link as Shlink's API shows it.
+fn link_json(link: &Link, site: &Site) -> Value {
     let time = |time: Timestamp| format!("{:.0}", time.display_with_offset(Offset::UTC));
     let options = &link.content.options;
     json!({
@@ -115,7 +119,7 @@ fn shape(link: &Link, site: &Site) -> Value {
         "tags": link.content.tags,
         "dateCreated": time(link.created_at),
         "meta": { "validSince": options.starts_at.map(time), "validUntil": options.expires_at.map(time), "maxVisits": options.max_visits },
-        // A link's total is of people alone.
+        // A link's click total counts only people, so there is no number of bots to report.
         "visitsSummary": { "total": link.clicks, "nonBots": link.clicks, "bots": 0 },
         "crawlable": true,
         "forwardQuery": options.forward_query,

@@ -1,4 +1,4 @@
-//! Creating and editing one short URL.
+//! Creates and edits one short URL for Shlink's clients.
 
 use actix_web::{HttpRequest, HttpResponse, web};
 use manage::{
@@ -7,10 +7,10 @@ use manage::{
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
-use super::shape;
+use super::link_json;
 use crate::{Result, input};
 
-/// The fields of both requests.
+/// The body of a request to create or to edit a short URL.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Fields {
@@ -21,7 +21,8 @@ struct Fields {
     valid_until: Change<String>,
     max_visits: Change<i64>,
     forward_query: Option<bool>,
-    /// Clients send `false` unasked. No robot is kept from a link here, and the reply says so.
+    /// Accepted and ignored, because clients send `false` by default. This service keeps no crawler
+    /// from a link, and its replies say so.
     #[serde(rename = "crawlable")]
     _crawlable: Option<bool>,
     validate_url: Option<bool>,
@@ -52,6 +53,7 @@ impl Fields {
         }
     }
 
+    /// The title as [`Changes`] takes it: `None` keeps it, and an empty one clears it.
     fn title(&self) -> Option<String> {
         match &self.title {
             Change::Keep => None,
@@ -70,6 +72,7 @@ struct DomainQuery {
     domain: Option<String>,
 }
 
+/// The link that the request is about: the code in its path, on the domain in its query.
 pub(super) fn address(request: &HttpRequest) -> Result<LinkAddress> {
     let DomainQuery { domain } = input::query(request)?;
     Ok(LinkAddress {
@@ -97,7 +100,7 @@ pub(super) async fn create(
         )
         .into());
     }
-    let wanted = LinkRequest {
+    let link_request = LinkRequest {
         alias,
         title: fields.title(),
         options: fields.options(),
@@ -107,7 +110,8 @@ pub(super) async fn create(
         reuse: fields.find_if_exists.unwrap_or_default(),
         ..LinkRequest::default()
     };
-    Ok(HttpResponse::Ok().json(shape(&links.create(actor, wanted, None).await?.link, links.site())))
+    Ok(HttpResponse::Ok()
+        .json(link_json(&links.create(actor, link_request, None).await?.link, links.site())))
 }
 
 pub(super) async fn edit(
@@ -132,6 +136,8 @@ pub(super) async fn edit(
         tags: fields.tags,
         ..Changes::default()
     };
-    Ok(HttpResponse::Ok()
-        .json(shape(&links.edit(actor, &address(request)?, None, &changes).await?, links.site())))
+    Ok(HttpResponse::Ok().json(link_json(
+        &links.edit(actor, &address(request)?, None, &changes).await?,
+        links.site(),
+    )))
 }

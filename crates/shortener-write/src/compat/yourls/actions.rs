@@ -1,4 +1,4 @@
-//! What each `action` does and answers.
+//! The operations of YOURLS's API, which a request chooses with its `action` parameter.
 
 use jiff::tz::TimeZone;
 use manage::{Actor, Filters, LinkAddress, LinkRequest, Links, Reason};
@@ -10,9 +10,11 @@ use super::reply::Reply;
 use crate::compat::parameters::Parameters;
 use crate::{Problem, Result, Service};
 
-/// Clients choose what to ask by the version, so this is that of the API which is spoken.
+/// The version that the `version` action reports. Clients choose their requests by it, so it starts
+/// with the version of YOURLS that is imitated.
 const VERSION: &str = concat!("1.9.2+shortener.", env!("CARGO_PKG_VERSION"));
-const NOT_SIMPLE: &str = "Need either XML or JSON format for stats";
+/// What the statistics actions answer in the `simple` format, which cannot hold their result.
+const NO_SIMPLE_FORMAT: &str = "Need either XML or JSON format for stats";
 
 pub(super) async fn run(
     service: &Service,
@@ -28,22 +30,23 @@ pub(super) async fn run(
             Ok(Reply::success(fields, link.content.url.as_str()))
         }
         "url-stats" => Ok(Reply::success(
-            json!({ "link": statistics(&find(links, actor, parameters).await?, site) }),
-            NOT_SIMPLE,
+            json!({ "link": link_json(&find(links, actor, parameters).await?, site) }),
+            NO_SIMPLE_FORMAT,
         )),
-        "stats" => rank(service, actor, parameters).await,
+        "stats" => stats(service, actor, parameters).await,
         "db-stats" => {
-            parameters.finish()?;
+            parameters.reject_unused()?;
             let (_, count) = links.window(actor, &Filters::default(), 0, 0).await?;
             Ok(Reply::success(
                 json!({ "db-stats": totals(service, actor, count).await? }),
-                NOT_SIMPLE,
+                NO_SIMPLE_FORMAT,
             ))
         }
         "version" => {
-            // It has no meaning here, and asks only for one more field.
-            let wants_schema = parameters.is_on("db")?;
-            parameters.finish()?;
+            // `db` asks for the version of YOURLS's schema. There is none here, so the field is
+            // left empty.
+            let wants_schema = parameters.flag("db")?;
+            parameters.reject_unused()?;
             let fields = if wants_schema {
                 json!({ "version": VERSION, "db_version": "" })
             } else {
@@ -69,7 +72,7 @@ async fn shorten(links: &Links, actor: &Actor, mut parameters: Parameters) -> Re
         title: parameters.take("title"),
         ..LinkRequest::default()
     };
-    parameters.finish()?;
+    parameters.reject_unused()?;
 
     let link = match links.create(actor, request, None).await.map_err(Problem::from) {
         Ok(created) => created.link,
@@ -91,10 +94,11 @@ async fn shorten(links: &Links, actor: &Actor, mut parameters: Parameters) -> Re
     Ok(Reply::success(fields, &short_url))
 }
 
-/// By its keyword, or by its whole short URL.
+/// Finds the link in the `shorturl` parameter, which is a code (YOURLS's "keyword") or a whole
+/// short URL.
 async fn find(links: &Links, actor: &Actor, mut parameters: Parameters) -> Result<Link> {
     let (text, site) = (parameters.take("shorturl").unwrap_or_default(), links.site());
-    parameters.finish()?;
+    parameters.reject_unused()?;
     let without_scheme = |url: &str| url.split_once("://").map_or(url, |(_, rest)| rest).to_owned();
     let on_a_domain = site.domains().find_map(|domain| {
         let path = without_scheme(&text)
@@ -108,7 +112,8 @@ async fn find(links: &Links, actor: &Actor, mut parameters: Parameters) -> Resul
     Ok(links.get(actor, &on_a_domain.unwrap_or(LinkAddress { code: text, domain: None })).await?)
 }
 
-async fn rank(service: &Service, actor: &Actor, mut parameters: Parameters) -> Result<Reply> {
+/// The `stats` action: the totals, and the most clicked or the newest links.
+async fn stats(service: &Service, actor: &Actor, mut parameters: Parameters) -> Result<Reply> {
     let links = &service.links;
     let sort = match parameters.take("filter").as_deref() {
         None | Some("top") => "clicks",
@@ -121,18 +126,18 @@ async fn rank(service: &Service, actor: &Actor, mut parameters: Parameters) -> R
     };
     let (skip, take) =
         (parameters.number("start")?.unwrap_or(0), parameters.number("limit")?.unwrap_or(0));
-    parameters.finish()?;
+    parameters.reject_unused()?;
 
-    let list = Filters { sort: Some(sort.to_owned()), ..Filters::default() };
-    let (window, count) = links.window(actor, &list, skip, take).await?;
+    let filters = Filters { sort: Some(sort.to_owned()), ..Filters::default() };
+    let (listed, count) = links.window(actor, &filters, skip, take).await?;
     let mut fields = json!({ "stats": totals(service, actor, count).await? });
-    if !window.is_empty() {
+    if !listed.is_empty() {
         let numbered = (1..)
-            .zip(&window)
-            .map(|(number, link)| (format!("link_{number}"), statistics(link, links.site())));
+            .zip(&listed)
+            .map(|(number, link)| (format!("link_{number}"), link_json(link, links.site())));
         fields["links"] = numbered.collect::<Map<_, _>>().into();
     }
-    Ok(Reply::success(fields, NOT_SIMPLE))
+    Ok(Reply::success(fields, NO_SIMPLE_FORMAT))
 }
 
 async fn totals(service: &Service, actor: &Actor, count: u64) -> Result<Value> {
@@ -141,11 +146,12 @@ async fn totals(service: &Service, actor: &Actor, count: u64) -> Result<Value> {
     )
 }
 
-fn statistics(link: &Link, site: &Site) -> Value {
+/// A link as YOURLS's statistics show it.
+fn link_json(link: &Link, site: &Site) -> Value {
     json!({ "shorturl": site.short_url(&link.key), "url": link.content.url, "title": title(link), "timestamp": date(link), "ip": "", "clicks": link.clicks })
 }
 
-/// YOURLS too shows the URL where it has no title.
+/// The link's title or, as in YOURLS, its URL if it has none.
 fn title(link: &Link) -> &str {
     link.content.title.as_ref().map_or(link.content.url.as_str(), |title| title.as_str())
 }

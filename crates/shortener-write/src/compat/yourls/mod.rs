@@ -1,4 +1,4 @@
-//! YOURLS's `/yourls-api.php`.
+//! The adapter for YOURLS's API, `/yourls-api.php`.
 
 mod actions;
 mod reply;
@@ -11,10 +11,10 @@ use crate::{Gate, Result, Service};
 use reply::{Format, Reply};
 
 pub(super) fn routes(config: &mut web::ServiceConfig) {
-    config.service(web::resource("/yourls-api.php").get(answer).post(answer));
+    config.service(web::resource("/yourls-api.php").get(handle).post(handle));
 }
 
-async fn answer(
+async fn handle(
     service: web::Data<Service>,
     request: HttpRequest,
     payload: web::Payload,
@@ -31,7 +31,8 @@ async fn answer(
     outcome.await.unwrap_or_else(Reply::failure).send(format)
 }
 
-/// The key is the signature, or the password of a client that knows of no signature.
+/// Finds the actor. The API key comes as `signature`, or as `password` from a client that does not
+/// support signatures.
 async fn authenticate(request: &HttpRequest, parameters: &mut Parameters) -> Result<Actor> {
     let gate = Gate::of(request);
     let refuse = |detail| Err(Reason::Unauthenticated.because(detail).into());
@@ -42,8 +43,8 @@ async fn authenticate(request: &HttpRequest, parameters: &mut Parameters) -> Res
     }
     let (name, password) = (parameters.take("username"), parameters.take("password"));
     match (parameters.take("signature"), name.zip(password)) {
-        (Some(key), _) => gate.key_holder(request, &key).await,
-        (None, Some((name, key))) => match gate.key_holder(request, &key).await {
+        (Some(key), _) => gate.admit_key(request, &key).await,
+        (None, Some((name, key))) => match gate.admit_key(request, &key).await {
             Ok(Actor::User(principal)) if name.parse().as_ref() == Ok(&principal.user.name) => {
                 Ok(Actor::User(principal))
             }
@@ -52,7 +53,7 @@ async fn authenticate(request: &HttpRequest, parameters: &mut Parameters) -> Res
                 refuse("Invalid username or password. The password must be an API key of that user")
             }
         },
-        (None, None) if gate.allows_anonymous() => gate.anonymous(request),
+        (None, None) if gate.allows_anonymous() => gate.admit_anonymous(request),
         (None, None) => refuse("Please log in"),
     }
 }

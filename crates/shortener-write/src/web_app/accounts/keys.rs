@@ -1,4 +1,5 @@
-//! The viewer's API keys or, for an admin, those of the user in the address.
+//! The page that lists, makes and revokes the viewer's API keys or, for an admin, those of the user
+//! named in the query.
 
 use std::time::Duration;
 
@@ -10,19 +11,20 @@ use serde::Deserialize;
 use shortener_core::ApiKey;
 
 use crate::Result;
-use crate::web_app::paths::{given, with_query};
+use crate::web_app::paths::{non_blank, with_query};
 use crate::web_app::{FormError, Notice, Viewer};
 
 #[derive(Template)]
 #[template(path = "accounts/keys.html")]
 struct Page<'a> {
     viewer: &'a Viewer,
-    /// Empty for the viewer.
+    /// Whose keys these are. It is empty for the viewer's own.
     user: String,
     keys: Vec<ApiKey>,
     next: Option<String>,
     form: &'a Form,
     form_error: &'a FormError,
+    /// The key that was just made, whose secret is shown this once.
     issued: Option<IssuedKey>,
 }
 
@@ -51,9 +53,9 @@ struct Query {
 #[serde(default)]
 struct Form {
     name: String,
-    /// With commas between. Both if empty.
+    /// The scopes, separated by commas. Empty means both read and write.
     scopes: String,
-    /// For ever if zero.
+    /// How many days the key lasts. Zero means that it never expires.
     days: u16,
 }
 
@@ -64,13 +66,14 @@ pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
 pub(in crate::web_app) async fn create(viewer: Viewer, payload: web::Payload) -> Result {
     let (actor, form) = (viewer.actor()?, viewer.form::<Form>(payload).await?);
     let expiry = Timestamp::now() + Duration::from_hours(24) * form.days.into();
-    let wanted = KeyRequest {
+    let key_request = KeyRequest {
         name: form.name.clone(),
-        user: given(&viewer.query::<Query>()?.user),
-        scopes: given(&form.scopes).map(|scopes| scopes.split(',').map(str::to_owned).collect()),
+        user: non_blank(&viewer.query::<Query>()?.user),
+        scopes: non_blank(&form.scopes)
+            .map(|scopes| scopes.split(',').map(str::to_owned).collect()),
         expires_at: (form.days > 0).then(|| expiry.to_string()),
     };
-    match viewer.service.accounts.create_key(&actor, &wanted).await {
+    match viewer.service.accounts.create_key(&actor, &key_request).await {
         Ok(issued) => {
             page(&viewer, &actor, &Form::default(), &FormError::default(), Some(issued)).await
         }
@@ -89,9 +92,9 @@ pub(in crate::web_app) async fn revoke(
     let user = Some(revocation.key.user.name.as_str()).filter(|user| *user != viewer.name());
     let back = with_query("/keys", &[("user", user.unwrap_or_default())]);
     Ok(if revocation.descendants.is_empty() {
-        viewer.done(Notice::Revoked, &back).finish()
+        viewer.redirect_with_notice(Notice::Revoked, &back).finish()
     } else {
-        viewer.show(&RevokedPage { viewer: &viewer, revocation, back })
+        viewer.render(&RevokedPage { viewer: &viewer, revocation, back })
     })
 }
 
@@ -104,11 +107,19 @@ async fn page(
 ) -> Result {
     let Query { user, cursor } = viewer.query()?;
     let holder = if user.is_empty() { viewer.name() } else { &user };
-    let paging = Paging { limit: None, cursor: given(&cursor) };
+    let paging = Paging { limit: None, cursor: non_blank(&cursor) };
     let (keys, next) =
         viewer.service.accounts.keys(actor, Some(holder), &paging).await?.into_parts(|key| key);
     let next = next.map(|cursor| with_query("/keys", &[("user", &user), ("cursor", &cursor)]));
-    Ok(form_error.mark(viewer.show(&Page { viewer, user, keys, next, form, form_error, issued })))
+    Ok(form_error.with_status(viewer.render(&Page {
+        viewer,
+        user,
+        keys,
+        next,
+        form,
+        form_error,
+        issued,
+    })))
 }
 
 impl Page<'_> {

@@ -1,4 +1,4 @@
-//! Everyone who has an account, and the form that invites one more.
+//! The admin's list of all users, with the form that invites a new one.
 
 use actix_web::web;
 use askama::Template;
@@ -8,7 +8,7 @@ use shortener_core::User;
 
 use super::{ROLES, person};
 use crate::Result;
-use crate::web_app::paths::{given, with_query};
+use crate::web_app::paths::{non_blank, with_query};
 use crate::web_app::{FormError, Viewer};
 
 #[derive(Template)]
@@ -43,7 +43,7 @@ pub(in crate::web_app) async fn invite(viewer: Viewer, payload: web::Payload) ->
     match viewer
         .service
         .accounts
-        .create_user(&actor, &form.name, given(&form.role).as_deref())
+        .create_user(&actor, &form.name, non_blank(&form.role).as_deref())
         .await
     {
         Ok(user) => person::invite(&viewer, &actor, user).await,
@@ -52,9 +52,9 @@ pub(in crate::web_app) async fn invite(viewer: Viewer, payload: web::Payload) ->
 }
 
 async fn page(viewer: &Viewer, actor: &Actor, form: &Form, form_error: &FormError) -> Result {
-    let paging = Paging { limit: Some(100), cursor: given(&viewer.query::<Query>()?.cursor) };
+    let paging = Paging { limit: Some(100), cursor: non_blank(&viewer.query::<Query>()?.cursor) };
     let (users, next) =
         viewer.service.accounts.users(actor, &paging).await?.into_parts(|user| user);
     let next = next.map(|cursor| with_query("/people", &[("cursor", &cursor)]));
-    Ok(form_error.mark(viewer.show(&Page { viewer, users, next, form, form_error })))
+    Ok(form_error.with_status(viewer.render(&Page { viewer, users, next, form, form_error })))
 }

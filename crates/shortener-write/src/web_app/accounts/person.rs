@@ -1,4 +1,4 @@
-//! What an admin can do to one account.
+//! The page on which an admin manages one user.
 
 use actix_web::{HttpResponse, web};
 use askama::Template;
@@ -8,7 +8,7 @@ use shortener_core::{Token, User, UserId};
 
 use super::ROLES;
 use crate::Result;
-use crate::web_app::paths::given;
+use crate::web_app::paths::non_blank;
 use crate::web_app::{FormError, Notice, Viewer, invitation_url};
 
 #[derive(Template)]
@@ -28,11 +28,14 @@ struct InvitationPage<'a> {
     url: String,
 }
 
+/// The button that was pressed.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Action {
     SetRole,
+    /// Makes a new invitation for a user who has no password yet.
     Invite,
+    /// Removes the user's password, and makes an invitation to choose another.
     Reset,
     Suspend,
     Resume,
@@ -49,7 +52,7 @@ struct Form {
 
 pub(in crate::web_app) async fn show(viewer: Viewer, name: web::Path<String>) -> Result {
     let user = viewer.service.accounts.user(&viewer.actor()?, &name).await?;
-    Ok(viewer.show(&Page {
+    Ok(viewer.render(&Page {
         viewer: &viewer,
         user,
         transfer_to: "",
@@ -66,7 +69,7 @@ pub(in crate::web_app) async fn change(
     let user = viewer.service.accounts.user(&actor, &name).await?;
     Ok(form.apply(&viewer, &actor, &user).await.unwrap_or_else(|problem| {
         let form_error = FormError::of(problem);
-        form_error.mark(viewer.show(&Page {
+        form_error.with_status(viewer.render(&Page {
             viewer: &viewer,
             user,
             transfer_to: &form.transfer_to,
@@ -75,13 +78,14 @@ pub(in crate::web_app) async fn change(
     }))
 }
 
+/// Makes an invitation for a user who has no password, and shows its link.
 pub(super) async fn invite(viewer: &Viewer, actor: &Actor, user: User) -> Result {
     let token = viewer.service.accounts.invite_newcomer(actor, user.name.as_str()).await?;
     Ok(show_invitation(viewer, user, &token))
 }
 
 fn show_invitation(viewer: &Viewer, user: User, token: &Token) -> HttpResponse {
-    viewer.show(&InvitationPage { viewer, user, url: invitation_url(viewer.site(), token) })
+    viewer.render(&InvitationPage { viewer, user, url: invitation_url(viewer.site(), token) })
 }
 
 impl Form {
@@ -101,27 +105,30 @@ impl Form {
             }
             Action::Delete => {
                 let notice = match accounts
-                    .delete_user(actor, name, given(&self.transfer_to).as_deref())
+                    .delete_user(actor, name, non_blank(&self.transfer_to).as_deref())
                     .await?
                 {
                     Progress::Done => Notice::Deleted,
                     Progress::UnderWay => Notice::UnderWay,
                 };
-                return Ok(viewer.done(notice, "/people").finish());
+                return Ok(viewer.redirect_with_notice(notice, "/people").finish());
             }
         };
         accounts.update_user(actor, name, &changes).await?;
-        Ok(viewer.done(Notice::Saved, &format!("/people/{name}")).finish())
+        Ok(viewer.redirect_with_notice(Notice::Saved, &format!("/people/{name}")).finish())
     }
 }
 
 impl Page<'_> {
-    /// Nobody is offered a way to lock themselves out.
-    fn is_another(&self) -> bool {
+    /// Whether the page is about another user. Viewers get no controls for their own account, so
+    /// that they cannot lock themselves out.
+    fn is_someone_else(&self) -> bool {
         self.viewer.name() != self.user.name.as_str()
     }
 
-    fn can_be_removed(&self) -> bool {
-        self.is_another() && self.user.id != UserId::ADMIN
+    /// Whether to offer a change of role, a suspension, a takedown and deletion. The built-in user
+    /// `admin` is exempt.
+    fn can_be_restricted(&self) -> bool {
+        self.is_someone_else() && self.user.id != UserId::ADMIN
     }
 }

@@ -1,4 +1,7 @@
-//! Signing in and out.
+//! The sign-in page, and signing out.
+//!
+//! If a form arrives after its sign-in has ended, the sign-in page keeps its body in a hidden
+//! field. After signing in, the viewer is offered to send it again.
 
 use actix_web::http::StatusCode;
 use actix_web::{HttpResponse, web};
@@ -20,6 +23,7 @@ struct Page<'a> {
     form_error: &'a FormError,
 }
 
+/// Offers to send a kept form again, now that the viewer is signed in.
 #[derive(Template)]
 #[template(path = "accounts/resume.html")]
 struct ResumePage<'a> {
@@ -45,20 +49,21 @@ struct Form {
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
     Ok(match viewer.principal {
-        Some(_) => viewer.redirect(&next(&viewer)?).finish(),
-        None => viewer.show(&Page {
+        Some(_) => viewer.redirect(&next_path(&viewer)?).finish(),
+        None => viewer.render(&Page {
             viewer: &viewer,
-            path: viewer.here(),
+            path: viewer.current_path(),
             form: &Form::default(),
             form_error: &FormError::default(),
         }),
     })
 }
 
-/// The sign-in page in answer to a form, which it carries along so that nothing typed is lost.
-pub(in crate::web_app) fn keeping(viewer: &Viewer, sent: &str) -> HttpResponse {
+/// Answers a form whose sign-in has ended with the sign-in page, which carries the form's body
+/// along so that nothing typed is lost.
+pub(in crate::web_app) fn show_with_kept_form(viewer: &Viewer, sent: &str) -> HttpResponse {
     let form = Form { kept: Some(sent.to_owned()), ..Form::default() };
-    let mut page = viewer.show(&Page {
+    let mut page = viewer.render(&Page {
         viewer,
         path: viewer.sign_in_path(),
         form: &form,
@@ -68,38 +73,49 @@ pub(in crate::web_app) fn keeping(viewer: &Viewer, sent: &str) -> HttpResponse {
     page
 }
 
-pub(in crate::web_app) async fn begin(viewer: Viewer, payload: web::Payload) -> Result {
-    let (form, next) = (viewer.form::<Form>(payload).await?, next(&viewer)?);
+pub(in crate::web_app) async fn submit(viewer: Viewer, payload: web::Payload) -> Result {
+    let (form, next) = (viewer.form::<Form>(payload).await?, next_path(&viewer)?);
     let attempt = viewer.service.accounts.sign_in(&form.name, form.password.clone());
-    Ok(match (viewer.gate().guess(&viewer.request, &form.name, attempt).await, &form.kept) {
-        (Ok(token), None) => viewer.sign_in(&token, viewer.redirect(&next).finish()),
-        (Ok(token), Some(kept)) => {
-            let fields = serde_html_form::from_str(kept).unwrap_or_default();
-            viewer
-                .sign_in(&token, viewer.show(&ResumePage { viewer: &viewer, path: &next, fields }))
-        }
-        (Err(problem), _) => {
-            let form_error = FormError::of(problem);
-            form_error.mark(viewer.show(&Page {
-                viewer: &viewer,
-                path: viewer.here(),
-                form: &form,
-                form_error: &form_error,
-            }))
-        }
-    })
+    Ok(
+        match (
+            viewer.gate().limit_password_guesses(&viewer.request, &form.name, attempt).await,
+            &form.kept,
+        ) {
+            (Ok(token), None) => {
+                viewer.with_sign_in_cookie(&token, viewer.redirect(&next).finish())
+            }
+            (Ok(token), Some(kept)) => {
+                let fields = serde_html_form::from_str(kept).unwrap_or_default();
+                viewer.with_sign_in_cookie(
+                    &token,
+                    viewer.render(&ResumePage { viewer: &viewer, path: &next, fields }),
+                )
+            }
+            (Err(problem), _) => {
+                let form_error = FormError::of(problem);
+                form_error.with_status(viewer.render(&Page {
+                    viewer: &viewer,
+                    path: viewer.current_path(),
+                    form: &form,
+                    form_error: &form_error,
+                }))
+            }
+        },
+    )
 }
 
-pub(in crate::web_app) async fn end(viewer: Viewer) -> Result {
+pub(in crate::web_app) async fn sign_out(viewer: Viewer) -> Result {
     if let Some(token) = cookies::SIGN_IN.read(&viewer.request) {
         viewer.service.accounts.sign_out(&token).await?;
     }
     Ok(viewer
-        .done(Notice::SignedOut, "/sign-in")
+        .redirect_with_notice(Notice::SignedOut, "/sign-in")
         .append_header(cookies::SIGN_IN.remove(&viewer))
         .finish())
 }
 
-fn next(viewer: &Viewer) -> Result<String> {
+/// Where to go after signing in: the `next` parameter if it is within the web app, or else the home
+/// page.
+fn next_path(viewer: &Viewer) -> Result<String> {
     Ok(within_app(&viewer.query::<Query>()?.next).unwrap_or("/").to_owned())
 }

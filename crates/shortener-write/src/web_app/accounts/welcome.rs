@@ -1,4 +1,7 @@
-//! Where an invitation leads. Looking does not use it up, since chats and mail filters open links too.
+//! The page that an invitation's link opens, where the user chooses a password.
+//!
+//! Only posting the form uses the invitation up, because chat programs and mail filters open links
+//! too.
 
 use actix_web::web;
 use askama::Template;
@@ -6,7 +9,7 @@ use manage::MIN_PASSWORD_LENGTH;
 use serde::Deserialize;
 use shortener_core::{Password, Token, User};
 
-use super::typed_twice;
+use super::confirmed_password;
 use crate::Result;
 use crate::web_app::{FormError, Notice, Viewer};
 
@@ -39,16 +42,23 @@ pub(in crate::web_app) async fn accept(viewer: Viewer, payload: web::Payload) ->
     let (Query { token }, Form { password, repeat }) =
         (viewer.query()?, viewer.form(payload).await?);
     let accepted: manage::Result<Token> = async {
-        viewer.service.accounts.accept_invitation(&token, typed_twice(password, &repeat)?).await
+        viewer
+            .service
+            .accounts
+            .accept_invitation(&token, confirmed_password(password, &repeat)?)
+            .await
     }
     .await;
     match accepted {
-        Ok(token) => Ok(viewer.sign_in(&token, viewer.done(Notice::Welcome, "/").finish())),
+        Ok(token) => Ok(viewer.with_sign_in_cookie(
+            &token,
+            viewer.redirect_with_notice(Notice::Welcome, "/").finish(),
+        )),
         Err(error) => page(&viewer, &FormError::of(error)).await,
     }
 }
 
-/// Whether the address holds an invitation that can still be used.
+/// Whether the request's query holds an invitation that can still be used.
 pub(in crate::web_app) async fn has_invitation(viewer: &Viewer) -> bool {
     match viewer.query() {
         Ok(Query { token }) if !token.is_empty() => {
@@ -60,5 +70,5 @@ pub(in crate::web_app) async fn has_invitation(viewer: &Viewer) -> bool {
 
 async fn page(viewer: &Viewer, form_error: &FormError) -> Result {
     let user = viewer.service.accounts.invited(&viewer.query::<Query>()?.token).await?;
-    Ok(form_error.mark(viewer.show(&Page { viewer, user, form_error })))
+    Ok(form_error.with_status(viewer.render(&Page { viewer, user, form_error })))
 }

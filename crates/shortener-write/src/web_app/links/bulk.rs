@@ -1,4 +1,5 @@
-//! One change to all the links that were ticked, or to the one whose page it was made on.
+//! Applies one change to all the links that were ticked in the list. The buttons on a link's own
+//! page post here too, with that one link.
 
 use actix_web::web;
 use askama::Template;
@@ -7,27 +8,30 @@ use serde::Deserialize;
 use shortener_core::{Status, Tags};
 
 use super::LinkView;
-use super::form::{instant, split_tags};
+use super::form::{split_tags, to_rfc3339};
 use super::list::PAGE_SIZE;
-use crate::web_app::form_error::sentence;
-use crate::web_app::once::changed_nothing;
-use crate::web_app::paths::{given, within_app};
+use crate::web_app::form_error::user_message;
+use crate::web_app::once::mark_repeatable;
+use crate::web_app::paths::{non_blank, within_app};
 use crate::web_app::{FormError, Notice, Viewer};
 use crate::{Problem, Result};
 
+/// The button that was pressed.
 #[derive(Default, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Action {
-    /// Asks what to change.
+    /// Shows the form that asks what to change.
     #[default]
     Edit,
+    /// Applies what was entered in the form that `Edit` shows.
     Save,
     Enable,
     Disable,
     Block,
-    /// Apart from `Enable`, so that ticking a whole page frees no blocked link.
+    /// Enables a blocked link. `Enable` refuses to, so that enabling a whole page of links unblocks
+    /// none by accident.
     Unblock,
-    /// Names the links, and asks whether to delete them.
+    /// Lists the links, and asks whether to delete them.
     AskToDelete,
     Delete,
 }
@@ -35,14 +39,17 @@ enum Action {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Form {
+    /// The qualified code of each selected link. See [`LinkView::qualified_code`].
     link: Vec<String>,
     action: Action,
+    /// The path of the page to return to.
     back: String,
     tags: String,
     remove_tags: String,
     expires_at: String,
     remove_expiry: bool,
     owner: String,
+    /// The time zone of `expires_at`.
     zone: String,
 }
 
@@ -67,7 +74,7 @@ struct DeletePage<'a> {
 struct FailurePage<'a> {
     viewer: &'a Viewer,
     form: &'a Form,
-    /// Each link's handle, and why it was left.
+    /// The qualified code of each link that was not changed, and the reason.
     failures: Vec<(&'a str, String)>,
 }
 
@@ -79,16 +86,16 @@ pub(in crate::web_app) async fn change(viewer: Viewer, payload: web::Payload) ->
             .because(format!("Tick from 1 to {PAGE_SIZE} links first."))
             .into());
     }
-    form.zone = given(&form.zone).unwrap_or_else(|| viewer.zone_name().to_owned());
-    let ask = |form_error: FormError| {
-        Ok(form_error.mark(viewer.show(&EditPage {
+    form.zone = non_blank(&form.zone).unwrap_or_else(|| viewer.zone_name().to_owned());
+    let show_edit_page = |form_error: FormError| {
+        Ok(form_error.with_status(viewer.render(&EditPage {
             viewer: &viewer,
             form: &form,
             form_error: &form_error,
         })))
     };
     let notice = match form.action {
-        Action::Edit => return ask(FormError::default()).map(changed_nothing),
+        Action::Edit => return show_edit_page(FormError::default()).map(mark_repeatable),
         Action::AskToDelete => return ask_to_delete(&viewer, &actor, &form).await,
         Action::Save => Notice::Saved,
         Action::Enable | Action::Unblock => Notice::Enabled,
@@ -98,31 +105,40 @@ pub(in crate::web_app) async fn change(viewer: Viewer, payload: web::Payload) ->
     };
 
     let mut problems: Vec<(&str, Problem)> = Vec::new();
-    for handle in &form.link {
-        // While the database is away, each would wait out its own deadline.
+    for qualified_code in &form.link {
+        // After a server error the remaining links are not tried: if the database is down, each
+        // would wait for its own timeout.
         let outage =
             problems.last().map(|(_, last)| last.clone()).filter(|last| last.status >= 500);
         let outcome = match outage {
             Some(outage) => Err(outage),
-            None => form.apply(&viewer, &actor, handle).await,
+            None => form.apply(&viewer, &actor, qualified_code).await,
         };
-        problems.extend(outcome.err().map(|problem| (handle.as_str(), problem)));
+        problems.extend(outcome.err().map(|problem| (qualified_code.as_str(), problem)));
     }
     let Some((_, first)) = problems.first() else {
-        return Ok(viewer.done(notice, form.back()).finish());
+        return Ok(viewer.redirect_with_notice(notice, form.back()).finish());
     };
     let form_error = FormError::of(first.clone());
     if form.action == Action::Save && problems.len() == form.link.len() {
-        return ask(form_error);
+        return show_edit_page(form_error);
     }
-    let failures = problems.iter().map(|(handle, problem)| (*handle, sentence(problem))).collect();
-    Ok(form_error.mark(viewer.show(&FailurePage { viewer: &viewer, form: &form, failures })))
+    let failures = problems
+        .iter()
+        .map(|(qualified_code, problem)| (*qualified_code, user_message(problem)))
+        .collect();
+    Ok(form_error.with_status(viewer.render(&FailurePage {
+        viewer: &viewer,
+        form: &form,
+        failures,
+    })))
 }
 
 async fn ask_to_delete(viewer: &Viewer, actor: &Actor, form: &Form) -> Result {
     let mut links = Vec::new();
-    for handle in &form.link {
-        match viewer.service.links.get(actor, &LinkView::address_of_handle(handle)).await {
+    for qualified_code in &form.link {
+        match viewer.service.links.get(actor, &LinkView::parse_qualified_code(qualified_code)).await
+        {
             Ok(link) => links.push(LinkView::new(link, viewer)),
             Err(manage::Error::Refused(refusal)) if refusal.reason == Reason::NotFound => {}
             Err(error) => return Err(error.into()),
@@ -131,7 +147,7 @@ async fn ask_to_delete(viewer: &Viewer, actor: &Actor, form: &Form) -> Result {
     if links.is_empty() {
         return Err(Reason::NotFound.because("Those links are not here any more.").into());
     }
-    Ok(changed_nothing(viewer.show(&DeletePage { viewer, form, links })))
+    Ok(mark_repeatable(viewer.render(&DeletePage { viewer, form, links })))
 }
 
 impl Form {
@@ -139,8 +155,9 @@ impl Form {
         within_app(&self.back).unwrap_or("/links")
     }
 
-    async fn apply(&self, viewer: &Viewer, actor: &Actor, handle: &str) -> Result<()> {
-        let (links, address) = (&viewer.service.links, LinkView::address_of_handle(handle));
+    async fn apply(&self, viewer: &Viewer, actor: &Actor, qualified_code: &str) -> Result<()> {
+        let (links, address) =
+            (&viewer.service.links, LinkView::parse_qualified_code(qualified_code));
         let link = links.get(actor, &address).await?;
         let status =
             |status: Status| Changes { status: Some(status.to_string()), ..Changes::default() };
@@ -159,19 +176,21 @@ impl Form {
         Ok(links.edit(actor, &address, Some(&[link.version()]), &changes).await.map(drop)?)
     }
 
+    /// The changes that the form makes to a link that has these tags.
     fn changes(&self, tags: &Tags) -> Result<Changes, Refusal> {
         let mut tags = tags.clone();
-        // A tag from the API may hold a comma.
-        let whole = given(&self.remove_tags).filter(|text| tags.to_strings().contains(text));
+        // A tag made through the API may contain a comma, so the whole text is tried as one tag
+        // before it is split.
+        let whole = non_blank(&self.remove_tags).filter(|text| tags.to_strings().contains(text));
         let names = whole.map_or_else(|| split_tags(&self.remove_tags).collect(), |tag| vec![tag]);
         for tag in names.iter().flat_map(|name| Tags::parse_one(name)) {
             tags.replace(&tag, None);
         }
         let tags = tags.to_strings().into_iter().chain(split_tags(&self.tags)).collect();
         let mut changes =
-            Changes { tags: Some(tags), owner: given(&self.owner), ..Changes::default() };
-        changes.options.expires_at = match given(&self.expires_at) {
-            Some(time) => Change::Set(instant("expires_at", &time, &self.zone)?),
+            Changes { tags: Some(tags), owner: non_blank(&self.owner), ..Changes::default() };
+        changes.options.expires_at = match non_blank(&self.expires_at) {
+            Some(time) => Change::Set(to_rfc3339("expires_at", &time, &self.zone)?),
             None if self.remove_expiry => Change::Clear,
             None => Change::Keep,
         };

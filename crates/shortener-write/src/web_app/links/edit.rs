@@ -36,14 +36,18 @@ pub(in crate::web_app) async fn save(
     let mut form: LinkForm = viewer.form(payload).await?;
     let link = viewer.service.links.get(&actor, &address).await?;
     match apply(&viewer, &actor, &address, &link, &form).await {
-        Ok(saved) => Ok(viewer.done(Notice::Saved, &LinkView::new(saved, &viewer).path()).finish()),
+        Ok(saved) => Ok(viewer
+            .redirect_with_notice(Notice::Saved, &LinkView::new(saved, &viewer).path())
+            .finish()),
         Err(problem) => {
-            form.stamp = link.version().to_string();
+            // The form now stands for the current version, so saving it again overrides a conflict.
+            form.revision = link.version().to_string();
             Ok(page(&viewer, &actor, link, &form, &FormError::of(problem)).await)
         }
     }
 }
 
+/// Saves what the form changes, unless the link was edited after the form was shown.
 async fn apply(
     viewer: &Viewer,
     actor: &Actor,
@@ -52,7 +56,7 @@ async fn apply(
     form: &LinkForm,
 ) -> Result<Link> {
     let before = LinkForm::of(link, &form.zone);
-    if form.stamp != before.stamp {
+    if form.revision != before.revision {
         let detail = format!(
             "This link was changed while you were editing it, and now differs from this form in: {}. \
              Save again to put the form’s in their place, or cancel to see how it is now.",
@@ -72,7 +76,7 @@ async fn page(
     form_error: &FormError,
 ) -> HttpResponse {
     let tags = viewer.service.tags.names(actor).await.unwrap_or_default();
-    form_error.mark(viewer.show(&Page {
+    form_error.with_status(viewer.render(&Page {
         viewer,
         view: &LinkView::new(link, viewer),
         form,

@@ -10,8 +10,9 @@ use shortener_core::{Link, Password, Rule};
 
 use super::rule_rows::RuleRow;
 use super::utm::with_parameters;
-use crate::web_app::paths::given;
+use crate::web_app::paths::non_blank;
 
+/// The fields of the form that makes or edits a link, by their names in the HTML.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct LinkForm {
@@ -19,9 +20,9 @@ pub(super) struct LinkForm {
     pub alias: String,
     pub domain: String,
     pub title: String,
-    /// Those that the link has, each with a box to untick. They may hold commas.
+    /// The link's existing tags whose boxes are still ticked. They may contain commas.
     pub kept_tag: Vec<String>,
-    /// New ones, with commas between.
+    /// The tags to add, separated by commas.
     pub tags: String,
     pub external_id: String,
     pub owner: String,
@@ -38,25 +39,29 @@ pub(super) struct LinkForm {
     pub utm_campaign: String,
     pub utm_term: String,
     pub utm_content: String,
+    /// The four `rule_` lists are the columns of the table of rules, with one entry for each row.
     rule_os: Vec<String>,
     rule_country: Vec<String>,
     rule_language: Vec<String>,
     rule_url: Vec<String>,
-    /// The one that the times were labelled with.
+    /// The time zone that the form showed beside its times, in which they are therefore read.
     pub zone: String,
-    /// Tells this showing of the form from any other: random for a new link, or else the link's version.
-    pub stamp: String,
+    /// For an edit, the version of the link that the form was filled from, to detect a conflict.
+    /// For a new link, a random value that makes the form's idempotency key unique.
+    #[serde(rename = "stamp")]
+    pub revision: String,
 }
 
 impl LinkForm {
     pub fn blank(zone: &str) -> Self {
         Self {
             zone: zone.to_owned(),
-            stamp: hex::encode(rand::random::<[u8; 16]>()),
+            revision: hex::encode(rand::random::<[u8; 16]>()),
             ..Self::default()
         }
     }
 
+    /// The form filled in with a link's current values.
     pub fn of(link: &Link, zone: &str) -> Self {
         let options = &link.content.options;
         let local = |time: Timestamp| {
@@ -66,57 +71,59 @@ impl LinkForm {
             |cell: fn(RuleRow) -> String| options.rules.iter().map(RuleRow::of).map(cell).collect();
         Self {
             url: link.content.url.to_string(),
-            title: text(link.content.title.as_ref()),
+            title: text_or_empty(link.content.title.as_ref()),
             kept_tag: link.content.tags.to_strings(),
-            external_id: text(link.content.external_id.as_ref()),
-            owner: text(link.content.owner.as_ref().map(|owner| &owner.name)),
-            redirect_status: text(
+            external_id: text_or_empty(link.content.external_id.as_ref()),
+            owner: text_or_empty(link.content.owner.as_ref().map(|owner| &owner.name)),
+            redirect_status: text_or_empty(
                 options.redirect_status.map(shortener_core::RedirectStatus::number),
             ),
-            starts_at: text(options.starts_at.map(local)),
-            expires_at: text(options.expires_at.map(local)),
-            max_visits: text(options.max_visits),
+            starts_at: text_or_empty(options.starts_at.map(local)),
+            expires_at: text_or_empty(options.expires_at.map(local)),
+            max_visits: text_or_empty(options.max_visits),
             forward_query: options.forward_query,
             rule_os: column(|row| row.os),
             rule_country: column(|row| row.country),
             rule_language: column(|row| row.language),
             rule_url: column(|row| row.url),
             zone: zone.to_owned(),
-            stamp: link.version().to_string(),
+            revision: link.version().to_string(),
             ..Self::default()
         }
     }
 
+    /// The request for a new link with the form's values.
     pub fn request(&self) -> Result<LinkRequest, Refusal> {
         Ok(LinkRequest {
             url: self.destination(),
-            alias: given(&self.alias),
-            domain: given(&self.domain),
-            title: given(&self.title),
+            alias: non_blank(&self.alias),
+            domain: non_blank(&self.domain),
+            title: non_blank(&self.title),
             tags: self.all_tags(),
-            external_id: given(&self.external_id),
-            owner: given(&self.owner),
+            external_id: non_blank(&self.external_id),
+            owner: non_blank(&self.owner),
             reuse: self.reuse,
             options: self.options_since(&Self::default())?,
             password: self.new_password(),
         })
     }
 
-    /// Only what differs, since the form cannot show all as it is stored: a time's seconds, for one.
+    /// The changes from `before` to this form. Unchanged fields are left out, because the form
+    /// cannot show every value exactly as it is stored, such as a time's seconds.
     pub fn changes_since(&self, before: &Self) -> Result<Changes, Refusal> {
         Ok(Changes {
-            url: changed(&before.url, self.destination()),
-            title: changed(&before.title, self.title.clone()),
-            tags: changed(&before.kept_tag, self.all_tags()),
-            external_id: changed(&before.external_id, self.external_id.clone()),
-            owner: changed(&before.owner, self.owner.trim().to_owned()),
+            url: if_changed(&before.url, self.destination()),
+            title: if_changed(&before.title, self.title.clone()),
+            tags: if_changed(&before.kept_tag, self.all_tags()),
+            external_id: if_changed(&before.external_id, self.external_id.clone()),
+            owner: if_changed(&before.owner, self.owner.trim().to_owned()),
             status: None,
             options: self.options_since(before)?,
             password: self.new_password().or(self.remove_password.then(Password::default)),
         })
     }
 
-    /// In words, for a message.
+    /// Lists the fields that differ from `other`, for the message about a conflicting edit.
     pub fn differences_from(&self, other: &Self) -> String {
         let differs = |field: fn(&Self) -> &String| field(self).trim() != field(other);
         let fields = [
@@ -143,6 +150,7 @@ impl LinkForm {
         self.has_campaign() || self.request() != Ok(plain)
     }
 
+    /// Whether a field in the form's "More" section is set, so that the section should be open.
     pub fn has_rare_options(&self) -> bool {
         self.reuse
             || self.forward_query
@@ -154,7 +162,7 @@ impl LinkForm {
         self.campaign().iter().any(|(_, value)| !value.is_empty())
     }
 
-    /// Those that are not blank.
+    /// The rows of rules that are not blank.
     pub fn rules(&self) -> Vec<RuleRow> {
         let columns = self
             .rule_os
@@ -187,6 +195,7 @@ impl LinkForm {
         ]
     }
 
+    /// The URL with the campaign's UTM parameters added.
     fn destination(&self) -> String {
         with_parameters(&self.url, &self.campaign())
     }
@@ -200,30 +209,35 @@ impl LinkForm {
     }
 
     fn options_since(&self, before: &Self) -> Result<OptionRequest, Refusal> {
-        let time = |field, text: &str| instant(field, text, &self.zone);
-        let rules = changed(&before.rules(), self.rules());
+        let time = |field, text: &str| to_rfc3339(field, text, &self.zone);
+        let rules = if_changed(&before.rules(), self.rules());
         Ok(OptionRequest {
-            redirect_status: change(
+            redirect_status: parse_change(
                 "redirect_status",
                 &before.redirect_status,
                 &self.redirect_status,
-                number,
+                parse_number,
             )?,
-            starts_at: change("starts_at", &before.starts_at, &self.starts_at, time)?,
-            expires_at: change("expires_at", &before.expires_at, &self.expires_at, time)?,
-            max_visits: change("max_visits", &before.max_visits, &self.max_visits, number)?,
-            forward_query: changed(&before.forward_query, self.forward_query),
+            starts_at: parse_change("starts_at", &before.starts_at, &self.starts_at, time)?,
+            expires_at: parse_change("expires_at", &before.expires_at, &self.expires_at, time)?,
+            max_visits: parse_change(
+                "max_visits",
+                &before.max_visits,
+                &self.max_visits,
+                parse_number,
+            )?,
+            forward_query: if_changed(&before.forward_query, self.forward_query),
             rules: rules.map(|rows| rows.iter().map(RuleRow::request).collect()),
         })
     }
 }
 
 pub(super) fn split_tags(text: &str) -> impl Iterator<Item = String> {
-    text.split(',').filter_map(given)
+    text.split(',').filter_map(non_blank)
 }
 
-/// From what a `datetime-local` field holds to what the API takes.
-pub(super) fn instant(field: &str, text: &str, zone: &str) -> Result<String, Refusal> {
+/// Converts the local time in a `datetime-local` field to the RFC 3339 time that `manage` takes.
+pub(super) fn to_rfc3339(field: &str, text: &str, zone: &str) -> Result<String, Refusal> {
     let time = text.parse::<DateTime>().and_then(|time| time.to_zoned_datetime(zone_or_utc(zone)));
     let wrong =
         |_| Reason::InvalidField.at(field, "must be a date and time, such as 2031-03-01 12:00");
@@ -234,19 +248,21 @@ fn zone_or_utc(name: &str) -> TimeZone {
     parse_zone(name).unwrap_or(TimeZone::UTC)
 }
 
-fn number(field: &str, text: &str) -> Result<i64, Refusal> {
+fn parse_number(field: &str, text: &str) -> Result<i64, Refusal> {
     text.parse().map_err(|_| Reason::InvalidField.at(field, "must be a whole number"))
 }
 
-fn text(value: Option<impl ToString>) -> String {
+fn text_or_empty(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-fn changed<T: PartialEq>(before: &T, now: T) -> Option<T> {
+fn if_changed<T: PartialEq>(before: &T, now: T) -> Option<T> {
     (now != *before).then_some(now)
 }
 
-fn change<T>(
+/// Compares an optional field with its earlier text: the same keeps the value, blank clears it, and
+/// anything else is parsed as the new one.
+fn parse_change<T>(
     field: &'static str,
     before: &str,
     now: &str,

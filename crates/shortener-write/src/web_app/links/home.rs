@@ -11,7 +11,7 @@ use super::form::LinkForm;
 use crate::Result;
 use crate::web_app::{FormError, Viewer};
 
-const RECENT: i64 = 5;
+const RECENT_LINK_COUNT: i64 = 5;
 
 #[derive(Template)]
 #[template(path = "links/home.html")]
@@ -19,16 +19,16 @@ struct Page<'a> {
     viewer: &'a Viewer,
     form: &'a LinkForm,
     form_error: &'a FormError,
-    /// And whether it is new.
-    made: Option<(LinkView, bool)>,
+    /// The link that the form just gave, and whether it is new or was reused.
+    created: Option<(LinkView, bool)>,
     recent: Vec<LinkView>,
     tags: Vec<Tag>,
 }
 
-/// What the bookmarklet sends.
+/// The query with which the bookmarklet fills in the form.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Suggestion {
+struct Prefill {
     url: String,
     title: String,
 }
@@ -38,7 +38,7 @@ pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
         viewer.actor()?;
     }
     let mut form = LinkForm::blank(viewer.zone_name());
-    let Suggestion { url, title } = viewer.query()?;
+    let Prefill { url, title } = viewer.query()?;
     (form.url, form.title) =
         (url, Title::fitted(&title).map(|title| title.to_string()).unwrap_or_default());
     Ok(page(&viewer, &form, &FormError::default(), None).await)
@@ -49,24 +49,31 @@ pub(in crate::web_app) async fn shorten(viewer: Viewer, payload: web::Payload) -
         viewer.actor()?;
     }
     let form: LinkForm = viewer.form(payload).await?;
-    // Only a member's form has a zone. If their sign-in has ended, the link must not become nobody's.
+    // Only a signed-in user's form has a zone. If their sign-in has ended since, the link must not
+    // be made anonymously.
     if !form.zone.is_empty() {
         viewer.actor()?;
     }
     Ok(match create(&viewer, &form).await {
-        Ok(made) => {
-            page(&viewer, &LinkForm::blank(viewer.zone_name()), &FormError::default(), Some(made))
-                .await
+        Ok(created) => {
+            page(
+                &viewer,
+                &LinkForm::blank(viewer.zone_name()),
+                &FormError::default(),
+                Some(created),
+            )
+            .await
         }
         Err(problem) => page(&viewer, &form, &FormError::of(problem), None).await,
     })
 }
 
 async fn create(viewer: &Viewer, form: &LinkForm) -> Result<Created> {
-    let actor = viewer.actor().or_else(|_| viewer.gate().anonymous(&viewer.request))?;
-    // A reload or a double click then makes no second link, while a form that was changed does.
+    let actor = viewer.actor().or_else(|_| viewer.gate().admit_anonymous(&viewer.request))?;
+    // The hash of the form is the idempotency key, so a reload or a double click makes no second
+    // link, while a form that was changed does.
     let key = hex::encode(Digest::of(serde_json::to_vec(form).expect("a form is plain data")).0);
-    let key = Some(key.as_str()).filter(|_| !form.stamp.is_empty());
+    let key = Some(key.as_str()).filter(|_| !form.revision.is_empty());
     Ok(viewer.service.links.create(&actor, form.request()?, key).await?)
 }
 
@@ -74,19 +81,20 @@ async fn page(
     viewer: &Viewer,
     form: &LinkForm,
     form_error: &FormError,
-    made: Option<Created>,
+    created: Option<Created>,
 ) -> HttpResponse {
-    // These are extras, and must not cost the viewer what they typed or made.
+    // A failure to load these is ignored, so that the viewer does not lose what they typed or the
+    // link that they made.
     let (mut recent, tags) = own_links_and_tags(viewer).await.unwrap_or_default();
-    recent.retain(|view| made.as_ref().is_none_or(|made| made.link.key != view.link.key));
-    let made = made.map(|made| (LinkView::new(made.link, viewer), made.is_new));
-    form_error.mark(viewer.show(&Page { viewer, form, form_error, made, recent, tags }))
+    recent.retain(|view| created.as_ref().is_none_or(|created| created.link.key != view.link.key));
+    let created = created.map(|created| (LinkView::new(created.link, viewer), created.is_new));
+    form_error.with_status(viewer.render(&Page { viewer, form, form_error, created, recent, tags }))
 }
 
 async fn own_links_and_tags(viewer: &Viewer) -> Result<(Vec<LinkView>, Vec<Tag>)> {
     let (actor, service) = (viewer.actor()?, &viewer.service);
     let own = Filters { owner: Some(viewer.name().to_owned()), ..Filters::default() };
-    let paging = Paging { limit: Some(RECENT), cursor: None };
+    let paging = Paging { limit: Some(RECENT_LINK_COUNT), cursor: None };
     let (recent, tags) =
         tokio::try_join!(service.links.list(&actor, &own, &paging), service.tags.names(&actor))?;
     Ok((LinkView::all(recent.items, viewer), tags))

@@ -1,4 +1,6 @@
-//! Importing a file. No node keeps it between the preview and the import, so it is sent for each.
+//! The page that imports a file, in two steps: a preview, and then the import itself.
+//!
+//! No node keeps the file between the two, so the browser sends it for each.
 
 use actix_web::web::{self, Bytes};
 use askama::Template;
@@ -8,14 +10,14 @@ use shortener_core::{Digest, Link};
 use thousands::Separable;
 
 use crate::transfer::{self, ImportReport};
-use crate::web_app::form_error::in_words;
-use crate::web_app::paths::given;
+use crate::web_app::form_error::with_field_labels;
+use crate::web_app::paths::non_blank;
 use crate::web_app::{FormError, Viewer};
 use crate::{Result, input};
 
-/// Rows of each kind on the page.
-const SHOWN: usize = 10;
-const SHOWN_FAILURES: usize = 100;
+/// How many of the new links the page shows.
+const MAX_SAMPLE_LINKS: usize = 10;
+const MAX_SHOWN_FAILURES: usize = 100;
 
 #[derive(Default, Debug)]
 struct Form {
@@ -25,9 +27,9 @@ struct Form {
     encoding: String,
     date_order: String,
     tz: String,
-    /// With commas between.
+    /// `HEADING=FIELD` pairs, separated by commas.
     column: String,
-    /// With commas between.
+    /// `HOST=DOMAIN` pairs, separated by commas.
     map_host: String,
     sheet: String,
 }
@@ -41,17 +43,19 @@ struct Page<'a> {
     outcome: Option<Outcome>,
 }
 
+/// The result of a preview or of an import.
 struct Outcome {
     report: ImportReport,
-    /// The first new links, each with whether its code is its own.
+    /// The first new links, each with whether its code came from the file.
     sample: Vec<(Link, bool)>,
-    /// In a preview, what the button that imports sends back.
-    seal: Option<String>,
+    /// Set only in a preview: a hash of the file and the options, which the Import button sends
+    /// back in the field `seal`.
+    preview_hash: Option<String>,
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
     viewer.actor()?;
-    Ok(viewer.show(&Page {
+    Ok(viewer.render(&Page {
         viewer: &viewer,
         form: &Form::default(),
         form_error: &FormError::default(),
@@ -66,7 +70,7 @@ pub(in crate::web_app) async fn receive(viewer: Viewer, payload: web::Payload) -
         Ok(outcome) => (Some(outcome), FormError::default()),
         Err(problem) => (None, FormError::of(problem)),
     };
-    Ok(form_error.mark(viewer.show(&Page {
+    Ok(form_error.with_status(viewer.render(&Page {
         viewer: &viewer,
         form: &form,
         form_error: &form_error,
@@ -74,6 +78,7 @@ pub(in crate::web_app) async fn receive(viewer: Viewer, payload: web::Payload) -
     })))
 }
 
+/// Reads the upload into `form`, and previews or imports its file.
 async fn import(viewer: &Viewer, payload: web::Payload, form: &mut Form) -> Result<Outcome> {
     let _permit = viewer.gate().import_permit()?;
     let parts = input::upload(&viewer.request, payload).await?;
@@ -83,7 +88,7 @@ async fn import(viewer: &Viewer, payload: web::Payload, form: &mut Form) -> Resu
             .find(|(name, _)| name == wanted)
             .map_or(Bytes::new(), |(_, bytes)| bytes.clone())
     };
-    let [owner, tag, format, encoding, date_order, tz, column, map_host, sheet, sent_seal] = [
+    let [owner, tag, format, encoding, date_order, tz, column, map_host, sheet, sent_hash] = [
         "owner",
         "tag",
         "format",
@@ -103,33 +108,36 @@ async fn import(viewer: &Viewer, payload: web::Payload, form: &mut Form) -> Resu
     }
 
     // Only the file and the options that were previewed are imported. Any others get a preview of their own.
-    let seal = hex::encode(Digest::of(format!("{:?}{form:?}", Digest::of(&file))).0);
-    let (request, mut sample) = (form.request(viewer.zone_name(), sent_seal != seal), Vec::new());
-    let watch = |outcome: &RowOutcome| match &outcome.result {
-        RowResult::Created(link) if sample.len() < SHOWN => {
+    let preview_hash = hex::encode(Digest::of(format!("{:?}{form:?}", Digest::of(&file))).0);
+    let (request, mut sample) =
+        (form.request(viewer.zone_name(), sent_hash != preview_hash), Vec::new());
+    let collect_sample = |outcome: &RowOutcome| match &outcome.result {
+        RowResult::Created(link) if sample.len() < MAX_SAMPLE_LINKS => {
             sample.push((Link::clone(link), outcome.code.is_some()));
         }
         _ => {}
     };
-    let report = transfer::import(&viewer.service, &viewer.actor()?, file, &request, watch).await?;
-    Ok(Outcome { report, sample, seal: request.is_dry_run.then_some(seal) })
+    let report =
+        transfer::import(&viewer.service, &viewer.actor()?, file, &request, collect_sample).await?;
+    Ok(Outcome { report, sample, preview_hash: request.is_dry_run.then_some(preview_hash) })
 }
 
 impl Form {
     fn request(&self, viewers_zone: &str, is_dry_run: bool) -> ImportRequest {
         let file = FileOptions {
-            format: given(&self.format),
-            encoding: given(&self.encoding),
-            date_order: given(&self.date_order),
-            zone: given(&self.tz).or_else(|| Some(viewers_zone.to_owned())),
-            columns: pairs(&self.column),
-            hosts: pairs(&self.map_host),
-            sheet: given(&self.sheet),
+            format: non_blank(&self.format),
+            encoding: non_blank(&self.encoding),
+            date_order: non_blank(&self.date_order),
+            zone: non_blank(&self.tz).or_else(|| Some(viewers_zone.to_owned())),
+            columns: split_mappings(&self.column),
+            hosts: split_mappings(&self.map_host),
+            sheet: non_blank(&self.sheet),
         };
-        ImportRequest { file, owner: given(&self.owner), tag: given(&self.tag), is_dry_run }
+        ImportRequest { file, owner: non_blank(&self.owner), tag: non_blank(&self.tag), is_dry_run }
     }
 
-    fn says_how_to_read(&self) -> bool {
+    /// Whether a field in the "How to read it" section is set, so that the section should be open.
+    fn has_file_options(&self) -> bool {
         [
             &self.format,
             &self.encoding,
@@ -144,8 +152,9 @@ impl Form {
     }
 }
 
-/// Splits `a=b, c=d`. A heading may have commas of its own, so only one after an `=` separates.
-fn pairs(text: &str) -> Vec<String> {
+/// Splits `a=b, c=d` into its pairs. A heading may contain commas, so only a comma after an `=`
+/// separates.
+fn split_mappings(text: &str) -> Vec<String> {
     let mut pairs: Vec<String> = Vec::new();
     for piece in text.split_inclusive(',') {
         match pairs.last_mut() {
@@ -153,11 +162,11 @@ fn pairs(text: &str) -> Vec<String> {
             _ => pairs.push(piece.to_owned()),
         }
     }
-    pairs.iter().filter_map(|pair| given(pair.trim_end_matches(','))).collect()
+    pairs.iter().filter_map(|pair| non_blank(pair.trim_end_matches(','))).collect()
 }
 
 impl Outcome {
-    /// A `data:` URL of each URL that had no code, with its short link.
+    /// A CSV file, as a `data:` URL, that lists each URL that had no code with its new short link.
     fn new_links_file(&self) -> String {
         let mut file = b"url,short_url\n".to_vec();
         write_csv(

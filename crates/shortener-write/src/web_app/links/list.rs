@@ -1,4 +1,5 @@
-//! The list of links. All of its state is in the address.
+//! The page that lists links, and the export of what it lists. Its filters and position are all in
+//! the URL's query.
 
 use askama::Template;
 use manage::{ExportFormat, ExportRequest, Filters, Paging};
@@ -7,17 +8,18 @@ use shortener_core::Tag;
 
 use super::LinkView;
 use super::view::STATUSES;
-use crate::web_app::paths::{given, parse_query, with_query};
+use crate::web_app::paths::{non_blank, parse_query, with_query};
 use crate::web_app::{FormError, Viewer};
 use crate::{Result, transfer};
 
 pub(super) const PAGE_SIZE: u8 = 25;
 
-/// Bounds the length of the address. Further back than this, "Previous" leads to the first page.
-const REMEMBERED_PAGES: usize = 100;
+/// How many cursors a URL keeps, which bounds its length. Further back than this, "Previous" leads
+/// to the first page.
+const MAX_REMEMBERED_PAGES: usize = 100;
 
-/// The state of the list, which is all in its address.
-struct List {
+/// The filters and position of the list, as read from the query.
+struct ListState {
     filters: Filters,
     query: Query,
 }
@@ -26,9 +28,10 @@ struct List {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Query {
-    /// The cursors of the pages up to this one, with dots between, since a cursor only leads forward.
+    /// The cursors of all pages up to this one, separated by dots. A cursor only leads forward, so
+    /// "Previous" needs the earlier ones.
     page: String,
-    /// Of an export.
+    /// The file format, when the list is exported.
     format: String,
 }
 
@@ -36,7 +39,7 @@ struct Query {
 #[template(path = "links/list.html")]
 struct Page<'a> {
     viewer: &'a Viewer,
-    list: &'a List,
+    list: &'a ListState,
     tags: Vec<String>,
     links: Vec<LinkView>,
     previous: Option<String>,
@@ -45,8 +48,8 @@ struct Page<'a> {
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
-    let (actor, list, service) = (viewer.actor()?, List::of(&viewer)?, &viewer.service);
-    let cursor = list.trail().last().map(ToString::to_string);
+    let (actor, list, service) = (viewer.actor()?, ListState::of(&viewer)?, &viewer.service);
+    let cursor = list.cursors().last().map(ToString::to_string);
     let paging = Paging { limit: Some(PAGE_SIZE.into()), cursor };
     let (listed, tags) = tokio::join!(
         service.links.list(&actor, &list.filters, &paging),
@@ -56,37 +59,40 @@ pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
         Ok(page) => (page.into_parts(|link| LinkView::new(link, &viewer)), FormError::default()),
         Err(error) => (Default::default(), FormError::of(error)),
     };
-    Ok(form_error.mark(viewer.show(&Page {
+    Ok(form_error.with_status(viewer.render(&Page {
         viewer: &viewer,
         list: &list,
-        tags: tag_choices(&tags.unwrap_or_default(), shown(list.filters.tag.as_ref())),
+        tags: tag_choices(&tags.unwrap_or_default(), field_value(list.filters.tag.as_ref())),
         links,
-        previous: list.trail().split_last().map(|(_, before)| list.path(before)),
-        next: cursor.map(|cursor| list.path(&[list.trail(), vec![&cursor]].concat())),
+        previous: list.cursors().split_last().map(|(_, before)| list.path(before)),
+        next: cursor.map(|cursor| list.path(&[list.cursors(), vec![&cursor]].concat())),
         form_error: &form_error,
     })))
 }
 
 pub(in crate::web_app) async fn export(viewer: Viewer) -> Result {
-    let (actor, List { filters, query }) = (viewer.actor()?, List::of(&viewer)?);
-    let format = given(&query.format).or_else(|| Some(ExportFormat::Workbook.to_string()));
-    let wanted = ExportRequest { format, filters, password_hashes: false, byte_order_mark: true };
-    transfer::download(viewer.gate(), viewer.service.transfer.export(actor, wanted)?).await
+    let (actor, ListState { filters, query }) = (viewer.actor()?, ListState::of(&viewer)?);
+    let format = non_blank(&query.format).or_else(|| Some(ExportFormat::Workbook.to_string()));
+    let export_request =
+        ExportRequest { format, filters, password_hashes: false, byte_order_mark: true };
+    transfer::download(viewer.gate(), viewer.service.transfer.export(actor, export_request)?).await
 }
 
-/// The chosen tag stays a choice even when it is not among the first few hundred.
+/// The options of a tag filter. `tags` has only the first few hundred, so the chosen tag is added
+/// if it is not among them.
 pub(in crate::web_app) fn tag_choices(tags: &[Tag], chosen: &str) -> Vec<String> {
-    let extra = given(chosen).filter(|chosen| tags.iter().all(|tag| tag.as_str() != chosen));
+    let extra = non_blank(chosen).filter(|chosen| tags.iter().all(|tag| tag.as_str() != chosen));
     tags.iter().map(Tag::to_string).chain(extra).collect()
 }
 
 /// A filter's value as its field shows it.
-fn shown(filter: Option<&String>) -> &str {
+fn field_value(filter: Option<&String>) -> &str {
     filter.map_or("", String::as_str)
 }
 
-impl List {
-    /// The form sends all of its fields, and one that is left blank is no filter.
+impl ListState {
+    /// Reads the state from the query. The filter form sends all of its fields, so blank ones are
+    /// dropped first.
     fn of(viewer: &Viewer) -> Result<Self> {
         let sent: Vec<(String, String)> = viewer.query()?;
         let trimmed: Vec<_> = sent.iter().map(|(name, value)| (&**name, value.trim())).collect();
@@ -94,19 +100,20 @@ impl List {
         Ok(Self { filters, query: viewer.query()? })
     }
 
-    /// Whether links may be missing from the page because of the address.
-    fn narrows(&self) -> bool {
+    /// Whether a filter or the page's position may be hiding some links.
+    fn is_narrowed(&self) -> bool {
         let unsorted = Filters { sort: None, ..self.filters.clone() };
         unsorted != Filters::default() || !self.query.page.is_empty()
     }
 
     /// The cursors of the pages up to this one.
-    fn trail(&self) -> Vec<&str> {
+    fn cursors(&self) -> Vec<&str> {
         self.query.page.split_terminator('.').collect()
     }
 
-    fn path(&self, trail: &[&str]) -> String {
-        let page = trail[trail.len().saturating_sub(REMEMBERED_PAGES)..].join(".");
+    /// The path of the page that these cursors lead to, with the same filters.
+    fn path(&self, cursors: &[&str]) -> String {
+        let page = cursors[cursors.len().saturating_sub(MAX_REMEMBERED_PAGES)..].join(".");
         self.path_with("/links", ("page", &page))
     }
 

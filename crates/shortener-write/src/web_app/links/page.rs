@@ -1,4 +1,4 @@
-//! A link's own page: what it does, and who clicked it.
+//! The page of one link, with its settings and its click statistics.
 
 use actix_web::web;
 use askama::Template;
@@ -25,13 +25,13 @@ pub(in crate::web_app) async fn show(viewer: Viewer, code: web::Path<String>) ->
     let (actor, address) = (viewer.actor()?, LinkView::address(&code, &viewer)?);
     let service = &viewer.service;
     let view = LinkView::new(service.links.get(&actor, &address).await?, &viewer);
-    let state = vec![("domain", view.link.key.domain.as_str().to_owned())];
-    let report = Report::gather(&viewer, state, async |range| {
+    let other_parameters = vec![("domain", view.link.key.domain.as_str().to_owned())];
+    let report = Report::load(&viewer, other_parameters, async |range| {
         service.analytics.of_link(&actor, &address, range).await
     })
     .await?;
     let rules = view.link.content.options.rules.iter().map(RuleRow::of).collect();
-    Ok(report.form_error.mark(viewer.show(&Page {
+    Ok(report.form_error.with_status(viewer.render(&Page {
         viewer: &viewer,
         view: &view,
         rules,
@@ -41,7 +41,8 @@ pub(in crate::web_app) async fn show(viewer: Viewer, code: web::Path<String>) ->
 }
 
 impl Page<'_> {
-    /// Each with its label. What the link does not have is left out.
+    /// The label and value of each detail that the page lists. Those that the link does not have
+    /// are left out.
     fn facts(&self) -> Vec<(&'static str, String)> {
         let (link, options) = (&self.view.link, &self.view.link.content.options);
         let time = |time| self.viewer.time(&time);

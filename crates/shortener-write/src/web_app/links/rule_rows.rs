@@ -1,10 +1,11 @@
-//! A link's rules as the rows of a form, with commas between the values of a condition.
+//! Converts a link's redirect rules to and from the rows of a form.
 
 use manage::RuleRequest;
 use shortener_core::{AnyOf, Rule};
 
-use crate::web_app::paths::given;
+use crate::web_app::paths::non_blank;
 
+/// The value and label of each option in a rule's choice of operating system.
 const SYSTEMS: [(&str, &str); 8] = [
     ("", "Any"),
     ("ios", "iOS"),
@@ -16,6 +17,8 @@ const SYSTEMS: [(&str, &str); 8] = [
     ("chromeos", "ChromeOS"),
 ];
 
+/// One rule as text. The values of a condition are separated by commas, and a blank condition holds
+/// for everyone.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct RuleRow {
     pub os: String,
@@ -34,12 +37,14 @@ impl RuleRow {
         }
     }
 
-    /// The choices, among them any other set that was made through the API.
+    /// The options for the operating system. If the rule has a combination that only the API can
+    /// make, that is added so that saving keeps it.
     pub fn systems(&self) -> Vec<(&str, &str)> {
         let is_offered = SYSTEMS.iter().any(|(value, _)| *value == self.os);
         SYSTEMS.into_iter().chain((!is_offered).then_some((&*self.os, &*self.os))).collect()
     }
 
+    /// The conditions as a phrase, such as "on iOS, in ES".
     pub fn conditions(&self) -> String {
         let os = SYSTEMS
             .iter()
@@ -59,7 +64,7 @@ impl RuleRow {
             os: split(&self.os),
             country: split(&self.country),
             language: split(&self.language),
-            url: given(&self.url),
+            url: non_blank(&self.url),
         }
     }
 }
@@ -69,6 +74,6 @@ fn joined<T>(condition: Option<&AnyOf<T>>, text: fn(&T) -> &str) -> String {
 }
 
 fn split(text: &str) -> Option<AnyOf<String>> {
-    let mut values: Vec<_> = text.split([',', ';', ' ']).filter_map(given).collect();
+    let mut values: Vec<_> = text.split([',', ';', ' ']).filter_map(non_blank).collect();
     if values.len() > 1 { Some(AnyOf::List(values)) } else { values.pop().map(AnyOf::One) }
 }

@@ -1,9 +1,9 @@
-//! Puts a campaign's parameters into an address.
+//! Adds a campaign's UTM parameters to a destination URL.
 
 use crate::web_app::paths::with_query;
 
-/// Works on the text as it was typed, so that nothing else in it changes. A parameter that is blank is
-/// left as the address has it.
+/// Sets these query parameters in a URL. It edits the text as it was typed, so that nothing else in
+/// the URL changes. A parameter with a blank value is left as the URL has it.
 pub(super) fn with_parameters(url: &str, parameters: &[(&str, &str)]) -> String {
     let parameters: Vec<_> = parameters.iter().map(|&(name, value)| (name, value.trim())).collect();
     let added = with_query("", &parameters);
@@ -31,7 +31,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_is_given_replaces_its_namesake_and_the_rest_stays_as_typed() {
+    fn a_parameter_replaces_one_of_the_same_name_and_the_rest_stays_as_typed() {
         let url = "example.com/a?utm_source=old&x=%7e+1&utm_medium=mail#top?a";
         assert_eq!(
             with_parameters(url, &[("utm_source", " a&b "), ("utm_medium", "")]),

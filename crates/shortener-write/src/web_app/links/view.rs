@@ -1,4 +1,4 @@
-//! A link as the pages name, show and lead to it.
+//! Prepares a link for the templates: how it is shown, and how paths and forms refer to it.
 
 use jiff::Timestamp;
 use manage::LinkAddress;
@@ -10,8 +10,9 @@ use thousands::Separable;
 use crate::Result;
 use crate::qr::Qr;
 use crate::web_app::Viewer;
-use crate::web_app::paths::{given, with_query};
+use crate::web_app::paths::{non_blank, with_query};
 
+/// The name and label of each effective status.
 pub(super) const STATUSES: [(&str, &str); 6] = [
     ("active", "Active"),
     ("scheduled", "Scheduled"),
@@ -21,15 +22,17 @@ pub(super) const STATUSES: [(&str, &str); 6] = [
     ("blocked", "Blocked"),
 ];
 
+/// A link, with the derived values that pages show for it.
 pub(in crate::web_app) struct LinkView {
     pub link: Link,
     pub short_url: String,
-    /// What comes before the code, without the scheme.
+    /// The part of the short URL before the code, without the scheme.
     pub prefix: String,
     pub status: EffectiveStatus,
 }
 
-/// As `data:` URLs, which an anonymous viewer can have too.
+/// A link's QR code in both formats. They are `data:` URLs, so that an anonymous viewer, who cannot
+/// call the API, gets them too.
 pub(super) struct QrImages {
     pub svg: String,
     pub png: String,
@@ -64,20 +67,21 @@ impl LinkView {
         self.path_to("/edit")
     }
 
-    /// The link that one of those paths is about.
+    /// The link that a page is about: the code from its path, on the domain in its query.
     pub(super) fn address(code: &str, viewer: &Viewer) -> Result<LinkAddress> {
         let DomainQuery { domain } = viewer.query()?;
-        Ok(LinkAddress { code: code.to_owned(), domain: given(&domain) })
+        Ok(LinkAddress { code: code.to_owned(), domain: non_blank(&domain) })
     }
 
-    /// How a form names it.
-    pub fn handle(&self) -> String {
+    /// The link's `DOMAIN/CODE`, by which forms refer to it. The default domain is empty there.
+    pub fn qualified_code(&self) -> String {
         format!("{}/{}", self.link.key.domain.as_str(), self.link.key.code)
     }
 
-    pub(super) fn address_of_handle(handle: &str) -> LinkAddress {
+    /// Reads what [`Self::qualified_code`] wrote.
+    pub(super) fn parse_qualified_code(handle: &str) -> LinkAddress {
         let (domain, code) = handle.split_once('/').unwrap_or_default();
-        LinkAddress { code: code.to_owned(), domain: given(domain) }
+        LinkAddress { code: code.to_owned(), domain: non_blank(domain) }
     }
 
     pub fn status_label(&self) -> &'static str {
@@ -85,7 +89,7 @@ impl LinkView {
         known.map_or(self.status.into_str(), |(_, label)| label)
     }
 
-    pub fn is_on(&self) -> bool {
+    pub fn is_enabled(&self) -> bool {
         self.link.content.status == Status::Active
     }
 
@@ -97,7 +101,7 @@ impl LinkView {
         self.link.clicks.separate_with_commas()
     }
 
-    /// None if the short URL is too long for one.
+    /// The link's QR code, or `None` if the short URL is too long for one.
     pub(super) fn qr(&self) -> Option<QrImages> {
         let code = Qr::new(&self.short_url).ok()?;
         let data =

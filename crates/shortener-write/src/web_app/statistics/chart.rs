@@ -1,5 +1,7 @@
-//! Where the columns and the marks on the axes of a chart go. Places are percentages, so that the chart fits
-//! any width while its text keeps its size.
+//! Lays out the column chart of clicks over time, which a template draws as SVG.
+//!
+//! Positions are percentages, so that the chart fits any width while its text keeps its size. Each
+//! column has a *slot*, its equal share of the width, and a narrower *bar* in the middle of that.
 
 use std::fmt;
 
@@ -7,40 +9,47 @@ use jiff::ZonedDateTime;
 use shortener_core::clicks::Interval;
 use thousands::Separable;
 
-const MOST_STEPS: u64 = 4;
-const MOST_LABELS: usize = 7;
+/// How many steps the vertical axis may have above zero.
+const MAX_AXIS_STEPS: u64 = 4;
+/// How many columns may have a label on the horizontal axis.
+const MAX_LABELS: usize = 7;
 
+/// The layout of a chart.
 pub(in crate::web_app) struct Chart {
     pub columns: Vec<Column>,
-    /// Each line's place from the top, and its label.
-    pub lines: Vec<(Percent, String)>,
+    /// Each horizontal line's distance from the top, and its label.
+    pub gridlines: Vec<(Percent, String)>,
     pub slot_width: Percent,
     pub bar_width: Percent,
     pub is_empty: bool,
 }
 
+/// The layout and text of one hour, day or month in a [`Chart`].
 pub(in crate::web_app) struct Column {
+    /// The column's hour, day or month in full, for its tooltip and the table of values.
     pub when: String,
     pub clicks: String,
+    /// The left edge of the slot.
     pub left: Percent,
     pub bar_left: Percent,
     pub middle: Percent,
     pub top: Percent,
     pub height: Percent,
+    /// The short text under the column, if it is one of those that have a label.
     pub label: Option<String>,
-    /// A narrow screen leaves out every other label.
-    pub is_label_spare: bool,
+    /// Whether a narrow screen hides the label. It hides every other one.
+    pub is_label_optional: bool,
 }
 
-/// In hundredths.
+/// A percentage, held as a whole number of hundredths of a percent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::web_app) struct Percent(u128);
 
 impl Percent {
-    const ALL: u128 = 10_000;
+    const HUNDRED_PERCENT: u128 = 10_000;
 
     pub(super) fn of(part: u64, whole: u64) -> Self {
-        Self(u128::from(part) * Self::ALL / u128::from(whole.max(1)))
+        Self(u128::from(part) * Self::HUNDRED_PERCENT / u128::from(whole.max(1)))
     }
 
     pub fn rounded(self) -> String {
@@ -50,8 +59,9 @@ impl Percent {
         }
     }
 
-    fn rest(self) -> Self {
-        Self(Self::ALL - self.0)
+    /// 100% less this percentage.
+    fn complement(self) -> Self {
+        Self(Self::HUNDRED_PERCENT - self.0)
     }
 }
 
@@ -68,56 +78,59 @@ impl Chart {
             Interval::Day => ("%a %-d %b %Y", "%-d %b"),
             Interval::Month => ("%B %Y", "%b %Y"),
         };
-        let most = series.iter().map(|(_, clicks)| *clicks).max().unwrap_or_default();
-        let marks = marks(most);
-        let (ceiling, count) = (marks[marks.len() - 1], series.len() as u64);
-        let between_labels = series.len().div_ceil(MOST_LABELS) as u64;
-        let column = |(at, (start, clicks)): (u64, &(ZonedDateTime, u64))| {
+        let max_clicks = series.iter().map(|(_, clicks)| *clicks).max().unwrap_or_default();
+        let ticks = axis_ticks(max_clicks);
+        let (ceiling, count) = (ticks[ticks.len() - 1], series.len() as u64);
+        let between_labels = series.len().div_ceil(MAX_LABELS) as u64;
+        let column = |(index, (start, clicks)): (u64, &(ZonedDateTime, u64))| {
             // One click among thousands must still show.
             let height = Percent::of(*clicks, ceiling).max(Percent::of((*clicks).min(1), 100));
-            let from_end = count - 1 - at;
+            let from_end = count - 1 - index;
             Column {
                 when: start.strftime(long).to_string(),
                 clicks: clicks.separate_with_commas(),
-                left: Percent::of(at, count),
-                bar_left: Percent::of(8 * at + 1, 8 * count),
-                middle: Percent::of(2 * at + 1, 2 * count),
-                top: height.rest(),
+                left: Percent::of(index, count),
+                bar_left: Percent::of(8 * index + 1, 8 * count),
+                middle: Percent::of(2 * index + 1, 2 * count),
+                top: height.complement(),
                 height,
                 label: from_end
                     .is_multiple_of(between_labels)
                     .then(|| start.strftime(short).to_string()),
-                is_label_spare: !from_end.is_multiple_of(2 * between_labels),
+                is_label_optional: !from_end.is_multiple_of(2 * between_labels),
             }
         };
         Self {
             columns: (0..).zip(series).map(column).collect(),
-            lines: marks
+            gridlines: ticks
                 .iter()
-                .map(|&mark| (Percent::of(mark, ceiling).rest(), abridged(mark)))
+                .map(|&tick| (Percent::of(tick, ceiling).complement(), abbreviate(tick)))
                 .collect(),
             slot_width: Percent::of(1, count),
             bar_width: Percent::of(6, 8 * count),
-            is_empty: most == 0,
+            is_empty: max_clicks == 0,
         }
     }
 }
 
-/// From zero to `most` or just past it, in round steps.
-fn marks(most: u64) -> Vec<u64> {
-    let most = most.max(2);
+/// The values to mark on the vertical axis: from zero to `max_clicks` or just past it, in round
+/// steps.
+fn axis_ticks(max_clicks: u64) -> Vec<u64> {
+    let max_clicks = max_clicks.max(2);
     let mut round = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_u64.pow(power)));
-    let step = round.find(|step| most.div_ceil(*step) <= MOST_STEPS).unwrap_or(most);
-    (0..=most.div_ceil(step)).map(|steps| steps.saturating_mul(step)).collect()
+    let step =
+        round.find(|step| max_clicks.div_ceil(*step) <= MAX_AXIS_STEPS).unwrap_or(max_clicks);
+    (0..=max_clicks.div_ceil(step)).map(|steps| steps.saturating_mul(step)).collect()
 }
 
-/// Exact for a mark, which has no more than two digits that are not zero.
-fn abridged(mark: u64) -> String {
+/// Writes a tick briefly, such as `1.5k`. That is exact, because a tick has at most two digits that
+/// are not zero.
+fn abbreviate(tick: u64) -> String {
     let units = [(1_000_000_000, "B"), (1_000_000, "M"), (1_000, "k")];
-    match units.into_iter().find(|(unit, _)| mark >= *unit) {
-        Some((unit, letter)) if mark.is_multiple_of(unit) => format!("{}{letter}", mark / unit),
-        Some((unit, letter)) => format!("{}.{}{letter}", mark / unit, mark % unit * 10 / unit),
-        None => mark.to_string(),
+    match units.into_iter().find(|(unit, _)| tick >= *unit) {
+        Some((unit, letter)) if tick.is_multiple_of(unit) => format!("{}{letter}", tick / unit),
+        Some((unit, letter)) => format!("{}.{}{letter}", tick / unit, tick % unit * 10 / unit),
+        None => tick.to_string(),
     }
 }
 
@@ -129,8 +142,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_axis_has_a_few_round_whole_marks_that_reach_the_tallest_column() {
-        let axis = |most| marks(most).into_iter().map(abridged).collect::<Vec<_>>().join(" ");
+    fn an_axis_has_a_few_round_whole_ticks_that_reach_the_tallest_column() {
+        let axis = |max_clicks| {
+            axis_ticks(max_clicks).into_iter().map(abbreviate).collect::<Vec<_>>().join(" ")
+        };
         assert_eq!(axis(0), "0 1 2");
         assert_eq!(axis(5), "0 2 4 6");
         assert_eq!(axis(40), "0 10 20 30 40");

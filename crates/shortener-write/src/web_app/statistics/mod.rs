@@ -1,4 +1,4 @@
-//! Clicks as charts, for one link or for all that the viewer sees.
+//! Shows click statistics as a chart and rankings, for one link or for all that the viewer sees.
 
 mod chart;
 pub(super) mod overview;
@@ -16,15 +16,17 @@ use chart::Chart;
 use period::{PRESETS, Period, PeriodQuery};
 use rankings::Ranking;
 
+/// The statistics section of a page: the choice of period, and the figures for it.
 pub(super) struct Report {
     pub query: PeriodQuery,
-    /// The page's other parameters, which a choice of period keeps.
-    pub state: Vec<(&'static str, String)>,
-    /// None if there is a complaint.
+    /// The page's other query parameters, which are kept when the viewer chooses another period.
+    pub other_parameters: Vec<(&'static str, String)>,
+    /// `None` if the figures could not be loaded, in which case `form_error` says why.
     pub figures: Option<Figures>,
     pub form_error: FormError,
 }
 
+/// The statistics of one period, formatted for the templates.
 pub(super) struct Figures {
     pub period: Period,
     pub people: String,
@@ -33,17 +35,20 @@ pub(super) struct Figures {
     pub rankings: [Ranking; 5],
 }
 
-pub(super) struct Choice {
+/// A link that switches the report to one of the preset periods.
+pub(super) struct PeriodChoice {
     pub label: &'static str,
     pub href: String,
     pub is_current: bool,
 }
 
 impl Report {
-    /// For the period in the viewer's address. One that cannot be had leaves the rest of the page standing.
-    pub async fn gather(
+    /// Loads the statistics for the period in the request's query, by calling `read`. A wrong
+    /// period or a failed read becomes the report's `form_error`, so that the rest of the page
+    /// still shows.
+    pub async fn load(
         viewer: &Viewer,
-        state: Vec<(&'static str, String)>,
+        other_parameters: Vec<(&'static str, String)>,
         read: impl AsyncFnOnce(&StatisticsRange) -> manage::Result<Statistics>,
     ) -> Result<Self> {
         let mut query: PeriodQuery = viewer.query()?;
@@ -63,14 +68,19 @@ impl Report {
             Err(error) => (None, FormError::of(error)),
         };
         query.range = query.preset().to_owned();
-        Ok(Self { query, state, figures, form_error })
+        Ok(Self { query, other_parameters, figures, form_error })
     }
 
-    pub fn choices(&self) -> Vec<Choice> {
+    pub fn choices(&self) -> Vec<PeriodChoice> {
         let choice = |(name, label)| {
-            let state = self.state.iter().map(|(name, value)| (*name, value.as_str()));
-            let pairs: Vec<_> = state.chain([("range", name)]).collect();
-            Choice { label, href: with_query("", &pairs), is_current: self.query.range == name }
+            let other_parameters =
+                self.other_parameters.iter().map(|(name, value)| (*name, value.as_str()));
+            let pairs: Vec<_> = other_parameters.chain([("range", name)]).collect();
+            PeriodChoice {
+                label,
+                href: with_query("", &pairs),
+                is_current: self.query.range == name,
+            }
         };
         PRESETS.into_iter().map(choice).collect()
     }

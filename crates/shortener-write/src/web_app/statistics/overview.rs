@@ -1,4 +1,5 @@
-//! The clicks on all the links that the viewer sees, or on those of one tag or owner.
+//! The overview page: the clicks on all the links that the viewer sees, or on those of one tag or
+//! owner.
 
 use askama::Template;
 use manage::Paging;
@@ -9,9 +10,9 @@ use crate::Result;
 use crate::web_app::Viewer;
 use crate::web_app::links::LinkView;
 use crate::web_app::links::list::tag_choices;
-use crate::web_app::paths::given;
+use crate::web_app::paths::non_blank;
 
-const TOP_LINKS: i64 = 6;
+const TOP_LINK_COUNT: i64 = 6;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -27,23 +28,24 @@ struct Page<'a> {
     filters: &'a Filters,
     tags: Vec<String>,
     report: &'a Report,
-    /// None if they could not be had.
+    /// The most clicked links, or `None` if they could not be loaded.
     top_links: Option<Vec<LinkView>>,
 }
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
     let (actor, filters) = (viewer.actor()?, viewer.query::<Filters>()?);
-    let (service, tag, owner) = (&viewer.service, given(&filters.tag), given(&filters.owner));
+    let (service, tag, owner) =
+        (&viewer.service, non_blank(&filters.tag), non_blank(&filters.owner));
     let most_clicked = manage::Filters {
         tag: tag.clone(),
         owner: owner.clone(),
         sort: Some("clicks".to_owned()),
         ..manage::Filters::default()
     };
-    let paging = Paging { limit: Some(TOP_LINKS), cursor: None };
-    let state = vec![("tag", filters.tag.clone()), ("owner", filters.owner.clone())];
+    let paging = Paging { limit: Some(TOP_LINK_COUNT), cursor: None };
+    let other_parameters = vec![("tag", filters.tag.clone()), ("owner", filters.owner.clone())];
     let (report, top_links, tags) = tokio::join!(
-        Report::gather(&viewer, state, async |range| service
+        Report::load(&viewer, other_parameters, async |range| service
             .analytics
             .of_many(&actor, tag.as_deref(), owner.as_deref(), range)
             .await),
@@ -55,7 +57,7 @@ pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
         page.items.retain(|link| link.clicks > 0);
         LinkView::all(page.items, &viewer)
     });
-    Ok(report.form_error.mark(viewer.show(&Page {
+    Ok(report.form_error.with_status(viewer.render(&Page {
         viewer: &viewer,
         filters: &filters,
         tags,

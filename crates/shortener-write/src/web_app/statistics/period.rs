@@ -1,4 +1,4 @@
-//! The stretch of time that a report covers, and how finely its chart cuts that.
+//! The period that a report covers, and whether its chart shows hours, days or months.
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -7,6 +7,7 @@ use manage::{Reason, Refusal, StatisticsRange};
 use serde::Deserialize;
 use shortener_core::clicks::Interval;
 
+/// The periods that can be chosen with one click: each one's value of `range`, and its label.
 pub(super) const PRESETS: [(&str, &str); 5] = [
     ("24h", "24 hours"),
     ("7d", "7 days"),
@@ -15,8 +16,9 @@ pub(super) const PRESETS: [(&str, &str); 5] = [
     ("12m", "A year"),
 ];
 
-const MOST_YEARS: i16 = 10;
+const MAX_YEARS: i16 = 10;
 
+/// The query parameters that choose a period: a preset in `range`, or the days `from` and `to`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(in crate::web_app) struct PeriodQuery {
@@ -25,16 +27,18 @@ pub(in crate::web_app) struct PeriodQuery {
     pub to: String,
 }
 
+/// A period in the viewer's time zone. Both its first and its last day are included.
 pub(in crate::web_app) struct Period {
     pub first_day: Date,
     pub last_day: Date,
     pub interval: Interval,
-    /// Set if the period is not whole days. It then ends now.
+    /// The exact start of a period that is not whole days. Such a period ends now.
     since: Option<Timestamp>,
 }
 
 impl PeriodQuery {
-    /// Empty if days are given.
+    /// The name of the chosen preset, which is `30d` by default. It is empty if the query gives
+    /// days.
     pub(super) fn preset(&self) -> &'static str {
         if self.from.is_empty() && self.to.is_empty() {
             PRESETS.iter().map(|(name, _)| *name).find(|name| *name == self.range).unwrap_or("30d")
@@ -59,13 +63,13 @@ impl PeriodQuery {
             "30d" => Ok(Period::of_days(today - 29.days(), today)),
             "90d" => Ok(Period::of_days(today - 89.days(), today)),
             "12m" => Ok(Period::of_days(today.first_of_month() - 11.months(), today)),
-            _ => match (day("from", &self.from)?, day("to", &self.to)?) {
+            _ => match (parse_day("from", &self.from)?, parse_day("to", &self.to)?) {
                 (first, last) if first > last => {
                     Err(Reason::InvalidField.at("from", "is after `to`"))
                 }
-                (first, last) if first.saturating_add(MOST_YEARS.years()) < last => {
+                (first, last) if first.saturating_add(MAX_YEARS.years()) < last => {
                     Err(Reason::InvalidField
-                        .at("from", format!("is over {MOST_YEARS} years before `to`")))
+                        .at("from", format!("is over {MAX_YEARS} years before `to`")))
                 }
                 (first, last) => Ok(Period::of_days(first, last)),
             },
@@ -73,7 +77,7 @@ impl PeriodQuery {
     }
 }
 
-fn day(field: &str, text: &str) -> Result<Date, Refusal> {
+fn parse_day(field: &str, text: &str) -> Result<Date, Refusal> {
     text.trim()
         .parse()
         .map_err(|_| Reason::InvalidField.at(field, "must be a date, such as 2026-12-25"))

@@ -1,52 +1,59 @@
-//! Where clicks came from and with what, commonest first.
+//! The tables that rank a report's referrers, countries, browsers, systems and devices by clicks.
 
 use shortener_core::clicks::{Breakdown, Statistics};
 use thousands::Separable;
 
 use super::chart::Percent;
 
-/// The rest unfold.
-const SHOWN: usize = 6;
+/// How many rows of a ranking show before the viewer expands it.
+const MAX_VISIBLE_ROWS: usize = 6;
 
+/// One table of values, the most clicked first.
 pub(in crate::web_app) struct Ranking {
     pub title: &'static str,
+    /// The rows that always show.
     pub first: Vec<Row>,
+    /// The rows that show once the table is expanded.
     pub rest: Vec<Row>,
 }
 
+/// One value in a [`Ranking`], with its clicks.
 pub(in crate::web_app) struct Row {
     pub name: String,
     pub clicks: String,
     pub share: Percent,
-    /// The script puts its name, in the viewer's language, in place of the code.
+    /// Whether `name` is a country code, which `app.js` replaces with the country's name.
     pub is_country: bool,
 }
 
 impl Ranking {
     pub(super) fn all(statistics: &Statistics) -> [Self; 5] {
-        let (of, all) = (&statistics.breakdowns, statistics.people_in_breakdowns);
-        let ranking = |title, breakdown: &Breakdown, none: &str, spell: fn(&str) -> &str| {
+        let (breakdowns, total) = (&statistics.breakdowns, statistics.people_in_breakdowns);
+        let ranking = |title,
+                       breakdown: &Breakdown,
+                       none_label: &str,
+                       display_name: fn(&str) -> &str| {
             let row = |(value, clicks): (Option<&str>, u64)| Row {
                 name: value
-                    .map_or(none, |value| {
-                        if value == Breakdown::OTHER { "All others" } else { spell(value) }
+                    .map_or(none_label, |value| {
+                        if value == Breakdown::OTHER { "All others" } else { display_name(value) }
                     })
                     .to_owned(),
                 clicks: clicks.separate_with_commas(),
-                share: Percent::of(clicks, all),
+                share: Percent::of(clicks, total),
                 is_country: title == "Countries"
                     && value.is_some_and(|value| value != Breakdown::OTHER),
             };
-            let mut first: Vec<_> = breakdown.ranking(all).into_iter().map(row).collect();
-            let rest = first.split_off(SHOWN.min(first.len()));
+            let mut first: Vec<_> = breakdown.ranking(total).into_iter().map(row).collect();
+            let rest = first.split_off(MAX_VISIBLE_ROWS.min(first.len()));
             Self { title, first, rest }
         };
         [
-            ranking("Referrers", &of.referrers, "Direct or unknown", |host| host),
-            ranking("Countries", &of.countries, "Unknown", |code| code),
-            ranking("Browsers", &of.browsers, "Unknown", |name| name),
-            ranking("Systems", &of.os, "Unknown", proper_name),
-            ranking("Devices", &of.devices, "Unknown", proper_name),
+            ranking("Referrers", &breakdowns.referrers, "Direct or unknown", |host| host),
+            ranking("Countries", &breakdowns.countries, "Unknown", |code| code),
+            ranking("Browsers", &breakdowns.browsers, "Unknown", |name| name),
+            ranking("Systems", &breakdowns.os, "Unknown", proper_name),
+            ranking("Devices", &breakdowns.devices, "Unknown", proper_name),
         ]
     }
 }
@@ -82,7 +89,8 @@ mod tests {
         referrers: Vec<Row>,
     }
 
-    /// Only a host is kept of a referrer, so no visit can bring markup this far.
+    /// Only the host of a referrer is stored, so no real visit can bring markup this far, and the
+    /// escaping has to be tested here.
     #[test]
     fn markup_in_a_name_is_shown_as_text() {
         let row = Row {

@@ -1,4 +1,4 @@
-//! The viewer's own account: their password, and the bookmarklet.
+//! The page for the viewer's own account, where they change their password and get the bookmarklet.
 
 use actix_web::web;
 use askama::Template;
@@ -6,12 +6,12 @@ use manage::MIN_PASSWORD_LENGTH;
 use serde::Deserialize;
 use shortener_core::{Password, Token};
 
-use super::typed_twice;
+use super::confirmed_password;
 use crate::Result;
 use crate::web_app::{FormError, Notice, Viewer};
 
 #[derive(Template)]
-#[template(path = "accounts/own.html")]
+#[template(path = "accounts/own_account.html")]
 struct Page<'a> {
     viewer: &'a Viewer,
     form_error: &'a FormError,
@@ -27,30 +27,33 @@ struct Form {
 
 pub(in crate::web_app) async fn show(viewer: Viewer) -> Result {
     viewer.actor()?;
-    Ok(viewer.show(&Page { viewer: &viewer, form_error: &FormError::default() }))
+    Ok(viewer.render(&Page { viewer: &viewer, form_error: &FormError::default() }))
 }
 
 pub(in crate::web_app) async fn change_password(viewer: Viewer, payload: web::Payload) -> Result {
     let (actor, form) = (viewer.actor()?, viewer.form::<Form>(payload).await?);
     let changed: Result<Token> = async {
-        let new = typed_twice(form.password, &form.repeat)?;
+        let new = confirmed_password(form.password, &form.repeat)?;
         let attempt = viewer.service.accounts.change_password(&actor, form.current, new);
-        viewer.gate().guess(&viewer.request, viewer.name(), attempt).await
+        viewer.gate().limit_password_guesses(&viewer.request, viewer.name(), attempt).await
     }
     .await;
     Ok(match changed {
-        Ok(token) => {
-            viewer.sign_in(&token, viewer.done(Notice::PasswordChanged, "/account").finish())
-        }
+        Ok(token) => viewer.with_sign_in_cookie(
+            &token,
+            viewer.redirect_with_notice(Notice::PasswordChanged, "/account").finish(),
+        ),
         Err(problem) => {
             let form_error = FormError::of(problem);
-            form_error.mark(viewer.show(&Page { viewer: &viewer, form_error: &form_error }))
+            form_error
+                .with_status(viewer.render(&Page { viewer: &viewer, form_error: &form_error }))
         }
     })
 }
 
 impl Page<'_> {
-    /// It only opens the form, so that it holds no secret and no page can use it to make a link.
+    /// The bookmarklet's `javascript:` URL. It only opens the form with the page's URL filled in,
+    /// so it holds no secret and no page can use it to make a link.
     fn bookmarklet(&self) -> String {
         let home = self.viewer.site().base_url();
         format!(
