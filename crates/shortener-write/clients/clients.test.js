@@ -1,4 +1,5 @@
-// Shlink's and Kutt's clients from npm, as they are published. `run` starts the server.
+// Tests the compatible APIs with Shlink's and Kutt's published clients from npm. The script `run`
+// starts the server.
 
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
@@ -9,11 +10,11 @@ import { FetchHttpClient } from "@shlinkio/shlink-js-sdk/fetch";
 
 const { default: Kutt } = createRequire(import.meta.url)("kutt");
 const { BASE_URL, KEY } = process.env;
-assert.match(BASE_URL, /^http:\/\/localhost:/, "left without one, Kutt's client would call the public service");
+assert.match(BASE_URL, /^http:\/\/localhost:/, "without a local URL, Kutt's client would call the public service");
 
 /** @param {string} shortUrl */
 async function destination(shortUrl) {
-  // A link with a limit tells only browsers and tools where it leads.
+  // A link with a visit limit redirects only browsers and known tools, so this poses as curl.
   const headers = { "user-agent": "curl/8.14.1" };
   return (await fetch(shortUrl, { redirect: "manual", headers })).headers.get("location");
 }

@@ -1,4 +1,4 @@
-"""YOURLS's and Kutt's clients from PyPI, as they are published. `run` starts the server."""
+"""Tests the compatible APIs with YOURLS's and Kutt's published clients from PyPI. `run` starts the server."""
 
 import os
 import unittest
@@ -46,14 +46,14 @@ class Clients(unittest.TestCase):
         self.assertRaises(pyourls3.exceptions.Pyourls3APIError, pyourls3.Yourls, BASE_URL, key="wrong")
 
     def test_kutt(self) -> None:
-        # Left without it, the client would call the public service.
-        here = {"host_url": f"{BASE_URL}/api/v2/links"}
+        # Without `host_url`, the client would call the public service.
+        local = {"host_url": f"{BASE_URL}/api/v2/links"}
 
-        made = kutt.submit(KEY, "https://example.com/k", description="PyPI", customurl="pypi", **here)
+        made = kutt.submit(KEY, "https://example.com/k", description="PyPI", customurl="pypi", **local)
 
         self.assertEqual((made["code"], destination(made["data"]["link"])), (201, "https://example.com/k"))
         link_id = made["data"]["id"]
-        edited = kutt.update(KEY, link_id, "https://example.com/edited", "pypi", expire_in="3 days", **here)["data"]
+        edited = kutt.update(KEY, link_id, "https://example.com/edited", "pypi", expire_in="3 days", **local)["data"]
         self.assertEqual((edited["target"], edited["description"]), ("https://example.com/edited", "PyPI"))
-        self.assertEqual(kutt.links(KEY, limit=1, **here)["data"]["data"], [edited])
-        self.assertEqual([kutt.delete(KEY, link_id, **here)["code"] for _ in range(2)], [200, 404])
+        self.assertEqual(kutt.links(KEY, limit=1, **local)["data"]["data"], [edited])
+        self.assertEqual([kutt.delete(KEY, link_id, **local)["code"] for _ in range(2)], [200, 404])

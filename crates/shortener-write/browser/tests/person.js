@@ -1,38 +1,41 @@
-// Someone at a browser, and what must hold of every page that they see.
+// A simulated user with their own browser context, and the checks that every page must pass.
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import axe from "axe-core";
 
-const DESK = { width: 1280, height: 800 };
+const DESKTOP = { width: 1280, height: 800 };
 const PHONE = { width: 360, height: 740 };
-const LOOKS = [
+const DISPLAY_MODES = [
   ["phone", PHONE, "dark"],
   ["phone", PHONE, "light"],
-  ["desk", DESK, "dark"],
-  ["desk", DESK, "light"],
+  ["desktop", DESKTOP, "dark"],
+  ["desktop", DESKTOP, "light"],
 ];
 
-/** If any of this is ever taken as markup, the page gains an element that `inspect` looks for. */
+/** Text that tests escaping. If a page treats it as markup, it gains an element that `checkPage` looks for. */
 export const MARKUP = `"'></title></select><i data-injected>&amp;`;
 
 export class Person {
-  /** @type {string[]} */
-  faults = [];
+  /**
+   * Script errors, console errors and requests to other hosts. A test expects none.
+   * @type {string[]}
+   */
+  errors = [];
 
   /**
    * @param {import("playwright-core").BrowserContext} context
-   * @param {import("./stage.js").Stage} stage
+   * @param {import("./fixture.js").Fixture} fixture
    */
-  static async of(context, stage) {
+  static async of(context, fixture) {
     const person = new Person();
     context.setDefaultTimeout(15_000);
-    context.on("weberror", (error) => person.faults.push(String(error.error())));
-    context.on("console", (message) => message.type() === "error" && person.faults.push(message.text()));
+    context.on("weberror", (error) => person.errors.push(String(error.error())));
+    context.on("console", (message) => message.type() === "error" && person.errors.push(message.text()));
     context.on("request", (request) => {
       const { origin } = new URL(request.url());
-      const isFollowing = origin === stage.elsewhere && request.isNavigationRequest();
-      if (origin !== stage.base && !isFollowing) person.faults.push(`asked for ${request.url()}`);
+      const isFollowing = origin === fixture.otherSite && request.isNavigationRequest();
+      if (origin !== fixture.base && !isFollowing) person.errors.push(`asked for ${request.url()}`);
     });
     person.page = await context.newPage();
     return person;
@@ -54,22 +57,22 @@ export class Person {
   }
 
   /** @param {() => Promise<unknown>} action that loads a page */
-  async load(action) {
+  async waitForLoad(action) {
     await Promise.all([this.page.waitForEvent("load"), action()]);
   }
 
   /** @param {string} name */
   async submit(name) {
-    await this.load(() => this.button(name).click());
+    await this.waitForLoad(() => this.button(name).click());
   }
 
   /** @param {string | RegExp} name */
   async follow(name) {
-    await this.load(() => this.page.getByRole("link", { name, exact: true }).click());
+    await this.waitForLoad(() => this.page.getByRole("link", { name, exact: true }).click());
   }
 
   /** @param {string} text */
-  async unfold(text) {
+  async expand(text) {
     await this.page.locator("summary", { hasText: text }).click();
   }
 
@@ -84,38 +87,38 @@ export class Person {
   }
 
   /**
-   * Chromium notes on its console each page that comes with an error status, as a refusal must.
+   * Asserts that a page came with this error status. Chromium logs that as a console error, which this removes.
    * @param {number} status
    */
   async wasRefused(status) {
     await this.page.evaluate(() => {});
-    assert.match(this.faults.shift() ?? "", new RegExp(`responded with a status of ${status}`));
+    assert.match(this.errors.shift() ?? "", new RegExp(`responded with a status of ${status}`));
   }
 
   /**
-   * Checks the page as it is now, on a phone and at a desk, in light and dark.
+   * Checks the current page's width, accessibility and escaping, at phone and desktop sizes, in light and dark.
    * @param {string} name of its screenshots, which go to the folder SCREENSHOTS if that is set
    */
-  async inspect(name) {
+  async checkPage(name) {
     const { page } = this;
     await page.evaluate(axe.source);
-    for (const [device, size, colorScheme] of LOOKS) {
-      const look = `${name}-${device}-${colorScheme}`;
+    for (const [device, size, colorScheme] of DISPLAY_MODES) {
+      const label = `${name}-${device}-${colorScheme}`;
       await page.setViewportSize(size);
       await page.emulateMedia({ colorScheme });
       if (process.env.SCREENSHOTS) {
-        await page.screenshot({ path: join(process.env.SCREENSHOTS, `${look}.png`), fullPage: true, caret: "initial" });
+        await page.screenshot({ path: join(process.env.SCREENSHOTS, `${label}.png`), fullPage: true, caret: "initial" });
       }
       const width = await page.evaluate(() => document.documentElement.scrollWidth);
-      assert(width <= size.width, `${look} scrolls sideways: ${width} px`);
-      // Each size and each scheme once.
-      if ((device === "phone") === (colorScheme === "dark")) assert.deepEqual(await this.#barriers(), [], look);
+      assert(width <= size.width, `${label} scrolls sideways: ${width} px`);
+      // Two of the four modes are enough for axe to see each size and each colour scheme once.
+      if ((device === "phone") === (colorScheme === "dark")) assert.deepEqual(await this.#accessibilityViolations(), [], label);
     }
     assert.equal(await page.locator("[data-injected]").count(), 0, `${name} took text for markup`);
-    assert.deepEqual(this.faults, [], name);
+    assert.deepEqual(this.errors, [], name);
   }
 
-  async #barriers() {
+  async #accessibilityViolations() {
     const { violations } = await this.page.evaluate(() => window.axe.run({ preload: false, resultTypes: ["violations"] }));
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
     return serious.flatMap(({ id, nodes }) => nodes.map(({ target, failureSummary }) => `${id} ${target}: ${failureSummary}`));

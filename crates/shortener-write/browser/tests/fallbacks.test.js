@@ -1,36 +1,38 @@
+// Tests the web app with only a keyboard, with JavaScript off, and without an account.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Stage, eventually } from "./stage.js";
+import { Fixture, eventually } from "./fixture.js";
 
-test("with less than a mouse, a script and an account", async (t) => {
-  const stage = await Stage.start(t, ["--allow-anonymous"]);
-  const url = `${stage.elsewhere}/page`;
+test("the app works without a mouse, JavaScript or an account", async (t) => {
+  const fixture = await Fixture.start(t, ["--allow-anonymous"]);
+  const url = `${fixture.otherSite}/page`;
 
-  await t.test("a stranger shortens and copies by keyboard alone", async () => {
-    const stranger = await stage.stranger({ permissions: ["clipboard-read", "clipboard-write"] });
-    const { page } = stranger;
+  await t.test("an anonymous user shortens and copies by keyboard alone", async () => {
+    const anonymous = await fixture.newPerson({ permissions: ["clipboard-read", "clipboard-write"] });
+    const { page } = anonymous;
     await page.goto("/_/");
-    await stranger.inspect("home-anonymous");
+    await anonymous.checkPage("home-anonymous");
     await page.keyboard.type(url);
-    await stranger.load(() => page.keyboard.press("Enter"));
+    await anonymous.waitForLoad(() => page.keyboard.press("Enter"));
     await page.keyboard.press("Enter");
     await page.locator("[data-copied]").waitFor();
-    await stranger.inspect("home-anonymous-made");
+    await anonymous.checkPage("home-anonymous-made");
 
     await page.goto(await page.evaluate(() => navigator.clipboard.readText()));
     assert.equal(page.url(), url);
   });
 
   await t.test("with script off, a link is made with options, found and deleted", async () => {
-    const admin = await stage.invited(stage.firstLink, { javaScriptEnabled: false });
+    const admin = await fixture.acceptInvitation(fixture.adminInvitation, { javaScriptEnabled: false });
     const { keyboard } = admin.page;
     await eventually(async () => (await admin.page.locator("#url:focus").count()) === 1);
     await keyboard.type(url);
     for (const key of ["Tab", "Tab", "Enter", "Tab"]) await keyboard.press(key);
     await keyboard.type("plain");
-    await admin.load(() => keyboard.press("Enter"));
-    assert.equal(await admin.page.locator(".made .name").getAttribute("href"), `${stage.base}/plain`);
+    await admin.waitForLoad(() => keyboard.press("Enter"));
+    assert.equal(await admin.page.locator(".made .name").getAttribute("href"), `${fixture.base}/plain`);
     assert.equal(await admin.button("Copy the short link").count(), 0);
 
     await admin.follow("Links");
@@ -40,7 +42,7 @@ test("with less than a mouse, a script and an account", async (t) => {
     await admin.field("Select plain").check();
     await admin.submit("Delete");
     await admin.submit("Delete for good");
-    assert.equal(await stage.visit("plain"), 410);
-    assert.deepEqual(admin.faults, []);
+    assert.equal(await fixture.visit("plain"), 410);
+    assert.deepEqual(admin.errors, []);
   });
 });

@@ -1,4 +1,5 @@
-// A fresh `shortener serve`, another site for links to lead to, and Chromium.
+// Starts what a browser test needs: a fresh `shortener serve`, another site for links to lead to,
+// and Chromium.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -14,64 +15,69 @@ import { chromium } from "playwright-core";
 import { Person } from "./person.js";
 
 export const PASSWORD = "four words do well";
-export const BROWSER = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/150.0.0.0 Safari/537.36";
+export const USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/150.0.0.0 Safari/537.36";
 const KEY = "an-admin-key-that-only-tests-ever-use";
 
-export class Stage {
+/** The servers and the browser of one test. They stop when the test ends. */
+export class Fixture {
   /** What the other site answers every request with. */
-  elsewherePage = "<h1>Arrived</h1>";
+  otherSitePage = "<h1>Arrived</h1>";
 
   /**
    * @param {import("node:test").TestContext} test
    * @param {string[]} flags
    */
   static async start(test, flags = []) {
-    const stage = new Stage();
+    const fixture = new Fixture();
     const folder = mkdtempSync(join(tmpdir(), "shortener-"));
     const server = spawn(process.env.BINARY ?? "shortener", ["serve", "--listen", "127.0.0.1:0", ...flags], {
       cwd: folder,
       env: { PATH: process.env.PATH, SHORTENER_ADMIN_KEY: KEY, SHORTENER_LOG_LEVEL: "warn" },
       stdio: ["ignore", "pipe", "inherit"],
     });
-    const elsewhere = createServer((_, reply) => {
+    const otherSite = createServer((_, reply) => {
       reply.setHeader("content-type", "text/html");
-      reply.end(`<!doctype html><link rel="icon" href="data:,"><title>Elsewhere</title>${stage.elsewherePage}`);
+      reply.end(`<!doctype html><link rel="icon" href="data:,"><title>Elsewhere</title>${fixture.otherSitePage}`);
     });
-    const [exited, listening] = [once(server, "exit"), once(elsewhere.listen(0, "127.0.0.1"), "listening")];
+    const [exited, listening] = [once(server, "exit"), once(otherSite.listen(0, "127.0.0.1"), "listening")];
     test.after(async () => {
-      await stage.browser?.close();
-      elsewhere.close();
+      await fixture.browser?.close();
+      otherSite.close();
       server.kill();
       await exited;
       rmSync(folder, { recursive: true });
     });
 
     for await (const line of createInterface(server.stdout)) {
-      stage.firstLink = line.match(/http\S+welcome\S+/)?.[0];
-      if (stage.firstLink) break;
+      fixture.adminInvitation = line.match(/http\S+welcome\S+/)?.[0];
+      if (fixture.adminInvitation) break;
     }
-    assert(stage.firstLink, "the first start prints a link");
+    assert(fixture.adminInvitation, "the first start prints a link");
     await listening;
-    stage.base = new URL(stage.firstLink).origin;
+    fixture.base = new URL(fixture.adminInvitation).origin;
     // To a browser this is not the same site as localhost.
-    stage.elsewhere = `http://127.0.0.1:${elsewhere.address().port}`;
-    stage.browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath("chromium") });
-    return stage;
-  }
-
-  /** @param {import("playwright-core").BrowserContextOptions} options */
-  async stranger(options = {}) {
-    // Headless Chromium's own name would count as a bot's.
-    const usual = { baseURL: this.base, userAgent: BROWSER, timezoneId: "Asia/Kathmandu", locale: "en-GB" };
-    return Person.of(await this.browser.newContext({ ...usual, ...options }), this);
+    fixture.otherSite = `http://127.0.0.1:${otherSite.address().port}`;
+    fixture.browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath("chromium") });
+    return fixture;
   }
 
   /**
+   * Opens a browser context of its own for someone who is not signed in.
+   * @param {import("playwright-core").BrowserContextOptions} options
+   */
+  async newPerson(options = {}) {
+    // Headless Chromium's own User-Agent would be counted as a bot's.
+    const defaults = { baseURL: this.base, userAgent: USER_AGENT, timezoneId: "Asia/Kathmandu", locale: "en-GB" };
+    return Person.of(await this.browser.newContext({ ...defaults, ...options }), this);
+  }
+
+  /**
+   * Opens an invitation as a new person and sets their password, which signs them in.
    * @param {string} invitation
    * @param {import("playwright-core").BrowserContextOptions} options
    */
-  async invited(invitation, options = {}) {
-    const person = await this.stranger(options);
+  async acceptInvitation(invitation, options = {}) {
+    const person = await this.newPerson(options);
     await person.page.goto(invitation);
     await person.fill({ "New password": PASSWORD, "The same again": PASSWORD });
     await person.submit("Set the password");
@@ -79,6 +85,7 @@ export class Stage {
   }
 
   /**
+   * Calls the API as the admin, and asserts that the call succeeds.
    * @param {string} method
    * @param {string} path
    * @param {object} [body]
@@ -92,11 +99,12 @@ export class Stage {
   }
 
   /**
+   * Requests a short link without following the redirect, and returns the status.
    * @param {string} code
    * @param {Record<string, string>} headers
    */
   async visit(code, headers = {}) {
-    const options = { redirect: "manual", headers: { "user-agent": BROWSER, ...headers } };
+    const options = { redirect: "manual", headers: { "user-agent": USER_AGENT, ...headers } };
     return (await fetch(`${this.base}/${code}`, options)).status;
   }
 
@@ -104,15 +112,15 @@ export class Stage {
    * @param {string} code
    * @param {number} clicks
    */
-  async counted(code, clicks) {
+  async waitForClicks(code, clicks) {
     await eventually(async () => (await this.api("GET", `/urls/${code}`)).clicks === clicks);
   }
 }
 
-/** @param {() => Promise<boolean>} holds */
-export async function eventually(holds) {
-  for (const deadline = Date.now() + 30_000; !(await holds()); await sleep(50)) {
-    assert(Date.now() < deadline, `never held: ${holds}`);
+/** @param {() => Promise<boolean>} condition */
+export async function eventually(condition) {
+  for (const deadline = Date.now() + 30_000; !(await condition()); await sleep(50)) {
+    assert(Date.now() < deadline, `timed out waiting for: ${condition}`);
   }
 }
 

@@ -1,13 +1,15 @@
+// Tests that going back, reloading or having to sign in again loses nothing and repeats nothing.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { PASSWORD, Stage } from "./stage.js";
+import { PASSWORD, Fixture } from "./fixture.js";
 
 test("going back, reloading and signing in on the way", async (t) => {
-  const stage = await Stage.start(t);
-  const admin = await stage.invited(stage.firstLink);
+  const fixture = await Fixture.start(t);
+  const admin = await fixture.acceptInvitation(fixture.adminInvitation);
   const { page } = admin;
-  const add = (alias) => stage.api("POST", "/shorten", { url: stage.elsewhere, alias });
+  const add = (alias) => fixture.api("POST", "/shorten", { url: fixture.otherSite, alias });
 
   async function signIn() {
     await admin.fill({ Name: "admin", Password: PASSWORD });
@@ -30,45 +32,45 @@ test("going back, reloading and signing in on the way", async (t) => {
   await t.test("reloading shows the same key, and makes no other", async () => {
     await page.goto("/_/keys");
     await admin.fill({ "What is it for?": "mailer" });
-    await admin.load(() => page.locator("form.card button").dblclick());
+    await admin.waitForLoad(() => page.locator("form.card button").dblclick());
     const secret = await page.locator(".secret code").innerText();
 
     await page.reload();
 
     assert.equal(await page.locator(".secret code").innerText(), secret);
-    assert.equal((await stage.api("GET", "/api/keys")).keys.length, 1);
+    assert.equal((await fixture.api("GET", "/api/keys")).keys.length, 1);
   });
 
   await t.test("a form outlasts the end of its sign-in", async () => {
     await page.goto("/_/");
-    await admin.fill({ "Long URL": `${stage.elsewhere}/typed` });
+    await admin.fill({ "Long URL": `${fixture.otherSite}/typed` });
     await page.context().clearCookies({ name: "shortener_sign_in" });
 
     await admin.submit("Shorten");
     await admin.wasRefused(401);
-    await admin.inspect("sign-in-kept");
+    await admin.checkPage("sign-in-kept");
     await signIn();
-    await admin.inspect("resume");
+    await admin.checkPage("resume");
     await admin.submit("Send it now");
 
-    assert.equal((await stage.api("GET", "/urls?q=typed")).links.length, 1);
+    assert.equal((await fixture.api("GET", "/urls?q=typed")).links.length, 1);
   });
 
   await t.test("the bookmarklet's page outlasts signing in, however long its title", async () => {
     await page.context().clearCookies({ name: "shortener_sign_in" });
-    await page.goto(`/_/?${new URLSearchParams({ url: `${stage.elsewhere}/marked`, title: "long ".repeat(150) })}`);
+    await page.goto(`/_/?${new URLSearchParams({ url: `${fixture.otherSite}/marked`, title: "long ".repeat(150) })}`);
     await signIn();
 
     await admin.submit("Shorten");
 
-    const [link] = (await stage.api("GET", "/urls?q=marked")).links;
+    const [link] = (await fixture.api("GET", "/urls?q=marked")).links;
     assert.match(link.title, /^long long/);
   });
 });
 
 test("where anyone may shorten, each sign-in link leads back to the bookmarklet's page", async (t) => {
-  const stage = await Stage.start(t, ["--allow-anonymous"]);
-  const { page } = await stage.stranger();
+  const fixture = await Fixture.start(t, ["--allow-anonymous"]);
+  const { page } = await fixture.newPerson();
 
   await page.goto("/_/?url=example.com");
 

@@ -1,3 +1,5 @@
+// Tests importing and exporting links in the web app.
+
 import assert from "node:assert/strict";
 import { mkdtempSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -5,7 +7,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { MARKUP } from "./person.js";
-import { Stage, PASSWORD } from "./stage.js";
+import { Fixture, PASSWORD } from "./fixture.js";
 
 const quoted = `"${MARKUP.replaceAll('"', '""')}"`;
 const FILE = {
@@ -16,10 +18,10 @@ const FILE = {
   ),
 };
 
-test("moving in and out", async (t) => {
-  const stage = await Stage.start(t);
-  const admin = await stage.invited(stage.firstLink);
-  const count = async () => (await stage.api("GET", "/urls")).links.length;
+test("importing and exporting", async (t) => {
+  const fixture = await Fixture.start(t);
+  const admin = await fixture.acceptInvitation(fixture.adminInvitation);
+  const count = async () => (await fixture.api("GET", "/urls")).links.length;
 
   /** @param {string} name of the link */
   async function download(name) {
@@ -27,10 +29,10 @@ test("moving in and out", async (t) => {
     return readFileSync(await file.path(), "utf8");
   }
 
-  await t.test("a doubt is settled, and nothing is stored before the preview has been seen", async () => {
+  await t.test("an ambiguous date order is asked about, and nothing is stored before the preview has been seen", async () => {
     await admin.follow("Links");
     await admin.follow("Import");
-    await admin.inspect("import");
+    await admin.checkPage("import");
     await admin.field("File").setInputFiles(FILE);
     await admin.button("Preview").click();
     await admin.sees("Set “Dates” to dmy or mdy.");
@@ -38,7 +40,7 @@ test("moving in and out", async (t) => {
     await admin.field("Dates").selectOption("dmy");
     await admin.button("Preview").click();
     await admin.sees("This would add 2 links");
-    await admin.inspect("import-preview");
+    await admin.checkPage("import-preview");
 
     await admin.fill({ "Add a tag": "moved" });
     await admin.button("Import").click();
@@ -49,7 +51,7 @@ test("moving in and out", async (t) => {
   await t.test("the import gives each URL its short link, and the list exports what it shows", async () => {
     await admin.button("Import").click();
     await admin.sees("Added 2 links");
-    await admin.inspect("import-done");
+    await admin.checkPage("import-done");
     assert.match(await download("Save each URL"), /^url,short_url\n"https:\/\/example.com\/b","http:\/\/localhost:\d+\/\w{7}"\n$/);
 
     await admin.page.goto("/_/links?q=menu");
@@ -79,13 +81,13 @@ test("moving in and out", async (t) => {
   });
 
   await t.test("with script off, the file is chosen twice", async () => {
-    const plain = await stage.stranger({ javaScriptEnabled: false });
-    await plain.page.goto("/_/import");
-    await plain.fill({ Name: "admin", Password: PASSWORD });
-    await plain.submit("Sign in");
+    const scriptless = await fixture.newPerson({ javaScriptEnabled: false });
+    await scriptless.page.goto("/_/import");
+    await scriptless.fill({ Name: "admin", Password: PASSWORD });
+    await scriptless.submit("Sign in");
     for (const [button, links] of [["Preview", 2], ["Import", 3]]) {
-      await plain.field("File").setInputFiles({ ...FILE, buffer: Buffer.from("example.com/plain") });
-      await plain.submit(button);
+      await scriptless.field("File").setInputFiles({ ...FILE, buffer: Buffer.from("example.com/plain") });
+      await scriptless.submit(button);
       assert.equal(await count(), links);
     }
   });
