@@ -83,7 +83,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
-              summary: Redirects rest on copies of unknown age.
+              summary: Redirects are served from copies that may be out of date.
               runbook_url: docs/runbooks.md#shortenerservingstale
 
   - name: ReplicaLagging
@@ -164,7 +164,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
-              summary: No write node is mending Redis, so edits may not hold.
+              summary: No write node is reconciling Redis, so edits may not take effect.
               runbook_url: docs/runbooks.md#shortenermendingstalled
 
   - name: ClicksWaiting

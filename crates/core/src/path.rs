@@ -20,7 +20,7 @@ pub struct Candidate {
 
 impl Candidate {
     /// Whether the link that was found under this code counts as a match.
-    pub fn finds(&self, target: &Target) -> bool {
+    pub fn matches(&self, target: &Target) -> bool {
         target.is_alias || !self.aliases_only
     }
 }
@@ -97,8 +97,8 @@ mod tests {
         let generated = Target { version, id, owner: None, is_alias: false, state };
         let lowered = candidates("/ABCDEFG").last().unwrap();
 
-        assert!(!lowered.finds(&generated));
-        assert!(lowered.finds(&Target { is_alias: true, ..generated }));
+        assert!(!lowered.matches(&generated));
+        assert!(lowered.matches(&Target { is_alias: true, ..generated }));
     }
 
     #[test]

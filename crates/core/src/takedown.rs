@@ -74,7 +74,7 @@ impl Link {
 
     /// Blocks the link as [`Link::take_down`] does. If another takedown has already blocked it, the
     /// mark is changed to name this one.
-    pub fn pin_on_takedown(&mut self, by: TakedownId) {
+    pub fn take_down_or_reassign(&mut self, by: TakedownId) {
         self.take_down(by);
         if !self.is_excepted
             && let Some(mark) = &mut self.taken_down

@@ -54,7 +54,7 @@ impl LinkSettings {
 /// The settings that govern how long statistics are kept.
 #[derive(Debug, clap::Args)]
 pub struct ClickSettings {
-    /// Delete the hours behind the statistics once they are this old. By default they are kept for ever, as totals always are
+    /// Delete statistics once they are this old. By default they are kept for ever, as totals always are
     #[arg(long, env = "SHORTENER_CLICK_RETENTION", value_name = "TIME", value_parser = parse_retention)]
     pub click_retention: Option<Duration>,
 }

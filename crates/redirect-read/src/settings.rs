@@ -60,7 +60,7 @@ pub struct RedirectSettings {
     #[arg(long, env = "SHORTENER_PASSWORD_RATE", value_name = "NUMBER", default_value = "10")]
     pub password_rate: u32,
 
-    /// Wrong passwords a minute for one link, past which only clients that have hardly guessed at it may try
+    /// Wrong passwords a minute for one link, past which only clients that have made few guesses at it may try
     #[arg(long, env = "SHORTENER_LINK_PASSWORD_RATE", value_name = "NUMBER", default_value = "60")]
     pub link_password_rate: u32,
 

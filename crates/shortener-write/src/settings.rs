@@ -28,7 +28,7 @@ pub struct WriteSettings {
     pub key_rate: u32,
 
     /// Failed sign-ins a minute that one client may send one node. Past three times as many for one name,
-    /// only clients that have hardly guessed at it may try. 0 is no limit
+    /// only clients that have made few guesses at it may try. 0 is no limit
     #[arg(long, env = "SHORTENER_SIGN_IN_RATE", value_name = "NUMBER", default_value = "10")]
     pub sign_in_rate: u32,
 

@@ -32,7 +32,7 @@ impl GroupedWriter {
         let shared = engine.clone();
         let groups = Groups::new(GROUP_LIMITS, move |links| {
             let engine = shared.clone();
-            async move { engine.insert_free(links).await }
+            async move { engine.insert_if_free(links).await }
         });
         Self { engine, groups }
     }
@@ -60,8 +60,8 @@ impl LinkWriter for GroupedWriter {
     }
 
     #[instrument(skip_all)]
-    async fn insert_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>> {
-        self.engine.insert_free(links).await
+    async fn insert_if_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>> {
+        self.engine.insert_if_free(links).await
     }
 
     #[instrument(skip_all)]

@@ -14,7 +14,7 @@ use crate::Result;
 #[async_trait]
 pub trait IdempotencyStore: Debug + Send + Sync {
     /// Finds the record for this key, unless it has expired.
-    async fn receipt(&self, key: IdempotencyKey) -> Result<Option<IdempotencyRecord>>;
+    async fn record(&self, key: IdempotencyKey) -> Result<Option<IdempotencyRecord>>;
 
     /// Deletes a limited number of records that were made before this time, and returns how many.
     async fn prune_records(&self, before: Timestamp) -> Result<usize>;

@@ -79,7 +79,7 @@ pub trait LinkWriter: Debug + Send + Sync {
     /// Commits those links whose codes are free, with their counts of clicks and visits. Returns
     /// the id of each link in order, or `None` where the code was taken. Of two links with the same
     /// key, the first is inserted. After an error, some of the links may have been committed.
-    async fn insert_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>>;
+    async fn insert_if_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>>;
 
     /// Waits until everything that could be read before the call is durable. A row can be visible
     /// on the primary before any standby has it, if its writer gave up waiting for one.

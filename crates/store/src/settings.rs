@@ -35,7 +35,7 @@ impl DatabaseSettings {
 /// The `--max-replica-lag` setting.
 #[derive(Debug, Clone, clap::Args)]
 pub struct LagSettings {
-    /// How far behind the primary a replica may be and still be believed. Give both tiers the same
+    /// How far behind the primary a replica may be and still answer lookups. Give both tiers the same value
     #[arg(
         long,
         env = "SHORTENER_MAX_REPLICA_LAG",

@@ -119,7 +119,7 @@ groups:
         for: 3m
         labels: {severity: critical}
         annotations:
-          summary: Redirects rest on copies of unknown age.
+          summary: Redirects are served from copies that may be out of date.
           runbook_url: docs/runbooks.md#shortenerservingstale
       - alert: ShortenerReplicaLagging
         expr: >-
@@ -162,7 +162,7 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: No write node is mending Redis, so edits may not hold.
+          summary: No write node is reconciling Redis, so edits may not take effect.
           runbook_url: docs/runbooks.md#shortenermendingstalled
 
   - name: shortener-clicks

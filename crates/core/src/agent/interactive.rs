@@ -24,7 +24,7 @@ impl Agent {
     /// Whether a `User-Agent` belongs to a browser or a command-line tool. This is an allowlist,
     /// because no list of link previews and scanners is ever complete.
     pub fn is_browser_or_tool(user_agent: &[u8]) -> bool {
-        let text = Self::readable(user_agent);
+        let text = Self::truncate(user_agent);
         TOOLS.is_match(text) || (BROWSERS.is_match(text) && Self::read(text) != Self::Bot)
     }
 }

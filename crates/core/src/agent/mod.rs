@@ -23,14 +23,14 @@ pub enum Agent {
 
 impl Agent {
     /// Truncates a `User-Agent` to the prefix that classification looks at.
-    pub fn readable(user_agent: &[u8]) -> &[u8] {
+    pub fn truncate(user_agent: &[u8]) -> &[u8] {
         &user_agent[..user_agent.len().min(MAX_USER_AGENT_BYTES)]
     }
 
     /// Classifies a `User-Agent`. This can cost more than a whole redirect, so callers cache the
     /// result.
     pub fn read(user_agent: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(Self::readable(user_agent));
+        let text = String::from_utf8_lossy(Self::truncate(user_agent));
         if bots::is_bot(&text) { Self::Bot } else { Self::Person(Software::read(&text)) }
     }
 }

@@ -128,7 +128,7 @@ impl Software {
 impl Os {
     /// The operating system that a `User-Agent` names, whether the client is a person or a bot.
     pub fn of(user_agent: &[u8]) -> Option<Self> {
-        Software::read(&String::from_utf8_lossy(super::Agent::readable(user_agent))).os
+        Software::read(&String::from_utf8_lossy(super::Agent::truncate(user_agent))).os
     }
 }
 

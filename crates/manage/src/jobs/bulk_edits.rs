@@ -57,7 +57,7 @@ async fn hand_over(
     let takedown = ActiveTakedowns::read(&*stores.takedowns).await?.of_owner(Some(from));
     Ok(edit(links, |link| {
         if let Some(id) = takedown {
-            link.pin_on_takedown(id);
+            link.take_down_or_reassign(id);
         }
         link.content.owner = Some(new_owner.clone());
     }))

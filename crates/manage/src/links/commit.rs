@@ -77,7 +77,7 @@ impl Committer {
                 }
             }
             LinkChange::Import(links) => {
-                let ids = self.writer.insert_free(links.to_vec()).await?;
+                let ids = self.writer.insert_if_free(links.to_vec()).await?;
                 links.iter().zip(ids).map(|(link, id)| Some((id?, link.version()))).collect()
             }
             LinkChange::Edit([]) => Vec::new(),

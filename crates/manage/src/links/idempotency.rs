@@ -84,7 +84,7 @@ impl IdempotentRequest {
         &self,
         stores: &Stores,
     ) -> Result<Option<(Vec<Step>, Vec<Option<Link>>)>> {
-        let Some(record) = stores.idempotency.receipt(self.key).await? else { return Ok(None) };
+        let Some(record) = stores.idempotency.record(self.key).await? else { return Ok(None) };
         if record.fingerprint != self.fingerprint {
             let problem = "was used for a different request in the last 24 hours; use a new key";
             return Err(Reason::IdempotencyMismatch.at(FIELD, problem).into());

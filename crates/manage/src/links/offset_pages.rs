@@ -20,7 +20,7 @@ impl Links {
     /// Returns up to `take` links after the first `skip`, and how many links match in all. The
     /// count stops at a million.
     #[instrument(skip_all, fields(%actor))]
-    pub async fn window(
+    pub async fn list_by_offset(
         &self,
         actor: &Actor,
         filters: &Filters,

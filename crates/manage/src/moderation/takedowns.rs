@@ -89,7 +89,11 @@ impl Moderation {
 
     /// Reports what a takedown would block, and changes nothing.
     #[instrument(skip_all, fields(%actor))]
-    pub async fn try_takedown(&self, actor: &Actor, request: &TakedownRequest) -> Result<DryRun> {
+    pub async fn dry_run_takedown(
+        &self,
+        actor: &Actor,
+        request: &TakedownRequest,
+    ) -> Result<DryRun> {
         let grant = actor.authorize(Action::Moderate)?;
         let NewTakedown { target, .. } = self.parse_request(grant, request).await?;
         let _permit = self.context.slow_query_permit().await?;

@@ -133,7 +133,7 @@ impl Handler {
         for candidate in candidates(path) {
             let key = LinkKey { domain: domain.clone(), code: candidate.code.clone() };
             match self.resolver.resolve(&key, visit.arrived, &charge).await {
-                Ok(Lookup::Found(target)) if candidate.finds(&target) => {
+                Ok(Lookup::Found(target)) if candidate.matches(&target) => {
                     charge.refund();
                     return self.respond(key, &target, intent, visit).await;
                 }

@@ -66,7 +66,7 @@ impl Visitor for RequestVisitor<'_> {
 
 /// The `User-Agent` header, cut to the length that is parsed. It is empty if there is none.
 pub(crate) fn user_agent(request: &HttpRequest) -> &[u8] {
-    Agent::readable(request.headers().get(USER_AGENT).map_or(&[], HeaderValue::as_bytes))
+    Agent::truncate(request.headers().get(USER_AGENT).map_or(&[], HeaderValue::as_bytes))
 }
 
 /// Whether a request counts as a click. `HEAD` requests, prefetches and browsers' previews do not.

@@ -133,7 +133,7 @@ pub(super) async fn create(
         TakedownRequest { host, owner, reason, block_excepted: block_excepted.unwrap_or_default() };
 
     if [dry_run, query.dry_run].contains(&Some(true)) {
-        let preview = service.moderation.try_takedown(&actor, &takedown_request).await?;
+        let preview = service.moderation.dry_run_takedown(&actor, &takedown_request).await?;
         let replies = |links: Vec<_>| {
             links.into_iter().map(|link| LinkReply::new(link, service.site())).collect()
         };

@@ -124,7 +124,7 @@ async fn list(service: &Service, actor: &Actor, mut parameters: Parameters) -> R
     let owner = (!parameters.flag("all")?).then_some(own_name);
     let filters = Filters { q: parameters.take("search"), owner, ..Filters::default() };
     parameters.reject_unused()?;
-    let (links, total) = service.links.window(actor, &filters, skip, limit).await?;
+    let (links, total) = service.links.list_by_offset(actor, &filters, skip, limit).await?;
     let data: Vec<_> = links.iter().map(|link| link_json(link, service.site())).collect();
     Ok(HttpResponse::Ok()
         .json(json!({ "total": total, "limit": limit, "skip": skip, "data": data })))

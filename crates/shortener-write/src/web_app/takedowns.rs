@@ -93,7 +93,7 @@ async fn preview_or_take_down(viewer: &Viewer, actor: &Actor, form: &Form) -> Re
         };
         return Ok(viewer.redirect_with_notice(notice, "/takedowns").finish());
     }
-    let preview = viewer.service.moderation.try_takedown(actor, &takedown_request).await?;
+    let preview = viewer.service.moderation.dry_run_takedown(actor, &takedown_request).await?;
     let sample = LinkView::all(preview.sample, viewer);
     Ok(mark_repeatable(viewer.render(&PreviewPage {
         viewer,

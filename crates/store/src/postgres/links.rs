@@ -53,7 +53,7 @@ impl LinkWriter for Postgres {
         self.writes.run(in_one_transaction).await
     }
 
-    async fn insert_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>> {
+    async fn insert_if_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>> {
         let distinct = insert::distinct(&links);
         let parts: Vec<_> =
             distinct.chunks(ROWS_PER_PART).map(|part| self.insert_part(part)).collect();

@@ -29,7 +29,7 @@ const RECORD_LINKS: Table<3> = Table {
 #[async_trait]
 impl<E: Engine> IdempotencyStore for E {
     #[instrument(skip_all)]
-    async fn receipt(&self, key: IdempotencyKey) -> Result<Option<IdempotencyRecord>> {
+    async fn record(&self, key: IdempotencyKey) -> Result<Option<IdempotencyRecord>> {
         let sql = "SELECT fingerprint, outcomes, links FROM receipts
                    WHERE user_id = $1 AND key = $2 AND created_at >= $3";
         Ok(self.read(by_key(sql, key), record).await?.pop())

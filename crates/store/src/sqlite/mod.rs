@@ -144,7 +144,7 @@ impl LinkWriter for Sqlite {
             .await
     }
 
-    async fn insert_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>> {
+    async fn insert_if_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>> {
         let size = Size::of(links.len());
         let write = move |scope: WriteScope<'_>| {
             let mut inserted = InsertedLinks::with_capacity(links.len());

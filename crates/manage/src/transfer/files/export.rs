@@ -1,12 +1,11 @@
-//! Defines the columns of our own exports, and writes them as CSV and JSON Lines. Every format has
+//! Writes our own exports as CSV and JSON Lines. Every format has
 //! every field, and an import reads them all back.
 
-use jiff::Timestamp;
 use serde::Serializer;
-use serde_json::{Value, json};
-use shortener_core::{Link, PasswordHash, Site, UnknownName};
+use serde_json::Value;
+use shortener_core::{Link, Site, UnknownName};
 
-use super::field::Field;
+use super::field::{COLUMNS, Field};
 use super::{formulas, values};
 
 /// The file format of an export.
@@ -46,39 +45,6 @@ pub(crate) struct ExportedLink {
     /// Whether the password hash is written. If not, its column is left empty.
     pub shows_password_hash: bool,
 }
-
-/// A column of an export: its field, and the function that gets its value from a link.
-type Column = (Field, fn(&Link, &Site) -> Value);
-
-/// The columns of an export, in the order in which they are written.
-const COLUMNS: [Column; 23] = [
-    (Field::Code, |link, _| json!(link.key.code)),
-    (Field::ShortUrl, |link, site| json!(site.short_url(&link.key))),
-    (Field::Url, |link, _| json!(link.content.url)),
-    (Field::Domain, |link, _| json!(link.key.domain.name())),
-    (Field::Title, |link, _| json!(link.content.title)),
-    (Field::Tags, |link, _| json!(link.content.tags)),
-    (Field::ExternalId, |link, _| json!(link.content.external_id)),
-    (Field::Owner, |link, _| json!(link.content.owner.as_ref().map(|owner| &owner.name))),
-    (Field::Status, |link, _| json!(link.effective_status(Timestamp::now()))),
-    (Field::Clicks, |link, _| json!(link.clicks)),
-    (Field::CreatedAt, |link, _| json!(link.created_at)),
-    (Field::UpdatedAt, |link, _| json!(link.updated_at)),
-    (Field::LastClickedAt, |link, _| json!(link.last_clicked_at)),
-    (Field::RedirectStatus, |link, _| json!(link.content.options.redirect_status)),
-    (Field::StartsAt, |link, _| json!(link.content.options.starts_at)),
-    (Field::ExpiresAt, |link, _| json!(link.content.options.expires_at)),
-    (Field::MaxVisits, |link, _| json!(link.content.options.max_visits)),
-    (Field::VisitsUsed, |link, _| json!(link.visits)),
-    (Field::ForwardQuery, |link, _| json!(link.content.options.forward_query)),
-    (Field::Rules, |link, _| json!(link.content.options.rules)),
-    // If the hash is dropped from a file, this keeps the link from arriving open.
-    (Field::HasPassword, |link, _| json!(link.content.options.password.is_some())),
-    (Field::PasswordHash, |link, _| {
-        json!(link.content.options.password.as_ref().map(PasswordHash::expose))
-    }),
-    (Field::IsAlias, |link, _| json!(link.is_alias)),
-];
 
 impl ExportFormat {
     pub fn media_type(self) -> &'static str {

@@ -1,6 +1,9 @@
-//! The fields that a column of an imported or exported file can hold.
+//! The fields that a column of an imported or exported file can hold: the name of each, the headings
+//! by which an import recognises it, and the value that an export writes for it.
 
-use shortener_core::UnknownName;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use shortener_core::{Link, PasswordHash, Site, UnknownName};
 
 /// What a column means. Each name is the one that the `column` option accepts, and the heading
 /// that our exports write if they have that column.
@@ -71,3 +74,83 @@ pub enum Field {
     /// A column that is skipped without a note to the user.
     Ignore,
 }
+
+/// The headings of each field, in lower case and without punctuation, with the preferred one first.
+/// If a file has
+/// several headings of one field, a row's value comes from the first whose cell is not blank.
+pub(super) const KNOWN_HEADINGS: &[(Field, &str)] = &[
+    (
+        Field::Url,
+        "url urls longurl longlink destination destinationurl target targeturl originalurl originallink",
+    ),
+    (Field::Code, "code shortcode alias customalias slug customslug keyword slashtag key backhalf"),
+    (Field::Domain, "domain domainname domainfullname"),
+    (Field::ShortUrl, "shorturl shortlink bitlink link"),
+    (Field::CustomUrl, "customurl customlink customlinks custombitlink custombitlinks"),
+    (Field::Title, "title name description notes"),
+    (Field::Tags, "tags tag labels"),
+    (Field::ExternalId, "externalid"),
+    (Field::Owner, "owner"),
+    (Field::Status, "status"),
+    (Field::Enabled, "enabled active isactive isenabled"),
+    (Field::Disabled, "disabled disabledat isdisabled"),
+    (Field::Banned, "banned"),
+    (
+        Field::Clicks,
+        "clicks totalclicks clickstotal visitssummarynonbots visits visitscount visitcount hits engagements totalengagements",
+    ),
+    (Field::CreatedAt, "createdat created datecreated createddate creationdate timestamp date"),
+    (Field::UpdatedAt, "updatedat"),
+    (Field::LastClickedAt, "lastclickedat lastclicked lastclickat"),
+    (Field::RedirectStatus, "redirectstatus"),
+    (Field::StartsAt, "startsat validsince metavalidsince validfrom"),
+    (
+        Field::ExpiresAt,
+        "expiresat expires expiry expirytime expirydate expirationdate expiredat expirein validuntil metavaliduntil",
+    ),
+    (Field::MaxVisits, "maxvisits metamaxvisits"),
+    (Field::VisitsUsed, "visitsused visitssummarytotal"),
+    (Field::VisitsLeft, "visitsleft"),
+    (Field::ForwardQuery, "forwardquery forwardparameters"),
+    (Field::Rules, "rules"),
+    (Field::HasRules, "hasrules hasredirectrules"),
+    (Field::IosUrl, "iosurl ios devicelongurlsios"),
+    (Field::AndroidUrl, "androidurl android devicelongurlsandroid"),
+    (Field::HasPassword, "haspassword password"),
+    (Field::PasswordHash, "passwordhash"),
+    (Field::IsAlias, "isalias"),
+    (Field::Ignore, "id linkid uuid ip domainid userid visitssummarybots crawlable"),
+];
+
+/// A column of an export: its field, and the function that gets its value from a link.
+type Column = (Field, fn(&Link, &Site) -> Value);
+
+/// The columns of an export, in the order in which they are written.
+pub(super) const COLUMNS: [Column; 23] = [
+    (Field::Code, |link, _| json!(link.key.code)),
+    (Field::ShortUrl, |link, site| json!(site.short_url(&link.key))),
+    (Field::Url, |link, _| json!(link.content.url)),
+    (Field::Domain, |link, _| json!(link.key.domain.name())),
+    (Field::Title, |link, _| json!(link.content.title)),
+    (Field::Tags, |link, _| json!(link.content.tags)),
+    (Field::ExternalId, |link, _| json!(link.content.external_id)),
+    (Field::Owner, |link, _| json!(link.content.owner.as_ref().map(|owner| &owner.name))),
+    (Field::Status, |link, _| json!(link.effective_status(Timestamp::now()))),
+    (Field::Clicks, |link, _| json!(link.clicks)),
+    (Field::CreatedAt, |link, _| json!(link.created_at)),
+    (Field::UpdatedAt, |link, _| json!(link.updated_at)),
+    (Field::LastClickedAt, |link, _| json!(link.last_clicked_at)),
+    (Field::RedirectStatus, |link, _| json!(link.content.options.redirect_status)),
+    (Field::StartsAt, |link, _| json!(link.content.options.starts_at)),
+    (Field::ExpiresAt, |link, _| json!(link.content.options.expires_at)),
+    (Field::MaxVisits, |link, _| json!(link.content.options.max_visits)),
+    (Field::VisitsUsed, |link, _| json!(link.visits)),
+    (Field::ForwardQuery, |link, _| json!(link.content.options.forward_query)),
+    (Field::Rules, |link, _| json!(link.content.options.rules)),
+    // If the hash is dropped from a file, this keeps the link from arriving open.
+    (Field::HasPassword, |link, _| json!(link.content.options.password.is_some())),
+    (Field::PasswordHash, |link, _| {
+        json!(link.content.options.password.as_ref().map(PasswordHash::expose))
+    }),
+    (Field::IsAlias, |link, _| json!(link.is_alias)),
+];

@@ -7,53 +7,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-use super::field::Field;
-
-/// The normalized headings of each field, separated by spaces and in order of rank. If a file has
-/// several headings of one field, a row's value comes from the first whose cell is not blank.
-const KNOWN_HEADINGS: &[(Field, &str)] = &[
-    (
-        Field::Url,
-        "url urls longurl longlink destination destinationurl target targeturl originalurl originallink",
-    ),
-    (Field::Code, "code shortcode alias customalias slug customslug keyword slashtag key backhalf"),
-    (Field::Domain, "domain domainname domainfullname"),
-    (Field::ShortUrl, "shorturl shortlink bitlink link"),
-    (Field::CustomUrl, "customurl customlink customlinks custombitlink custombitlinks"),
-    (Field::Title, "title name description notes"),
-    (Field::Tags, "tags tag labels"),
-    (Field::ExternalId, "externalid"),
-    (Field::Owner, "owner"),
-    (Field::Status, "status"),
-    (Field::Enabled, "enabled active isactive isenabled"),
-    (Field::Disabled, "disabled disabledat isdisabled"),
-    (Field::Banned, "banned"),
-    (
-        Field::Clicks,
-        "clicks totalclicks clickstotal visitssummarynonbots visits visitscount visitcount hits engagements totalengagements",
-    ),
-    (Field::CreatedAt, "createdat created datecreated createddate creationdate timestamp date"),
-    (Field::UpdatedAt, "updatedat"),
-    (Field::LastClickedAt, "lastclickedat lastclicked lastclickat"),
-    (Field::RedirectStatus, "redirectstatus"),
-    (Field::StartsAt, "startsat validsince metavalidsince validfrom"),
-    (
-        Field::ExpiresAt,
-        "expiresat expires expiry expirytime expirydate expirationdate expiredat expirein validuntil metavaliduntil",
-    ),
-    (Field::MaxVisits, "maxvisits metamaxvisits"),
-    (Field::VisitsUsed, "visitsused visitssummarytotal"),
-    (Field::VisitsLeft, "visitsleft"),
-    (Field::ForwardQuery, "forwardquery forwardparameters"),
-    (Field::Rules, "rules"),
-    (Field::HasRules, "hasrules hasredirectrules"),
-    (Field::IosUrl, "iosurl ios devicelongurlsios"),
-    (Field::AndroidUrl, "androidurl android devicelongurlsandroid"),
-    (Field::HasPassword, "haspassword password"),
-    (Field::PasswordHash, "passwordhash"),
-    (Field::IsAlias, "isalias"),
-    (Field::Ignore, "id linkid uuid ip domainid userid visitssummarybots crawlable"),
-];
+use super::field::{Field, KNOWN_HEADINGS};
 
 /// The rank and field of each known heading. Ranks start at 1, which leaves 0 for the user's
 /// mappings.

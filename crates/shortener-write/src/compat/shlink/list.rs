@@ -53,8 +53,9 @@ pub(super) async fn page(links: &Links, actor: &Actor, request: &HttpRequest) ->
     let size = usize::try_from(query.items_per_page.unwrap_or(10)).ok().filter(|&size| size > 0);
     let (page, per_page) = (query.page.unwrap_or(1).max(1), size.unwrap_or(MAX_PAGE_SIZE));
 
-    let (listed, total) =
-        links.window(actor, &filters, (page - 1).saturating_mul(per_page), per_page).await?;
+    let (listed, total) = links
+        .list_by_offset(actor, &filters, (page - 1).saturating_mul(per_page), per_page)
+        .await?;
     if size.is_none() && total > MAX_PAGE_SIZE as u64 {
         return refuse(
             "itemsPerPage",

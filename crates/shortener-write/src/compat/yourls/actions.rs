@@ -36,7 +36,7 @@ pub(super) async fn run(
         "stats" => stats(service, actor, parameters).await,
         "db-stats" => {
             parameters.reject_unused()?;
-            let (_, count) = links.window(actor, &Filters::default(), 0, 0).await?;
+            let (_, count) = links.list_by_offset(actor, &Filters::default(), 0, 0).await?;
             Ok(Reply::success(
                 json!({ "db-stats": totals(service, actor, count).await? }),
                 NO_SIMPLE_FORMAT,
@@ -129,7 +129,7 @@ async fn stats(service: &Service, actor: &Actor, mut parameters: Parameters) -> 
     parameters.reject_unused()?;
 
     let filters = Filters { sort: Some(sort.to_owned()), ..Filters::default() };
-    let (listed, count) = links.window(actor, &filters, skip, take).await?;
+    let (listed, count) = links.list_by_offset(actor, &filters, skip, take).await?;
     let mut fields = json!({ "stats": totals(service, actor, count).await? });
     if !listed.is_empty() {
         let numbered = (1..)
