@@ -81,7 +81,7 @@ impl Cache {
     /// Connects to Redis, or returns `None` without `--redis-url`.
     ///
     /// A Redis that is down is not an error, but a wrong password is. Redis is skipped until
-    /// `history` gives the database's incarnation.
+    /// `incarnation` has a value.
     pub async fn connect(
         settings: &CacheSettings,
         incarnation: watch::Receiver<Option<IncarnationId>>,
@@ -144,8 +144,9 @@ impl Cache {
         self.spawn_put(key, target, Lifetime::Normal);
     }
 
-    /// Puts a link in the background, with a lifetime of a few seconds. It is for a version that a
-    /// failover may still undo: the older version that would remain could not replace the entry.
+    /// Puts a link in the background, with a lifetime of a few seconds. It is for a version that no
+    /// standby has yet. If a failover undoes it, nodes that have not noticed the new incarnation would
+    /// go on serving it, so it should expire soon.
     pub fn put_briefly(&self, key: LinkKey, target: Target) {
         self.spawn_put(key, target, Lifetime::Brief);
     }

@@ -12,7 +12,7 @@ use crate::CacheError;
 use crate::connection::{Connection, max_keys_per_command};
 use crate::metrics::Metrics;
 
-/// Makes the queue that batches reads. A job is a Redis key, and its outcome is the raw value.
+/// Makes the queue that groups reads. An item is a Redis key, and its outcome is the raw value.
 pub(crate) fn grouped(
     limits: Limits,
     connection: Arc<Connection>,

@@ -50,12 +50,22 @@ impl Code {
 
 /// Up to four other spellings of a code, best first and without repeats.
 fn corrections(typed: &str) -> Vec<Candidate> {
-    let shorter = alias::trim(typed.strip_suffix(is_punctuation).unwrap_or(typed));
-    let bare = without_final_punctuation(typed);
-    // The last spelling is for an alias such as `faq(old)`, whose punctuation is part of it.
-    let spellings = [typed, shorter, bare, &bare.to_lowercase(), &typed.to_lowercase()];
-    let is_new = |&at: &usize| !spellings[..at].contains(&spellings[at]);
-    (1..spellings.len()).filter(is_new).filter_map(|at| candidate(spellings[at], at > 2)).collect()
+    const ALIASES_ONLY: bool = true;
+    let without_last_mark = alias::trim(typed.strip_suffix(is_punctuation).unwrap_or(typed));
+    let without_marks = without_final_punctuation(typed);
+    // Letter case matters in a generated code, so a spelling in lower case may only find an alias.
+    let spellings = [
+        (typed, !ALIASES_ONLY),
+        (without_last_mark, !ALIASES_ONLY),
+        (without_marks, !ALIASES_ONLY),
+        (&without_marks.to_lowercase(), ALIASES_ONLY),
+        // This one is for an alias such as `faq(old)`, whose punctuation is part of it.
+        (&typed.to_lowercase(), ALIASES_ONLY),
+    ];
+    let is_new =
+        |&at: &usize| spellings[..at].iter().all(|(earlier, _)| *earlier != spellings[at].0);
+    let new = (1..spellings.len()).filter(is_new).map(|at| spellings[at]);
+    new.filter_map(|(text, aliases_only)| candidate(text, aliases_only)).collect()
 }
 
 fn without_final_punctuation(text: &str) -> &str {

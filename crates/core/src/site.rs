@@ -48,7 +48,7 @@ impl Site {
 
     /// Strips the base URL's path from a request's path. Returns `None` if the request is not under
     /// it.
-    pub fn route<'a>(&self, path: &'a str) -> Option<&'a str> {
+    pub fn strip_base_path<'a>(&self, path: &'a str) -> Option<&'a str> {
         // Skip the comparison for an empty prefix: an empty `String` has a dangling pointer, and
         // comparing with it costs some processors 150 ns.
         let rest = if self.path.is_empty() { path } else { path.strip_prefix(&self.path)? };
@@ -83,7 +83,7 @@ impl Site {
     /// The domain that a visit is to, given its `Host` header. An unknown host means the domain
     /// that differs from it only by `www.`, or else the default one. `authority` is called only if
     /// there are several domains.
-    pub fn visited<'a>(&self, authority: impl FnOnce() -> Option<&'a str>) -> Domain {
+    pub fn domain_for_host<'a>(&self, authority: impl FnOnce() -> Option<&'a str>) -> Domain {
         let named = || {
             let host = authority()?.split(':').next()?.trim_end_matches('.');
             let is_exact = |domain: &Domain| self.host(domain).eq_ignore_ascii_case(host);
@@ -117,7 +117,7 @@ impl Site {
             .ok()
             .filter(Url::has_host)
             .or_else(|| Url::parse(&format!("http://{}", short_url.trim())).ok())?;
-        let code = candidates(self.route(url.path())?).next()?.code;
+        let code = candidates(self.strip_base_path(url.path())?).next()?.code;
         let domain = self.domain(&url.host_str()?.parse().ok()?);
         self.is_short_link(&url).then_some(LinkKey { domain, code })
     }
@@ -125,7 +125,7 @@ impl Site {
     /// Whether a URL would come back to this service as a visit. The scheme does not matter, as
     /// `http` is usually sent on to `https`.
     pub(crate) fn is_short_link(&self, url: &Url) -> bool {
-        let path = self.route(url.path()).unwrap_or_default().trim_matches('/');
+        let path = self.strip_base_path(url.path()).unwrap_or_default().trim_matches('/');
         let is_our_host = |host: &str| {
             self.domains().any(|domain| self.host(&domain) == host.trim_end_matches('.'))
         };
@@ -163,10 +163,10 @@ mod tests {
     #[test]
     fn a_host_is_known_in_any_spelling_and_any_other_is_the_default() {
         for host in ["go.example", "GO.example:81", "go.example.:443", "WWW.go.example"] {
-            assert_eq!(site().visited(|| Some(host)).name(), Some("go.example"), "{host}");
+            assert_eq!(site().domain_for_host(|| Some(host)).name(), Some("go.example"), "{host}");
         }
         for host in ["example.com", "www.example.com", "a.go.example", "[::1]:81", ""] {
-            assert_eq!(site().visited(|| Some(host)), Domain::DEFAULT, "{host}");
+            assert_eq!(site().domain_for_host(|| Some(host)), Domain::DEFAULT, "{host}");
         }
     }
 

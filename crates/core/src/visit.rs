@@ -27,8 +27,8 @@ pub enum Intent {
     Unlock,
 }
 
-/// The facts about a visit that a decision may need. Each method is called only if the link has an
-/// option that depends on it.
+/// The facts about a visit that a decision may need. None is asked for on a plain link, and
+/// apart from the time, each only if the link has an option that depends on it.
 pub trait Visitor {
     fn now(&self) -> Timestamp;
     /// The request's query string, without the `?`.
@@ -80,8 +80,8 @@ pub enum Outcome<'a> {
     Gone(Gone),
     /// The visitor must give the password that has this hash.
     NeedsPassword(&'a PasswordHash),
-    /// The link has a visit limit, and this request would not consume a visit, so it is not told
-    /// the destination.
+    /// The link has a visit limit, and the request is a preview or probably from a bot. It gets a page
+    /// with a button, so that it neither uses up a visit nor learns the destination.
     Withheld,
     /// A page that shows the destination.
     Preview {

@@ -1,8 +1,8 @@
 //! Batches concurrent requests into one round trip to a store.
 //!
-//! A *job* is one caller's request, such as a key to read. A *group* is the jobs that are sent
-//! together. A group accepts jobs until its thread has run everything else that was ready and the
-//! previous group has finished. So a job on its own is sent at once, and groups grow with the load.
+//! An *item* is one caller's request, such as a key to read. A *group* is the items that are sent
+//! together. A group accepts items until its thread has run everything else that was ready and the
+//! previous group has finished. So an item on its own is sent at once, and groups grow with the load.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -18,68 +18,72 @@ use tokio::time::timeout;
 /// Bounds on the size of a group and on the delay that grouping adds.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// The maximum number of jobs in one group.
+    /// The maximum number of items in one group.
     pub max_size: usize,
     /// The maximum time that a group waits for the previous one, so that a slow group does not hold
     /// up the rest.
     pub max_wait: Duration,
 }
 
-/// The error for a job that got no outcome, for example because its group's work panicked or the
+/// The error for an item that got no outcome, for example because its group's work panicked or the
 /// runtime stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("the work ended without an answer")]
 pub struct Abandoned;
 
-/// The function that runs one group's jobs.
-type Work<J, O, E> = dyn Fn(Vec<J>) -> BoxFuture<'static, Result<Vec<O>, E>> + Send + Sync;
-/// A job, with the channel on which its caller awaits the outcome.
-type Member<J, O, E> = (J, oneshot::Sender<Result<O, E>>);
+/// The function that runs one group's items.
+type Work<I, O, E> = dyn Fn(Vec<I>) -> BoxFuture<'static, Result<Vec<O>, E>> + Send + Sync;
+/// An item, with the channel on which its caller awaits the outcome.
+type Member<I, O, E> = (I, oneshot::Sender<Result<O, E>>);
 
-/// Collects jobs of type `J` into groups and runs each group with one call. Each job gets an
+/// Collects items of type `I` into groups and runs each group with one call. Each item gets an
 /// outcome `O`, unless its whole group fails with `E`.
-pub struct Groups<J: Send, O: Send, E: Send> {
-    work: Arc<Work<J, O, E>>,
+pub struct Groups<I: Send, O: Send, E: Send> {
+    work: Arc<Work<I, O, E>>,
     limits: Limits,
-    /// Each thread forms its own groups, so that a job neither wakes another thread nor depends on
+    /// Each thread forms its own groups, so that an item neither wakes another thread nor depends on
     /// another thread's runtime staying alive.
-    threads: ThreadLocal<ThreadState<Member<J, O, E>>>,
+    threads: ThreadLocal<ThreadState<Member<I, O, E>>>,
 }
 
 /// The grouping state of one thread.
 struct ThreadState<M> {
-    /// Adds a job to the newest group. The channel closes when that group starts to run.
+    /// Adds an item to the newest group. The channel closes when that group starts to run.
     sender: RefCell<mpsc::Sender<M>>,
     /// Has a single permit, which a running group holds and the next group waits for.
     in_flight: Arc<Semaphore>,
 }
 
-impl<J, O, E> Groups<J, O, E>
+impl<I, O, E> Groups<I, O, E>
 where
-    J: Send + 'static,
+    I: Send + 'static,
     O: Send + 'static,
     E: Clone + From<Abandoned> + Send + 'static,
 {
-    /// `work` runs one group and returns an outcome for each job, in order. It must enforce its own
+    /// `work` runs one group and returns an outcome for each item, in order. It must enforce its own
     /// limits on queueing and time, as `Groups` has none.
-    pub fn new<F>(limits: Limits, work: impl Fn(Vec<J>) -> F + Send + Sync + 'static) -> Self
+    pub fn new<F>(limits: Limits, work: impl Fn(Vec<I>) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<Vec<O>, E>> + Send + 'static,
     {
-        Self { work: Arc::new(move |jobs| work(jobs).boxed()), limits, threads: ThreadLocal::new() }
+        Self {
+            work: Arc::new(move |items| work(items).boxed()),
+            limits,
+            threads: ThreadLocal::new(),
+        }
     }
 
-    /// Runs `job` as part of a group. The group's work goes on even if the caller stops waiting.
-    pub async fn run(&self, job: J) -> Result<O, E> {
+    /// Runs `item` as part of a group. The group's work goes on even if the caller stops waiting.
+    pub async fn run(&self, item: I) -> Result<O, E> {
         let (reply, outcome) = oneshot::channel();
-        self.join((job, reply));
+        self.join((item, reply));
         outcome.await.map_err(|_| Abandoned)?
     }
 
-    /// Adds a job to this thread's newest group, or opens a new group if that one is full or
+    /// Adds an item to this thread's newest group, or opens a new group if that one is full or
     /// running.
-    fn join(&self, member: Member<J, O, E>) {
-        // A thread starts with a closed channel, so that its first job opens a group.
+    fn join(&self, member: Member<I, O, E>) {
+        // A thread starts with a closed channel, so that its first item opens a group.
         let closed = || ThreadState {
             sender: mpsc::channel(1).0.into(),
             in_flight: Semaphore::new(1).into(),
@@ -91,24 +95,24 @@ where
         }
     }
 
-    /// Spawns a group that starts with the job `first`, and returns the sender for adding more.
+    /// Spawns a group that starts with the item `first`, and returns the sender for adding more.
     fn open_group(
         &self,
-        first: Member<J, O, E>,
+        first: Member<I, O, E>,
         in_flight: Arc<Semaphore>,
-    ) -> mpsc::Sender<Member<J, O, E>> {
+    ) -> mpsc::Sender<Member<I, O, E>> {
         let (sender, mut receiver) = mpsc::channel(self.limits.max_size);
         sender.try_reserve().expect("a new channel has room").send(first);
         let (work, max_wait) = (self.work.clone(), self.limits.max_wait);
         tokio::spawn(async move {
             let _permit = timeout(max_wait, in_flight.acquire()).await;
             receiver.close();
-            let (mut jobs, mut replies) = (Vec::new(), Vec::new());
-            while let Some((job, reply)) = receiver.recv().await {
-                jobs.push(job);
+            let (mut items, mut replies) = (Vec::new(), Vec::new());
+            while let Some((item, reply)) = receiver.recv().await {
+                items.push(item);
                 replies.push(reply);
             }
-            send_outcomes(replies, work(jobs).await);
+            send_outcomes(replies, work(items).await);
         });
         sender
     }
@@ -126,7 +130,7 @@ fn send_outcomes<O, E: Clone>(
     }
 }
 
-impl<J: Send, O: Send, E: Send> fmt::Debug for Groups<J, O, E> {
+impl<I: Send, O: Send, E: Send> fmt::Debug for Groups<I, O, E> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Groups").field("limits", &self.limits).finish_non_exhaustive()
     }

@@ -96,7 +96,7 @@ impl WriteTier {
     pub fn routes(&self, config: &mut web::ServiceConfig) {
         let (site, base_path) = (self.service.site().clone(), self.service.site().path());
         let is_write_tier_path = guard::fn_guard(move |request| {
-            let path = site.route(request.head().uri.path()).unwrap_or("/");
+            let path = site.strip_base_path(request.head().uri.path()).unwrap_or("/");
             Route::reserving(&path[1..]).is_some_and(|route| route.tier == Tier::Write)
         });
         config.service(

@@ -7,8 +7,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 fn sources(folder: &Path, found: &mut Vec<PathBuf>) {
-    for entry in fs::read_dir(folder).unwrap() {
-        let path = entry.unwrap().path();
+    for entry in fs::read_dir(folder).expect("a folder of the workspace") {
+        let path = entry.expect("a readable entry").path();
         if path.is_dir() && !path.ends_with("node_modules") {
             sources(&path, found);
         } else if path.extension().is_some_and(|extension| extension == "rs") {

@@ -65,7 +65,7 @@ impl LinkWriter for GroupedWriter {
     }
 
     #[instrument(skip_all)]
-    async fn confirm(&self) -> Result<()> {
-        self.engine.confirm().await
+    async fn wait_until_durable(&self) -> Result<()> {
+        self.engine.wait_until_durable().await
     }
 }

@@ -83,7 +83,7 @@ pub trait LinkWriter: Debug + Send + Sync {
 
     /// Waits until everything that could be read before the call is durable. A row can be visible
     /// on the primary before any standby has it, if its writer gave up waiting for one.
-    async fn confirm(&self) -> Result<()>;
+    async fn wait_until_durable(&self) -> Result<()>;
 }
 
 /// Edits and deletes links, with optimistic locking. Each method takes a link with the version at

@@ -107,13 +107,16 @@ impl Committer {
     /// Takes the place of a commit when a request finds that what it wants is stored already.
     ///
     /// That may be the work of an earlier try which timed out before a standby had it, so that a failover
-    /// could still undo it. This returns once it cannot, and puts the `unchanged` link into the cache.
+    /// could still undo it. This returns once it cannot.
     #[instrument(skip_all)]
-    pub(crate) async fn confirm(&self, unchanged: Option<&Link>) -> Result<(), StoreError> {
-        self.writer.confirm().await?;
-        self.put_into_cache(unchanged.map(|link| (link.key.clone(), link.target())).as_slice())
-            .await;
-        Ok(())
+    pub(crate) async fn wait_until_durable(&self) -> Result<(), StoreError> {
+        self.writer.wait_until_durable().await
+    }
+
+    /// Puts a stored link into the cache again, for an edit that changed nothing. That may be the retry of
+    /// an edit whose own put was lost.
+    pub(crate) async fn refresh_cache(&self, link: &Link) {
+        self.put_into_cache(&[(link.key.clone(), link.target())]).await;
     }
 
     pub(crate) fn cache(&self) -> Option<&Cache> {

@@ -77,7 +77,8 @@ impl Links {
         requests: Vec<Result<LinkRequest, Refusal>>,
         idempotency_key: Option<&str>,
     ) -> Result<Vec<Result<Created, Refusal>>> {
-        // The deadline bounds how old the checks are when the commit begins, which jobs rely on.
+        // The second pass of a takedown assumes that a create commits soon after its key and the
+        // takedowns were checked. This deadline ensures that: see `SECOND_PASS_DELAY`.
         let deadline = Instant::now() + PLANNING_DEADLINE;
         let salt =
             || idempotency_key.map_or_else(rand::random, |key| IdempotentRequest::salt(actor, key));
@@ -90,19 +91,20 @@ impl Links {
         for _ in 0..MAX_ATTEMPTS {
             let Plan { inserts, steps } =
                 with_deadline(deadline, self.plan(actor, &mut drafts)).await?;
-            // This comes after planning, so that a plan which met an earlier try's links also finds its record.
+            // The record is read after planning. Otherwise the original request could commit in between,
+            // and this retry would be refused because its alias is taken.
             if let Some(idempotency) = &idempotency
                 && let Some((steps, inserted)) =
                     with_deadline(deadline, idempotency.earlier_outcome(stores)).await?
             {
-                committer.confirm(None).await?;
+                committer.wait_until_durable().await?;
                 return Ok(results(steps, &inserted));
             }
             if steps.iter().all(|step| matches!(step, Step::Refuse(_))) {
                 return Ok(results(steps, &[]));
             }
             if inserts.is_empty() && idempotency.is_none() {
-                committer.confirm(None).await?;
+                committer.wait_until_durable().await?;
                 return Ok(results(steps, &[]));
             }
 

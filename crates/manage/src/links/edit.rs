@@ -64,7 +64,8 @@ impl Links {
 
             // Equality ignores the order of tags, but a new order is still worth storing.
             if link == stored && link.content.tags.iter().eq(stored.content.tags.iter()) {
-                committer.confirm(Some(&link)).await?;
+                committer.wait_until_durable().await?;
+                committer.refresh_cache(&link).await;
                 return Ok(link);
             }
             let outcome = committer.commit(actor, LinkChange::Edit(slice::from_ref(&link))).await?;
@@ -88,7 +89,7 @@ impl Links {
             let link = self.read_for_change(actor, address, versions).await;
             // A client that is retrying takes "no such link" to mean that its deletion is durable.
             if matches!(&link, Err(Error::Refused(refusal)) if refusal.reason == Reason::NotFound) {
-                committer.confirm(None).await?;
+                committer.wait_until_durable().await?;
             }
             let mut link = link?;
             // A blocked link's tombstone has no owner, who could otherwise escape the block by retaking the alias.

@@ -191,7 +191,7 @@ impl Moderation {
             }
             // There is nothing to write. But this may be a retry that found the takedown of its own
             // first attempt, which may not be durable yet.
-            _ => return Ok(self.context.committer.confirm(None).await?),
+            _ => return Ok(self.context.committer.wait_until_durable().await?),
         };
         Ok(self.context.stores.takedowns.set_reason(id, &reason).await?)
     }

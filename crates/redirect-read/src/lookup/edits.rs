@@ -39,6 +39,7 @@ impl EditWatch {
         let mut latest = self.0.write();
         match &mut *latest {
             Some((last_count, period)) if *last_count == count => period.end = asked,
+            // The period is empty until a later poll sees the same count and moves its end.
             _ => *latest = Some((count, Instant::now()..asked)),
         }
     }

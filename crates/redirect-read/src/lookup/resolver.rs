@@ -73,7 +73,8 @@ impl Resolver {
     ) -> Result<Answer, Limited> {
         match miss_charge.check() {
             // A client over its limit may still get a link from Redis. It bypasses the shared load,
-            // where its refusal would be given to other visitors too.
+            // where its refusal would be given to other visitors too. A key that is known to be a
+            // link is no guess, so it is loaded as usual.
             Err(limited) if !self.memory.has_link(key) => {
                 self.ask_redis(key, Version::default()).await.ok_or(limited)
             }

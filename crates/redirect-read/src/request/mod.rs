@@ -86,7 +86,9 @@ impl Handler {
     ) -> HttpResponse {
         let arrived = Instant::now();
         let visit = Visit { request, body, buffer, arrived };
-        let Some(path) = self.site.route(request.path()) else { return pages::not_found() };
+        let Some(path) = self.site.strip_base_path(request.path()) else {
+            return pages::not_found();
+        };
         let previewed = ["+", "%2B", "%2b"].iter().find_map(|plus| path.strip_suffix(plus));
         let mut response = match (request.method(), path, previewed) {
             (&Method::GET | &Method::HEAD, "/", _) => return self.responses.root(),
@@ -129,7 +131,7 @@ impl Handler {
         visit: Visit<'_>,
     ) -> HttpResponse {
         let charge = MissCharge::new(&self.miss_limit, &self.proxies, visit.request);
-        let domain = self.site.visited(|| visitor::authority(visit.request));
+        let domain = self.site.domain_for_host(|| visitor::authority(visit.request));
         for candidate in candidates(path) {
             let key = LinkKey { domain: domain.clone(), code: candidate.code.clone() };
             match self.resolver.resolve(&key, visit.arrived, &charge).await {

@@ -25,12 +25,6 @@ impl LinkWriter for Postgres {
         record: Option<NewIdempotencyRecord>,
     ) -> Result<Insertion> {
         let statements = insert::statements::<Self>(&links);
-        // A single statement is atomic without a transaction, which saves the usual create two
-        // round trips.
-        if matches!(links.as_slice(), [only] if !only.link.is_alias) && record.is_none() {
-            let rows = self.writes.fetch(&statements[0], insert::inserted_row).await?;
-            return Ok(insert::outcome(links, rows));
-        }
         let in_one_transaction = async |client: &mut ClientWrapper| {
             let transaction = client.transaction().await?;
             if let Some(lock) = lock_spellings(&links) {
@@ -60,7 +54,7 @@ impl LinkWriter for Postgres {
         Ok(insert::ids(&links, stream::iter(parts).buffer_unordered(2).try_concat().await?))
     }
 
-    async fn confirm(&self) -> Result<()> {
+    async fn wait_until_durable(&self) -> Result<()> {
         self.writes.run(async |client| confirm(client).await).await
     }
 }

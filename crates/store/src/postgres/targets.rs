@@ -64,6 +64,7 @@ impl TargetStore for Targets {
         for replica in replicas.by_ref() {
             match self.replicas.look_up(replica, key, min_version).await {
                 Answer::Recent(target) => return Ok(Some(found(Source::Replica)(target))),
+                // Only the primary can confirm that a link does not exist, so no other replica is asked.
                 Answer::NotFound => {
                     last_answer = Some(Answer::NotFound);
                     break;

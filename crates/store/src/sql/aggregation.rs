@@ -86,9 +86,12 @@ async fn take_batches(transaction: &impl Transaction, ids: &[Vec<u8>]) -> Result
         in_bulk(ids, bind, |ids| format!("SELECT clicks FROM click_batches WHERE id IN ({ids})"));
     let batches = transaction.run_all(read, |row| row.get("clicks")).await?;
 
-    let mark = in_bulk(ids, bind, |ids| {
-        let now = ids.matches('$').count() + 1;
-        format!("UPDATE click_batches SET clicks = NULL, folded_at = ${now} WHERE id IN ({ids})")
+    let mark = in_bulk(ids, bind, |placeholders| {
+        let time_parameter = placeholders.matches('$').count() + 1;
+        format!(
+            "UPDATE click_batches SET clicks = NULL, folded_at = ${time_parameter}
+             WHERE id IN ({placeholders})"
+        )
     });
     let mark = mark.into_iter().map(|query| query.with(Time(Timestamp::now()))).collect();
     transaction.run_all(mark, ignore_row).await?;

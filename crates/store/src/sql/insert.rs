@@ -40,6 +40,7 @@ pub(crate) fn statements<E: Engine>(links: &[NewLink]) -> Vec<Query> {
     let mut ordered: Vec<_> = links.iter().collect();
     ordered.sort_by_cached_key(|new| locking_order(&new.link));
     let row = |new: &NewLink| match new.replaces {
+        // This time is not stored. The conflict clause compares it with the tombstone's version.
         Some(tombstone) => cells(&Link { updated_at: tombstone.updated_at(), ..new.link.clone() }),
         None => cells(&new.link),
     };

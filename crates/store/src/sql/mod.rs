@@ -134,8 +134,8 @@ impl Age {
     }
 }
 
-/// An SQL statement and its parameters, which it refers to as `$1`, `$2` and so on. Parameters are
-/// always bound, and never written into the text.
+/// An SQL statement and its parameters, which it refers to as `$1`, `$2` and so on. Users' text is
+/// always bound. Only integers may be formatted into the statement.
 #[derive(Debug)]
 pub(crate) struct Query {
     pub sql: String,

@@ -160,7 +160,7 @@ impl LinkWriter for Sqlite {
     }
 
     /// Has nothing to wait for, because SQLite's readers see a commit only once it is on disk.
-    async fn confirm(&self) -> Result<()> {
+    async fn wait_until_durable(&self) -> Result<()> {
         Ok(())
     }
 }
@@ -215,13 +215,15 @@ fn folder_of(file: &Path) -> &Path {
 /// Applies the missing migrations, and returns their names. It writes nothing to a file that is up
 /// to date, since that may be on a full or read-only disk.
 pub(crate) async fn migrate(file: &SqliteFile, runner: &refinery::Runner) -> Result<Vec<String>> {
-    let latest = runner.get_migrations().iter().map(refinery::Migration::version).max();
-    let applied = file.open_for_reading().and_then(|reader| {
-        reader
-            .connection
-            .query_one("SELECT max(version) FROM refinery_schema_history", [], |row| row.get(0))
+    let is_applied = |connection: &Connection, migration: &refinery::Migration| {
+        let sql = "SELECT 1 FROM refinery_schema_history WHERE version = ? AND checksum = ?";
+        let values = (migration.version(), migration.checksum().to_string());
+        connection.query_one(sql, values, |_| Ok(())).is_ok()
+    };
+    let is_up_to_date = file.open_for_reading().is_ok_and(|reader| {
+        runner.get_migrations().iter().all(|migration| is_applied(&reader.connection, migration))
     });
-    if applied.is_ok_and(|applied: Option<_>| applied >= latest) {
+    if is_up_to_date {
         return Ok(Vec::new());
     }
     // Lock the folder and not the file, because closing any handle to the file would drop SQLite's

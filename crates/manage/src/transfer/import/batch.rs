@@ -89,7 +89,7 @@ impl<'a> BatchImporter<'a> {
         if rows.iter().any(|row| matches!(row.result, RowResult::Unchanged(_)))
             && self.dry_run.is_none()
         {
-            self.links.context.committer.confirm(None).await?;
+            self.links.context.committer.wait_until_durable().await?;
         }
         Ok(rows)
     }

@@ -97,6 +97,8 @@ impl ListState {
         let sent: Vec<(String, String)> = viewer.query()?;
         let trimmed: Vec<_> = sent.iter().map(|(name, value)| (&**name, value.trim())).collect();
         let filters = parse_query(with_query("", &trimmed).trim_start_matches('?'))?;
+        // The form has no field for these, so they would narrow the list without showing it.
+        let filters = Filters { url: None, external_id: None, clicked_since: None, ..filters };
         Ok(Self { filters, query: viewer.query()? })
     }
 

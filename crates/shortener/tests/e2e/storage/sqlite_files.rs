@@ -133,3 +133,14 @@ fn bound_by_file_modes() -> Command {
     bound.args(["--bounding-set", "-dac_override"]).arg(command.get_program());
     bound
 }
+
+#[tokio::test]
+async fn a_file_whose_migration_differs_from_this_releases_is_refused() {
+    let service = Topology::Single.start().await;
+    service.execute("UPDATE refinery_schema_history SET checksum = '1' WHERE version = 2");
+
+    let output = service.command("migrate").output().unwrap();
+
+    assert!(!output.status.success());
+    assert!(String::from_utf8_lossy(&output.stderr).contains("V2__links"), "{output:?}");
+}
