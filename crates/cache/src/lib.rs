@@ -144,8 +144,8 @@ impl Cache {
         self.spawn_put(key, target, Lifetime::Normal);
     }
 
-    /// Puts a link in the background, with a lifetime of a few seconds. It is for a version that no
-    /// standby has yet. If a failover undoes it, nodes that have not noticed the new incarnation would
+    /// Puts a link in the background, with a lifetime of a few seconds. It is for a version that
+    /// may not have reached a standby. If a failover undoes it, nodes that have not noticed the new incarnation would
     /// go on serving it, so it should expire soon.
     pub fn put_briefly(&self, key: LinkKey, target: Target) {
         self.spawn_put(key, target, Lifetime::Brief);

@@ -184,7 +184,8 @@ mod tests {
 
     #[test]
     fn only_whole_segments_lie_under_the_path() {
-        let routes = ["/s", "/s/", "/s/a", "/sa", "/a", "/"].map(|path| site().strip_base_path(path));
+        let routes =
+            ["/s", "/s/", "/s/a", "/sa", "/a", "/"].map(|path| site().strip_base_path(path));
         assert_eq!(routes, [Some("/"), Some("/"), Some("/a"), None, None, None]);
     }
 

@@ -80,8 +80,10 @@ pub enum Outcome<'a> {
     Gone(Gone),
     /// The visitor must give the password that has this hash.
     NeedsPassword(&'a PasswordHash),
-    /// The link has a visit limit, and the request is a preview or probably from a bot. It gets a page
-    /// with a button, so that it neither uses up a visit nor learns the destination.
+    /// The link has a visit limit, and the request is a preview or may have been sent by software on
+    /// nobody's behalf, such as a mail scanner. It gets a page with a button, so that it neither uses up
+    /// a visit nor learns the destination. This is not the statistics' test for a bot: curl counts as
+    /// one there, but is redirected.
     Withheld,
     /// A page that shows the destination.
     Preview {

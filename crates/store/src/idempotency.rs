@@ -39,7 +39,7 @@ pub struct NewIdempotencyRecord {
     pub key: IdempotencyKey,
     /// A hash of the request, by which a retry is told from another request with the same key.
     pub fingerprint: Digest,
-    /// The caller's own JSON, which says what became of each link that was requested.
+    /// JSON that says what became of each link that was requested. The store does not parse it.
     pub outcomes: String,
     /// The existing links that the request reused. `outcomes` holds a JSON copy of each, which is
     /// erased when that link is deleted.

@@ -1,6 +1,7 @@
 //! The storage layer: a small trait for each subject, implemented on PostgreSQL and on SQLite.
 //!
-//! Each method is one atomic operation on plain data. Business rules belong to the callers. SQL
+//! Methods work on plain data, and each is atomic unless it says otherwise. Business rules belong
+//! to the callers. SQL
 //! that both databases understand is written once, in the `sql` module, and the `postgres` and
 //! `sqlite` modules hold what differs.
 

@@ -1,7 +1,7 @@
 //! The stores through which the write tier reads, creates and edits links.
 //!
 //! A *tombstone* is the row that a deleted link leaves behind. A code's *loosest spelling* is
-//! [`Code::loosest_spelling`], and aliases that have the same one are *near* each other.
+//! [`Code::loosest_spelling`].
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
@@ -79,6 +79,9 @@ pub trait LinkWriter: Debug + Send + Sync {
     /// Commits those links whose codes are free, with their counts of clicks and visits. Returns
     /// the id of each link in order, or `None` where the code was taken. Of two links with the same
     /// key, the first is inserted. After an error, some of the links may have been committed.
+    ///
+    /// Imports use it. So does every single create with a generated code and no idempotency key,
+    /// through `GroupedWriter`.
     async fn insert_if_free(&self, links: Vec<Arc<Link>>) -> Result<Vec<Option<LinkId>>>;
 
     /// Waits until everything that could be read before the call is durable. A row can be visible
@@ -108,7 +111,7 @@ pub struct NewLink {
     /// The version of the tombstone whose alias this link takes over, if there is one.
     pub replaces: Option<Version>,
     /// How many stored aliases had the same loosest spelling as this link's alias.
-    pub near_aliases: usize,
+    pub aliases_of_same_spelling: usize,
 }
 
 /// The result of [`LinkWriter::insert`]. Nothing was written unless it is `Done`.

@@ -38,11 +38,12 @@ pub struct Found {
 pub enum Source {
     /// The primary, or the SQLite file.
     Primary,
-    /// The primary, with an alias or an edit that no replica has shown. If that commit never
-    /// reached a standby, a failover undoes it.
-    PrimaryUnreplicated,
+    /// The primary, with an alias or an edited link, after the replicas that were asked gave no recent
+    /// row. If that commit never reached a standby, a failover undoes it. Without replicas, the source
+    /// is always [`Source::Primary`].
+    PrimaryMaybeUnreplicated,
     /// A replica that is within the allowed lag.
     Replica,
     /// A replica that may be any distance behind. It is used only when the primary does not answer.
-    LaggingReplica,
+    StaleReplica,
 }

@@ -58,7 +58,7 @@ impl NearbyCodes {
 
     /// Counts the stored aliases that share this one's loosest spelling. The insert compares that
     /// count again, to notice an alias that was stored meanwhile.
-    pub fn count_near_aliases(&self, alias: &Code) -> usize {
+    pub fn count_same_spelling(&self, alias: &Code) -> usize {
         self.stored_counts.get(&alias.loosest_spelling()).copied().unwrap_or(0)
     }
 
@@ -123,7 +123,9 @@ impl NearbyCodes {
         let lower_case = alias.as_str().to_lowercase();
         if self.fallback_rows(alias).filter(is_obstacle).any(|row| row.code.as_str() == lower_case)
         {
-            return taken("is in use in lower case, which answers in any case; choose another");
+            return taken(
+                "is in use in lower case, and that link is found however it is capitalised; choose another",
+            );
         }
         let near = self.with_same_loosest_spelling(alias).chain(self.fallback_rows(alias));
         if near.filter(is_obstacle).any(|row| row.owner != link.owner_id()) {

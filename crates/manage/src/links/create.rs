@@ -77,8 +77,9 @@ impl Links {
         requests: Vec<Result<LinkRequest, Refusal>>,
         idempotency_key: Option<&str>,
     ) -> Result<Vec<Result<Created, Refusal>>> {
-        // The second pass of a takedown assumes that a create commits soon after its key and the
-        // takedowns were checked. This deadline ensures that: see `SECOND_PASS_DELAY`.
+        // A takedown goes over the links again after `SECOND_PASS_DELAY`, to catch creates that had
+        // already passed the checks of the API key and of the takedowns. This deadline keeps a create
+        // within that delay.
         let deadline = Instant::now() + PLANNING_DEADLINE;
         let salt =
             || idempotency_key.map_or_else(rand::random, |key| IdempotentRequest::salt(actor, key));
@@ -103,6 +104,8 @@ impl Links {
             if steps.iter().all(|step| matches!(step, Step::Refuse(_))) {
                 return Ok(results(steps, &[]));
             }
+            // Every link was reused or refused. With an idempotency key there is still a commit, to
+            // store the record.
             if inserts.is_empty() && idempotency.is_none() {
                 committer.wait_until_durable().await?;
                 return Ok(results(steps, &[]));
@@ -132,7 +135,9 @@ async fn with_deadline<T>(deadline: Instant, work: impl Future<Output = Result<T
     timeout_at(deadline, work).await.map_err(|_| StoreError::TooSlow)?
 }
 
-/// The links of the drafts that were inserted, in order, with the ids and versions that the store gave them.
+/// The links of the drafts that were inserted, in order, with the ids and versions that the store gave
+/// them. All are `Some`: [`results`] takes options because a replayed record may name links that have
+/// since been deleted.
 fn as_stored(
     drafts: Vec<Result<Draft, Refusal>>,
     steps: &[Step],

@@ -95,10 +95,10 @@ impl Links {
         while !link.is_alias && nearby.row_with_code(&link.key.code).is_some() {
             link.key.code = (self.generate_code)();
         }
-        let near_aliases =
-            if link.is_alias { nearby.count_near_aliases(&link.key.code) } else { 0 };
+        let aliases_of_same_spelling =
+            if link.is_alias { nearby.count_same_spelling(&link.key.code) } else { 0 };
         nearby.reserve(link);
-        Ok(NewLink { link: link.clone(), replaces, near_aliases })
+        Ok(NewLink { link: link.clone(), replaces, aliases_of_same_spelling })
     }
 }
 

@@ -72,9 +72,9 @@ impl Resolver {
         miss_charge: &MissCharge<'_>,
     ) -> Result<Answer, Limited> {
         match miss_charge.check() {
-            // A client over its limit may still get a link from Redis. It bypasses the shared load,
-            // where its refusal would be given to other visitors too. A key that is known to be a
-            // link is no guess, so it is loaded as usual.
+            // A client over `--miss-rate` may not reach the database, so only Redis is asked. That is
+            // done outside the shared load, or other visitors would get this client's 429. A code that
+            // is known to exist is exempt.
             Err(limited) if !self.memory.has_link(key) => {
                 self.ask_redis(key, Version::default()).await.ok_or(limited)
             }
@@ -105,18 +105,18 @@ impl Resolver {
             }
         };
         match (&self.cache, source) {
-            // A lagging replica's copy is not put into Redis: the write tier's reconciliation
-            // corrects stale entries only from replicas within the allowed lag.
-            (None, _) | (_, Source::LaggingReplica) => {}
-            (Some(cache), Source::PrimaryUnreplicated) => {
+            // The write tier puts each change again after `--max-replica-lag`. An older copy that was
+            // put later than that could stay in Redis until it expires, so a stale one is not put.
+            (None, _) | (_, Source::StaleReplica) => {}
+            (Some(cache), Source::PrimaryMaybeUnreplicated) => {
                 cache.put_briefly(key.clone(), target.clone());
             }
             (Some(cache), _) => cache.put_later(key.clone(), target.clone()),
         }
         let layer = match source {
-            Source::Primary | Source::PrimaryUnreplicated => Layer::Primary,
+            Source::Primary | Source::PrimaryMaybeUnreplicated => Layer::Primary,
             Source::Replica => Layer::Replica,
-            Source::LaggingReplica => Layer::Stale,
+            Source::StaleReplica => Layer::Stale,
         };
         found(target, layer)
     }

@@ -1,7 +1,7 @@
 //! Handles one visit to a short link, from its path to its response.
 //!
-//! This is the hot path. A redirect from memory does no I/O, and has no span or log line unless
-//! `--access-log` is on.
+//! This is the hot path. A redirect from memory does no I/O unless the link has `max_visits`, and has
+//! no span or log line unless `--access-log` is on.
 
 mod countries;
 mod responses;

@@ -6,7 +6,7 @@ use deadpool_postgres::ClientWrapper;
 use jiff::Timestamp;
 use shortener_core::{LinkKey, Target};
 
-use super::{Postgres, confirm, fetch};
+use super::{Postgres, fetch, wait_for_standby};
 use crate::sql::values::{Row, Time};
 use crate::sql::{Engine, Query, link_columns, targets};
 use crate::{ChangeFeed, Cursor, Page, Period, Result};
@@ -34,12 +34,12 @@ impl ChangeFeed for Postgres {
         ));
         let query =
             query.with(Time(period.after)).with(Time(upper_bound.time)).with(upper_bound.id);
-        // Read and confirm on one connection, so that a failover in between cannot make another
-        // server confirm what this one returned.
+        // Read and wait_for_standby on one connection, so that a failover in between cannot make another
+        // server wait_for_standby what this one returned.
         let read_and_confirm = async |client: &mut ClientWrapper| {
             let changes = fetch(client, &query, change).await?;
             if !changes.is_empty() {
-                confirm(client).await?;
+                wait_for_standby(client).await?;
             }
             Ok(Page::cut(changes, PAGE_SIZE))
         };

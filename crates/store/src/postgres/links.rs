@@ -7,7 +7,7 @@ use deadpool_postgres::ClientWrapper;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use shortener_core::{Link, LinkId};
 
-use super::{Postgres, confirm, fetch_in, pipeline};
+use super::{Postgres, fetch_in, pipeline, wait_for_standby};
 use crate::sql::insert::{self, InsertedLinks};
 use crate::sql::values::List;
 use crate::sql::{Query, idempotency, spellings};
@@ -30,7 +30,7 @@ impl LinkWriter for Postgres {
             if let Some(lock) = lock_spellings(&links) {
                 fetch_in(&transaction, &lock, |_| Ok(())).await?;
             }
-            if spellings::has_new_near_alias(&transaction, &links).await? {
+            if spellings::has_new_alias_of_same_spelling(&transaction, &links).await? {
                 return Ok(Insertion::Raced);
             }
             let rows = pipeline(&transaction, &statements, insert::inserted_row).await?;
@@ -55,7 +55,7 @@ impl LinkWriter for Postgres {
     }
 
     async fn wait_until_durable(&self) -> Result<()> {
-        self.writes.run(async |client| confirm(client).await).await
+        self.writes.run(async |client| wait_for_standby(client).await).await
     }
 }
 

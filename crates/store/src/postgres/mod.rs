@@ -159,8 +159,8 @@ impl Engine for Postgres {
 
 /// Waits until a synchronous standby has everything that was committed before. A commit waits for
 /// the standby only if it wrote to the write-ahead log. Locking a row does that, and this lock
-/// blocks nobody.
-async fn confirm(client: &ClientWrapper) -> Result<()> {
+/// blocks nobody. User 1 is the built-in admin, whose row always exists.
+async fn wait_for_standby(client: &ClientWrapper) -> Result<()> {
     let lock = Query::new("SELECT id FROM users WHERE id = 1 FOR KEY SHARE");
     fetch(client, &lock, |_| Ok(())).await.map(drop)
 }

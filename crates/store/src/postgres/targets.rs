@@ -64,7 +64,7 @@ impl TargetStore for Targets {
         for replica in replicas.by_ref() {
             match self.replicas.look_up(replica, key, min_version).await {
                 Answer::Recent(target) => return Ok(Some(found(Source::Replica)(target))),
-                // Only the primary can confirm that a link does not exist, so no other replica is asked.
+                // Only the primary can wait_for_standby that a link does not exist, so no other replica is asked.
                 Answer::NotFound => {
                     last_answer = Some(Answer::NotFound);
                     break;
@@ -90,7 +90,7 @@ impl TargetStore for Targets {
         }
         let newest = stale_rows.into_iter().max_by_key(|row| row.version);
         let newest = newest.filter(|row| row.version >= min_version);
-        newest.map(found(Source::LaggingReplica)).map(Some).ok_or(failure)
+        newest.map(found(Source::StaleReplica)).map(Some).ok_or(failure)
     }
 
     async fn edit_count(&self) -> Result<Option<i64>> {
@@ -126,6 +126,6 @@ fn from_primary(target: Target, has_replicas: bool) -> Found {
     let may_be_undone = has_replicas && (target.is_alias || target.version > Version::default());
     Found {
         target,
-        source: if may_be_undone { Source::PrimaryUnreplicated } else { Source::Primary },
+        source: if may_be_undone { Source::PrimaryMaybeUnreplicated } else { Source::Primary },
     }
 }

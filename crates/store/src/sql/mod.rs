@@ -4,7 +4,8 @@
 //! SQL that differ. The submodules implement the store traits once, for any engine. A function that
 //! is named for a type and takes a [`Row`], such as `cursor`, decodes that type from the row.
 //!
-//! In every table, the column `shorten_url` holds a link's code, and not a whole URL.
+//! In every table, the column `shorten_url` holds a link's code, and not a whole URL. A `CROSS JOIN`
+//! with a condition is an inner join for which SQLite must read the left table first.
 
 mod accounts;
 pub(crate) mod aggregation;

@@ -9,18 +9,21 @@ use super::Transaction;
 use super::links::{code_holder, holders_of_spellings};
 use crate::{NewLink, Result};
 
-/// Whether an alias near one of these has been stored since the caller counted
-/// [`NewLink::near_aliases`]. The transaction must lock out others that insert near aliases.
-pub(crate) async fn has_new_near_alias<T: Transaction>(
+/// Whether an alias with the same loosest spelling as one of these has been stored since the caller
+/// counted [`NewLink::aliases_of_same_spelling`]. The transaction must lock out others that insert
+/// such aliases.
+pub(crate) async fn has_new_alias_of_same_spelling<T: Transaction>(
     transaction: &T,
     links: &[NewLink],
 ) -> Result<bool> {
     let mut expected: HashMap<&Domain, HashMap<Code, usize>> = HashMap::new();
-    for NewLink { link, near_aliases, .. } in links.iter().filter(|new| new.link.is_alias) {
+    for NewLink { link, aliases_of_same_spelling, .. } in
+        links.iter().filter(|new| new.link.is_alias)
+    {
         expected
             .entry(&link.key.domain)
             .or_default()
-            .insert(link.key.code.loosest_spelling(), *near_aliases);
+            .insert(link.key.code.loosest_spelling(), *aliases_of_same_spelling);
     }
     for (domain, mut remaining) in expected {
         let codes: Vec<_> = remaining.keys().cloned().collect();

@@ -127,7 +127,7 @@ impl LinkWriter for Sqlite {
         let statements = insert::statements::<Self>(&links);
         self.writer
             .run(Size::of(links.len()), move |scope| {
-                if run_sync(spellings::has_new_near_alias(&scope, &links))? {
+                if run_sync(spellings::has_new_alias_of_same_spelling(&scope, &links))? {
                     return Ok(Insertion::Raced);
                 }
                 let insertion =
