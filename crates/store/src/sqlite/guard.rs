@@ -23,6 +23,8 @@ use super::file::sidecar_path;
 use crate::{Result, StoreError};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const CHECKPOINT_TRIES: usize = 100;
+const CHECKPOINT_PAUSE: Duration = Duration::from_millis(10);
 
 /// The offset of `user_version` in the database's header. Each start of a server increments it, so
 /// a lower value shows that an older copy was written over the file.
@@ -219,7 +221,18 @@ fn record_server_start(connection: &Connection) -> rusqlite::Result<()> {
         connection.pragma_update(None, "application_id", rand::random_range(1..i32::MAX))?;
     }
     connection.pragma_update(None, "user_version", read("user_version")?.saturating_add(1))?;
-    connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")
+    // The guard reads these numbers from the file itself, and a query that began earlier keeps them in the log.
+    // A full checkpoint would wait for that too, but would hold up every write meanwhile.
+    for _ in 0..CHECKPOINT_TRIES {
+        let is_complete = connection.query_one("PRAGMA wal_checkpoint(PASSIVE)", [], |row| {
+            Ok(!row.get::<_, bool>(0)? && row.get::<_, i64>(1)? == row.get::<_, i64>(2)?)
+        })?;
+        if is_complete {
+            break;
+        }
+        std::thread::sleep(CHECKPOINT_PAUSE);
+    }
+    Ok(())
 }
 
 /// Reads a big-endian 32-bit integer at an offset in a file.
