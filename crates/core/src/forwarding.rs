@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
+use crate::clicks::QR_MARK;
+
 /// The longest query that is forwarded. Added to the longest destination that the default settings
 /// allow, it still fits a proxy's 16 KB of headers.
 const MAX_QUERY_BYTES: usize = 4_096;
@@ -12,7 +14,8 @@ const MAX_QUERY_BYTES: usize = 4_096;
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'#');
 
 /// Appends the parameters of `query` to `destination`, in order and before its fragment. A
-/// parameter that the destination already has keeps the owner's value. Returns `None` if the query
+/// parameter that the destination already has keeps the owner's value, and the mark of our QR
+/// codes is left out. Returns `None` if the query
 /// is too long.
 pub(crate) fn forward(destination: &str, query: &str) -> Option<String> {
     let query = utf8_percent_encode(query, ESCAPED).to_string();
@@ -24,8 +27,9 @@ pub(crate) fn forward(destination: &str, query: &str) -> Option<String> {
     let existing = start.split_once('?').map(|(_, existing)| existing);
     let existing_names: HashSet<_> =
         pairs(existing.unwrap_or_default()).map(decoded_name).collect();
-    let added: Vec<_> =
-        pairs(&query).filter(|pair| !existing_names.contains(&decoded_name(pair))).collect();
+    let added: Vec<_> = pairs(&query)
+        .filter(|&pair| pair != QR_MARK && !existing_names.contains(&decoded_name(pair)))
+        .collect();
     let separator = match existing {
         _ if added.is_empty() => "",
         None => "?",

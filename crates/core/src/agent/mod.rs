@@ -13,7 +13,7 @@ pub use software::{Browser, Device, Os, Software};
 const MAX_USER_AGENT_BYTES: usize = 512;
 
 /// The kind of client that a `User-Agent` header describes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Agent {
     /// An automated client, or any client that does not say what it is.
     Bot,

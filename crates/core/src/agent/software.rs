@@ -6,7 +6,7 @@ use woothee::parser::Parser;
 use crate::UnknownName;
 
 /// What a person visits with. A field is `None` if its value was not recognised.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Software {
     pub browser: Option<Browser>,
     pub os: Option<Os>,
@@ -14,7 +14,18 @@ pub struct Software {
 }
 
 /// A browser, or an app with a browser inside it, as the statistics name it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+)]
 #[strum(const_into_str)]
 pub enum Browser {
     Chrome,
@@ -54,6 +65,8 @@ pub enum Browser {
     Copy,
     PartialEq,
     Eq,
+    PartialOrd,
+    Ord,
     Hash,
     serde::Serialize,
     serde::Deserialize,
@@ -75,7 +88,18 @@ pub enum Os {
 }
 
 /// A kind of device, as the statistics name it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Device {
     Desktop,

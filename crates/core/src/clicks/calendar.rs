@@ -1,4 +1,4 @@
-//! Divides a range of time into buckets: the hours, days or months of a time zone. Each bucket is
+//! Divides a range of time into buckets: the hours, days, weeks or months of a time zone. Each bucket is
 //! one point of a time series.
 
 use std::ops::Range;
@@ -7,7 +7,7 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan, ZonedDateTime};
 
-use super::Day;
+use super::Quarter;
 use super::time::QUARTER_HOUR_SECONDS;
 use crate::UnknownName;
 
@@ -37,6 +37,8 @@ pub enum Interval {
     Hour,
     #[default]
     Day,
+    /// A week that starts on Monday.
+    Week,
     Month,
 }
 
@@ -120,10 +122,9 @@ impl Calendar {
         Ok(Self { seconds: quarter(from)..quarter(last) + QUARTER_HOUR_SECONDS, starts })
     }
 
-    /// The days, in UTC, that the range touches.
-    pub fn days(&self) -> Range<Day> {
-        let day = |second| Day::of(Timestamp::from_second(second).expect("it came from a time"));
-        day(self.seconds.start)..day(self.seconds.end - 1).next()
+    /// The quarters of an hour that the range touches.
+    pub fn quarters(&self) -> Range<Quarter> {
+        Quarter::of_second(self.seconds.start)..Quarter::of_second(self.seconds.end)
     }
 
     pub(super) fn starts(&self) -> &[ZonedDateTime] {
@@ -149,6 +150,9 @@ impl Interval {
                 on_the_hour(time).max(change).to_zoned_datetime(zone.clone())
             }
             Self::Day => midnight(time.date(), zone),
+            Self::Week => {
+                midnight(time.date() - time.weekday().to_monday_zero_offset().days(), zone)
+            }
             Self::Month => midnight(time.date().first_of_month(), zone),
         }
     }
@@ -164,6 +168,7 @@ impl Interval {
                 (on_the_hour(start) + 1.hour()).min(change).to_zoned_datetime(zone.clone())
             }
             Self::Day => midnight(start.date() + 1.day(), zone),
+            Self::Week => midnight(start.date() + 1.week(), zone),
             Self::Month => midnight(start.date().first_of_month() + 1.month(), zone),
         }
     }

@@ -1,82 +1,107 @@
-//! Adds stored hourly counts up into the statistics for a range of time.
+//! Arranges a store's answer as the statistics that users see.
 
-use jiff::ZonedDateTime;
+use std::cmp::Reverse;
 
-use super::counts::BorrowedBreakdown;
-use super::{Breakdown, Breakdowns, Calendar, Hour, HourCounts, UnpackError, unpack};
+use jiff::{Timestamp, ZonedDateTime};
 
-/// How many values a breakdown keeps while hours are still being added. It is more than are shown,
-/// so that a value which is common overall is not lost for being rare in the first hours.
-const MAX_WORKING_VALUES: usize = 50 * Breakdown::MAX_VALUES;
-const HOURS_BETWEEN_CAPS: usize = 200;
+use super::{Answer, Calendar, Counts, Dimension, OTHER, Quarter, Question, Values};
 
-/// The clicks in a range of time. Start with [`Self::empty`], [`add`](Self::add) the stored hours,
-/// and then call [`Self::finish`].
+/// How many values a breakdown names.
+const MAX_RANKED_VALUES: usize = 100;
+
+/// Values with their clicks, the most clicked first. `None` stands for none or unknown, and [`OTHER`] for
+/// all but the commonest.
+pub type Ranking = Vec<(Option<String>, u64)>;
+
+/// The visits in a range of time.
 #[derive(Debug)]
 pub struct Statistics {
     /// The number of clicks by people.
     pub people: u64,
-    /// The number of clicks by bots.
     pub bots: u64,
-    /// The start of each bucket, and the clicks by people in it.
-    pub series: Vec<(ZonedDateTime, u64)>,
-    /// People's clicks by referrer, country and so on. Breakdowns are stored by the hour, so if the
-    /// range starts or ends within an hour they can cover more clicks than `people`.
-    pub breakdowns: Breakdowns,
-    /// The number of clicks that `breakdowns` covers.
-    pub people_in_breakdowns: u64,
+    pub refused: u64,
+    /// The number of browsers, each counted once for each link and day. It is `None` if it cannot be told.
+    pub visitors: Option<u64>,
+    pub series: Vec<Bucket>,
+    /// People's clicks by value, for each dimension. Each of these adds up to `people`.
+    pub breakdowns: Values<Ranking>,
+    /// If the range has clicks in the first stored format, the time at which the last of those ends. Before
+    /// it no visitors were counted, and a filter on the visit finds nothing.
+    pub detailed_since: Option<Timestamp>,
+}
+
+/// One point of a time series.
+#[derive(Debug)]
+pub struct Bucket {
+    pub start: ZonedDateTime,
+    pub people: u64,
+    pub visitors: Option<u64>,
+}
+
+impl Bucket {
+    /// The bucket's start, with its zone's offset at that time.
+    pub fn rfc3339(&self) -> String {
+        let (time, offset) = (self.start.timestamp(), self.start.offset());
+        if offset.is_zero() {
+            time.to_string()
+        } else {
+            time.display_with_offset(offset).to_string()
+        }
+    }
 }
 
 impl Statistics {
-    pub fn empty(calendar: &Calendar) -> Self {
-        let series = calendar.starts().iter().map(|start| (start.clone(), 0)).collect();
+    /// The `question` must be about the quarters of the `calendar`.
+    pub fn new(calendar: &Calendar, question: &Question, answer: &Answer) -> Self {
+        let (mut total, mut buckets) =
+            (Counts::default(), vec![Counts::default(); calendar.starts().len()]);
+        for (quarter, &counts) in &answer.by_quarter {
+            if let Some(bucket) = calendar.bucket_of(quarter.start()) {
+                buckets[bucket] += counts;
+                total += counts;
+            }
+        }
+        // A visitor is counted with their first click, which need not be one that a filter keeps.
+        let visitors = |counts: Counts| {
+            (counts.old_people == 0 && !question.filters_visits()).then_some(counts.visitors)
+        };
+        let bucket = |(start, counts): (&ZonedDateTime, Counts)| Bucket {
+            start: start.clone(),
+            people: counts.people,
+            visitors: visitors(counts),
+        };
+        let end = |Quarter(last)| Timestamp::from_second(Quarter(last + 1).start()).ok();
         Self {
-            people: 0,
-            bots: 0,
-            series,
-            breakdowns: Breakdowns::default(),
-            people_in_breakdowns: 0,
+            people: total.people,
+            bots: total.bots,
+            refused: total.refused,
+            visitors: visitors(total),
+            series: calendar.starts().iter().zip(buckets).map(bucket).collect(),
+            breakdowns: answer.by_value.each_ref().map(|by_value| {
+                rank(by_value.iter().map(|(value, &clicks)| (value.as_str(), clicks)), total.people)
+            }),
+            detailed_since: answer.last_old_quarter.and_then(end),
         }
     }
 
-    /// Adds packed hourly counts, in any order. Clicks outside the calendar's range are ignored.
-    pub fn add(
-        &mut self,
-        calendar: &Calendar,
-        hours: &[(Hour, Vec<u8>)],
-    ) -> Result<(), UnpackError> {
-        for chunk in hours.chunks(HOURS_BETWEEN_CAPS) {
-            for (hour, packed) in chunk {
-                self.add_hour(calendar, *hour, &unpack(packed)?);
-            }
-            self.breakdowns.cap(MAX_WORKING_VALUES);
-        }
-        Ok(())
+    pub fn breakdown(&self, dimension: Dimension) -> &Ranking {
+        &self.breakdowns[dimension as usize]
     }
+}
 
-    fn add_hour(
-        &mut self,
-        calendar: &Calendar,
-        hour: Hour,
-        counts: &HourCounts<BorrowedBreakdown<'_>>,
-    ) {
-        let before = self.people;
-        for (quarter, start) in hour.quarters().into_iter().enumerate() {
-            if let Some(bucket) = calendar.bucket_of(start) {
-                self.series[bucket].1 += counts.people[quarter];
-                self.people += counts.people[quarter];
-                self.bots += counts.bots[quarter];
-            }
-        }
-        if self.people > before {
-            self.breakdowns.merge(&counts.breakdowns);
-            self.people_in_breakdowns += counts.people.iter().sum::<u64>();
-        }
-    }
-
-    /// Cuts each breakdown down to the number of values that are shown.
-    pub fn finish(mut self) -> Self {
-        self.breakdowns.cap(Breakdown::MAX_VALUES);
-        self
-    }
+/// Ranks the commonest values, and lists what is left of `total` as [`OTHER`]. The empty value is the
+/// unknown one.
+pub fn rank<'a>(values: impl Iterator<Item = (&'a str, u64)>, total: u64) -> Ranking {
+    let order = |&(value, clicks): &(&'a str, u64)| (Reverse(clicks), value.is_empty(), value);
+    let (mut ranked, unknown): (Vec<_>, Vec<_>) =
+        values.filter(|&(value, _)| value != OTHER).partition(|(value, _)| !value.is_empty());
+    ranked.sort_unstable_by_key(order);
+    ranked.truncate(MAX_RANKED_VALUES);
+    ranked.extend(unknown);
+    ranked.push((OTHER, total.saturating_sub(ranked.iter().map(|(_, clicks)| clicks).sum())));
+    ranked.retain(|&(_, clicks)| clicks > 0);
+    ranked.sort_unstable_by_key(order);
+    let owned =
+        |(value, clicks): (&str, u64)| ((!value.is_empty()).then(|| value.to_owned()), clicks);
+    ranked.into_iter().map(owned).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use jiff::civil::Weekday;
 use proptest::prelude::*;
 
 use super::*;
@@ -25,6 +26,9 @@ fn label(time: &ZonedDateTime, interval: Interval) -> (Date, i8, i32) {
     match interval {
         Interval::Hour => (time.date(), time.hour(), time.offset().seconds()),
         Interval::Day => (time.date(), 0, 0),
+        Interval::Week => {
+            (time.date().tomorrow().unwrap().nth_weekday(-1, Weekday::Monday).unwrap(), 0, 0)
+        }
         Interval::Month => (time.date().first_of_month(), 0, 0),
     }
 }
@@ -44,7 +48,7 @@ fn in_every_zone_each_quarter_of_an_hour_lands_in_the_bucket_that_a_wall_clock_n
         }
         for moment in moments {
             let (from, to) = (moment - 50.hours(), moment + 50.hours());
-            for interval in [Interval::Hour, Interval::Day, Interval::Month] {
+            for interval in [Interval::Hour, Interval::Day, Interval::Week, Interval::Month] {
                 let calendar = Calendar::new(Some(from), to, &zone, interval).unwrap();
                 let mut expected = 0;
                 let mut last = label(&from.to_zoned_datetime(zone.clone()), interval);
@@ -116,7 +120,7 @@ proptest! {
     fn any_two_times_give_a_bounded_calendar_or_a_refusal(
         texts in prop::array::uniform2("(1969|1970|2026|8999|9999)-(01|12)-(01|31)(T23:59(Z|-25:59|\\+25:59)?)?"),
         name in "Pacific/(Apia|Pago_Pago)|Africa/Monrovia",
-        interval in "hour|day|month",
+        interval in "hour|day|week|month",
     ) {
         let zone = zone(&name);
         if let [from, Ok(to)] = texts.map(|text| parse_time(&text, &zone))
@@ -125,7 +129,7 @@ proptest! {
         {
             prop_assert!((1..=MAX_BUCKETS).contains(&calendar.starts.len()));
             prop_assert!(calendar.starts.is_sorted_by(|one, next| one < next));
-            prop_assert!(!calendar.days().is_empty());
+            prop_assert!(!calendar.quarters().is_empty());
         }
     }
 }
