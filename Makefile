@@ -1,5 +1,5 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
-STORE_TOOLS := initdb redis-server pgrep
+STORE_TOOLS := initdb redis-server pgrep curl
 BENCH_TOOLS := $(STORE_TOOLS) nginx wrk taskset pgbench
 CLUSTER_TOOLS := $(STORE_TOOLS) haproxy
 BENCH := redirects lookups creates latency storage peak growth statistics referrers takedown import
@@ -9,8 +9,13 @@ BROWSER_FILES := crates/shortener-write/browser
 CLIENT_FILES := crates/shortener-write/clients
 PYTHON_TOOLS := $(abspath $(TARGET)/python-tools)
 DEPLOY_TOOLS := $(abspath $(TARGET)/deploy-tools)
+CLICKHOUSE_FILES := crates/testkit/clickhouse
+# The test kit looks for the engine under this name.
+CLICKHOUSE_ENGINE := $(abspath $(TARGET)/clickhouse-engine)
+MYPY_VERSION := 2.5.0
+MYPY := $(abspath $(TARGET)/mypy-$(MYPY_VERSION))
 
-.PHONY: run check test lint lint-rust test-browser test-clients bench test-bench cluster faults test-faults package test-deploy debug-build dist-build
+.PHONY: run check test lint lint-rust test-browser test-clients bench test-bench cluster faults test-faults package test-deploy debug-build dist-build clickhouse-engine
 
 run:
 	@scripts/run
@@ -21,23 +26,24 @@ check: lint-rust
 	@scripts/require initdb pgrep
 	cargo test --locked --workspace --lib --bins
 
-test:
-	@scripts/require $(STORE_TOOLS) curl
+test: clickhouse-engine
+	@scripts/require $(STORE_TOOLS)
 	cargo test --locked --workspace
 
 lint-rust:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --test deploy -- --deny warnings
 
-lint: lint-rust $(BROWSER_FILES)/node_modules $(PYTHON_TOOLS)/installed
+lint: lint-rust $(BROWSER_FILES)/node_modules $(PYTHON_TOOLS)/installed $(MYPY)/installed
 	@scripts/require shellcheck luacheck
 	shellcheck $(CLIENT_FILES)/run .ci/run scripts/* deploy/package/build deploy/package/p*
 	luacheck --quiet crates --std lua51 --read-globals redis KEYS ARGV
 	luacheck --quiet loadtest --std luajit --read-globals wrk --globals init request done
 	npm --prefix $(BROWSER_FILES) run lint
 	cd $(CLIENT_FILES) && ../browser/node_modules/.bin/eslint --max-warnings 0 --config ../browser/eslint.config.js --global process *.js
-	$(PYTHON_TOOLS)/bin/ruff check --quiet --no-cache $(CLIENT_FILES)
-	$(PYTHON_TOOLS)/bin/ruff format --check --quiet --no-cache $(CLIENT_FILES)
+	$(PYTHON_TOOLS)/bin/ruff check --quiet --no-cache $(CLIENT_FILES) $(CLICKHOUSE_FILES)
+	$(PYTHON_TOOLS)/bin/ruff format --check --quiet --no-cache $(CLIENT_FILES) $(CLICKHOUSE_FILES)
+	$(MYPY)/bin/mypy --strict --ignore-missing-imports --cache-dir $(MYPY)/cache $(CLICKHOUSE_FILES)
 
 test-browser: debug-build $(BROWSER_FILES)/node_modules
 	@[ -n "$$CHROMIUM" ] || scripts/require chromium
@@ -56,13 +62,25 @@ $(PYTHON_TOOLS)/installed: $(CLIENT_FILES)/requirements.txt
 	$(PYTHON_TOOLS)/bin/pip install --quiet --disable-pip-version-check --no-deps --requirement $<
 	touch $@
 
-bench: dist-build
+$(MYPY)/installed:
+	python3 -m venv $(MYPY)
+	$(MYPY)/bin/pip install --quiet --disable-pip-version-check mypy==$(MYPY_VERSION)
+	touch $@
+
+clickhouse-engine: $(CLICKHOUSE_ENGINE)/installed
+
+$(CLICKHOUSE_ENGINE)/installed: $(CLICKHOUSE_FILES)/requirements.txt
+	python3 -m venv $(CLICKHOUSE_ENGINE)
+	$(CLICKHOUSE_ENGINE)/bin/pip install --quiet --disable-pip-version-check --no-deps --requirement $<
+	touch $@
+
+bench: dist-build clickhouse-engine
 	@scripts/require $(BENCH_TOOLS)
 	@mkdir -p target
 	for name in $(BENCH); do $(TARGET)/dist/loadtest bench $$name $(ARGS) || exit; done
 
 # Shows that the benchmarks work. The figures of a debug build mean nothing.
-test-bench: debug-build
+test-bench: debug-build clickhouse-engine
 	@scripts/require $(BENCH_TOOLS)
 	$(SMOKE) redirects $(SMOKE_ARGS)
 	$(SMOKE) lookups $(SMOKE_ARGS)
@@ -73,7 +91,7 @@ test-bench: debug-build
 	$(SMOKE) peak --links 2000 --rate 400 --seconds 2
 	$(SMOKE) growth --links 10000 --rounds 1 --seconds 1
 	$(SMOKE) referrers --clicks 1 --seconds 1
-	$(SMOKE) statistics --clicks 500 --links 2000 --days 2
+	$(SMOKE) statistics --clicks 500 --mixed-clicks 2000 --links 2000 --days 2
 	$(SMOKE) takedown --links 600 --others 2000 --rate 100 --seconds 1
 
 cluster:
@@ -81,12 +99,12 @@ cluster:
 	cargo build --locked --workspace --release
 	$(TARGET)/release/loadtest cluster $(ARGS)
 
-faults:
+faults: clickhouse-engine
 	@scripts/require $(CLUSTER_TOOLS)
 	cargo build --locked --workspace --release
 	$(TARGET)/release/loadtest faults $(ARGS)
 
-test-faults: debug-build
+test-faults: debug-build clickhouse-engine
 	@scripts/require $(CLUSTER_TOOLS)
 	$(TARGET)/debug/loadtest faults --short $(ARGS)
 
@@ -94,7 +112,7 @@ package: dist-build
 	@scripts/require dpkg-deb
 	deploy/package/build $(TARGET)/dist $(TARGET)/package
 
-test-deploy: debug-build
+test-deploy: debug-build clickhouse-engine
 	@scripts/require $(CLUSTER_TOOLS) promtool dpkg-deb
 	@scripts/deploy-tools $(DEPLOY_TOOLS)
 	PATH="$(DEPLOY_TOOLS)/bin:$$PATH" cargo test --locked --workspace --test deploy

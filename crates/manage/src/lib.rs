@@ -9,7 +9,7 @@
 //! | `access` | Who is asking, and what they may do. Nothing else compares roles |
 //! | `accounts` | Users, API keys, sign-ins and invitations |
 //! | `links` | Creating, finding, editing and tagging links, and the one function that commits changes to them |
-//! | `analytics` | Statistics, and the background tasks that aggregate and prune clicks |
+//! | `analytics` | Statistics, and the background tasks that aggregate, move and prune clicks |
 //! | `moderation` | Takedowns and the blocklist |
 //! | `transfer` | Import and export |
 //! | `jobs` | Changes to many links, which run in the background |
@@ -35,7 +35,10 @@ pub use accounts::{
     Accounts, ChildKeys, INVITATION_DAYS, IssuedKey, KeyRequest, MIN_PASSWORD_LENGTH, Revocation,
     SIGN_IN_DAYS, UserChanges,
 };
-pub use analytics::{Analytics, StatisticsRange};
+pub use analytics::{
+    Analytics, ClickMover, LinkBreakdowns, LinkScope, MoveProgress, Report, StatisticsQuery,
+    Subject,
+};
 pub use error::{Error, Reason, Refusal, Result};
 pub use jobs::{JobReport, JobRunner, JobStatus, Jobs, Progress};
 pub use links::{

@@ -14,8 +14,8 @@ use crate::analytics::{Aggregator, Retention};
 use crate::links::{Reconciler, prune_idempotency_records};
 use crate::moderation::PolicySource;
 use crate::{
-    Accounts, Analytics, ClickSettings, Committer, JobRunner, Jobs, LinkSettings, LinkTags, Links,
-    Moderation, Submissions, Transfer, UnreadableBlocklist,
+    Accounts, Analytics, ClickMover, ClickSettings, Committer, JobRunner, Jobs, LinkSettings,
+    LinkTags, Links, Moderation, Submissions, Transfer, UnreadableBlocklist,
 };
 
 /// How many slow queries may run at once. Each can hold a connection until its deadline, and creates
@@ -91,6 +91,9 @@ impl Service {
             Reconciler::new(changes, cache, max_replica_lag, registry)?.start();
         }
         Aggregator::new(stores, registry)?.start();
+        if let Some(mover) = ClickMover::new(stores) {
+            mover.start(registry)?;
+        }
         Retention::new(stores, clicks, registry)?.start();
         JobRunner::new(stores.clone(), committer.clone()).start();
         self.jobs.start_reporting(registry)?;

@@ -1,4 +1,4 @@
-//! The operator's settings for new links, and for how long clicks are kept.
+//! The operator's settings for new links, and for where and how long clicks are kept.
 
 use std::collections::BTreeMap;
 use std::path::{self, PathBuf};
@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use shortener_core::{CodeLength, ExtraScheme};
+use store::ClickHouseUrl;
 
 /// The settings that govern new links: the length of codes, and which destinations are allowed.
 #[derive(Debug, clap::Args)]
@@ -51,12 +52,16 @@ impl LinkSettings {
     }
 }
 
-/// The settings that govern how long statistics are kept.
+/// The settings that govern where and how long statistics are kept.
 #[derive(Debug, clap::Args)]
 pub struct ClickSettings {
     /// Delete statistics once they are this old. By default they are kept for ever, as totals always are
     #[arg(long, env = "SHORTENER_CLICK_RETENTION", value_name = "TIME", value_parser = parse_retention)]
     pub click_retention: Option<Duration>,
+
+    /// Keep the detail of clicks in ClickHouse: `https://USER:PASSWORD@HOST:PORT/DATABASE`
+    #[arg(long, env = "SHORTENER_CLICKHOUSE_URL", hide_env_values = true, value_name = "URL")]
+    pub clickhouse_url: Option<ClickHouseUrl>,
 }
 
 /// Parses `--click-retention`. The minimum is a day, because `6m` means six minutes, and would

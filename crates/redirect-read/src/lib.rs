@@ -65,6 +65,7 @@ impl ReadTier {
         let clicks = Arc::new(ClickRecorder::new(
             settings.clicks,
             countries.clone(),
+            server.proxies.clone(),
             request_counts,
             batches,
             &server.registry,

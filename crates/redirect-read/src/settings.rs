@@ -68,7 +68,7 @@ pub struct RedirectSettings {
     #[arg(long, env = "SHORTENER_CLICKS", value_name = "LEVEL", default_value = "full")]
     pub clicks: Counting,
 
-    /// An MMDB file that gives the country of an address, such as GeoLite2 or DB-IP's
+    /// An MMDB file that gives the country of an address, such as GeoLite2 or DB-IP's. It comes before the built-in data
     #[arg(long, env = "SHORTENER_GEOIP_DB", value_name = "FILE")]
     pub geoip_db: Option<PathBuf>,
 

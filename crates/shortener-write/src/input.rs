@@ -171,7 +171,11 @@ fn wrong_type(expected: &str) -> Problem {
 }
 
 pub(crate) fn query<T: DeserializeOwned>(request: &HttpRequest) -> Result<T> {
-    Ok(parse_urlencoded(request.query_string().as_bytes(), NOT_A_PARAMETER)?)
+    parse_query(request.query_string())
+}
+
+pub(crate) fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T> {
+    Ok(parse_urlencoded(query.as_bytes(), NOT_A_PARAMETER)?)
 }
 
 /// Parses a query into two types: `T` gets the parameters that it declares, and `Rest` gets the
@@ -179,13 +183,20 @@ pub(crate) fn query<T: DeserializeOwned>(request: &HttpRequest) -> Result<T> {
 pub(crate) fn split_query<T: DeserializeOwned + IntoParams, Rest: DeserializeOwned>(
     request: &HttpRequest,
 ) -> Result<(T, Rest)> {
+    let (own, rest) = take_parameters(request.query_string())?;
+    Ok((own, parse_query(&rest)?))
+}
+
+/// Parses the parameters that `T` declares, and returns the rest of the query.
+pub(crate) fn take_parameters<T: DeserializeOwned + IntoParams>(
+    query: &str,
+) -> Result<(T, String)> {
     let parameters = T::into_params(|| None);
-    let (own, rest): (Vec<_>, Vec<_>) = request.query_string().split('&').partition(|pair| {
+    let (own, rest): (Vec<_>, Vec<_>) = query.split('&').partition(|pair| {
         let name = pair.split_once('=').map_or(*pair, |(name, _)| name);
         parameters.iter().any(|known| percent_decode(name.as_bytes()).eq(known.name.bytes()))
     });
-    let rest = parse_urlencoded(rest.join("&").as_bytes(), NOT_A_PARAMETER)?;
-    Ok((parse_urlencoded(own.join("&").as_bytes(), NOT_A_PARAMETER)?, rest))
+    Ok((parse_query(&own.join("&"))?, rest.join("&")))
 }
 
 /// Reads a body of up to `limit` bytes, which must arrive within `deadline`.

@@ -58,6 +58,9 @@ impl WriteTier {
             }
         }
         let stores = Stores::open(database, &server.registry).context("--database-url")?;
+        let stores = stores
+            .with_clickhouse(settings.clicks.clickhouse_url.as_ref())
+            .context("--clickhouse-url")?;
         let gate = Gate::new(Authenticator::new(&stores, admin_keys), settings, &server.proxies);
         let service = Service::new(stores.clone(), cache, &settings.links, server.site.clone())?;
         // With `--no-migrate`, this is the first query, so a wrong URL or a missing schema shows

@@ -5,6 +5,7 @@
 use std::fmt::Write;
 
 use qrcode::{Color, EcLevel, QrCode};
+use shortener_core::clicks::QR_MARK;
 
 /// The width of the blank margin on each side, in modules.
 const MARGIN: usize = 4;
@@ -18,7 +19,9 @@ pub(crate) struct TooLong;
 pub(crate) struct Qr(QrCode);
 
 impl Qr {
-    pub fn new(text: &str) -> Result<Self, TooLong> {
+    /// Encodes a short URL with the mark by which statistics know a scan.
+    pub fn of_link(short_url: &str) -> Result<Self, TooLong> {
+        let text = format!("{short_url}?{QR_MARK}");
         let code = QrCode::with_error_correction_level(text, EcLevel::M);
         code.map(Self).map_err(|_| TooLong)
     }

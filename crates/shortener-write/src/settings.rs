@@ -44,6 +44,8 @@ impl WriteSettings {
             self.clicks.click_retention.map(|time| humantime::format_duration(time).to_string());
         let mut flags = self.links.flags();
         flags.insert("click-retention".to_owned(), retention.unwrap_or_default());
+        let clickhouse = self.clicks.clickhouse_url.as_ref().map(ToString::to_string);
+        flags.insert("clickhouse-url".to_owned(), clickhouse.unwrap_or_default());
         flags
     }
 

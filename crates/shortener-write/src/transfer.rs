@@ -131,3 +131,16 @@ pub(crate) async fn download(gate: &Gate, mut export: Export) -> Result {
         .insert_header((CONTENT_DISPOSITION, format!("attachment; filename=\"links.{format}\"")))
         .streaming(stream::iter([Ok(first)]).chain(rest).map_ok(Bytes::from)))
 }
+
+/// Sends statistics as a CSV file that begins with `start`, such as a byte order mark.
+pub(crate) fn statistics_file(
+    report: &manage::Report,
+    site: &Site,
+    mut start: Vec<u8>,
+) -> HttpResponse {
+    report.write_csv(site, &mut start);
+    HttpResponse::Ok()
+        .content_type("text/csv; charset=utf-8")
+        .insert_header((CONTENT_DISPOSITION, r#"attachment; filename="statistics.csv""#))
+        .body(start)
+}

@@ -35,6 +35,8 @@ enum Command {
     Export(Box<commands::Export>),
     /// Copy everything from SQLite into an empty PostgreSQL database
     Copy(commands::Copy),
+    /// Move the detail of clicks into ClickHouse, also while the service runs
+    CopyClicks(commands::CopyClicks),
     /// Bring the database's schema up to date
     Migrate(commands::Migrate),
     /// Make a consistent copy of a SQLite database, also while it is in use
@@ -85,6 +87,7 @@ async fn run(mut command: Command) -> anyhow::Result<()> {
         Command::Key(keys) => (keys.database.clone(), keys.run().await),
         Command::Migrate(migrate) => (migrate.database.clone(), migrate.run().await),
         Command::Import(import) => (import.database.clone(), import.run().await),
+        Command::CopyClicks(copy) => (copy.database.clone(), copy.run().await),
         Command::Export(export) => return export.run().await,
         Command::Copy(copy) => return copy.run().await,
         Command::Backup(backup) => return backup.run(),

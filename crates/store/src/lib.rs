@@ -1,12 +1,12 @@
 //! The storage layer: a small trait for each subject, implemented on PostgreSQL and on SQLite.
 //!
-//! Methods work on plain data, and each is atomic unless it says otherwise. Business rules belong
-//! to the callers. SQL
-//! that both databases understand is written once, in the `sql` module, and the `postgres` and
-//! `sqlite` modules hold what differs.
+//! Methods work on plain data, and each is atomic unless it says otherwise. Business rules belong to the
+//! callers. SQL that both databases understand is written once, in the `sql` module, and the `postgres` and
+//! `sqlite` modules hold what differs. `clickhouse` is an optional second store for the detail of clicks.
 
 mod accounts;
 mod changes;
+mod clickhouse;
 mod clicks;
 mod copy;
 mod error;
@@ -27,6 +27,7 @@ mod tags;
 mod takedowns;
 mod targets;
 mod timing;
+mod transfers;
 mod visits;
 
 use std::sync::Arc;
@@ -37,9 +38,13 @@ use tokio::sync::watch;
 
 use grouped_writer::GroupedWriter;
 
+pub use self::clickhouse::{ClickHouse, ClickHouseUrl};
 pub use accounts::{AccountStore, KeyHolder, NewKey};
 pub use changes::{ChangeFeed, Period};
-pub use clicks::{Aggregated, Batch, BatchAggregator, BatchWriter, ClickStore};
+pub use clicks::{
+    Aggregated, Batch, BatchAggregator, BatchWriter, ClickDetail, ClickStep, ClickStore, LinkLabel,
+    MAX_CLICKHOUSE_OUTAGE,
+};
 pub use copy::{Copied, CopyError, copy};
 pub use error::{Result, StoreError};
 pub use idempotency::{IdempotencyKey, IdempotencyRecord, IdempotencyStore, NewIdempotencyRecord};
@@ -59,9 +64,10 @@ pub use tags::{TagCount, TagReader};
 pub use takedowns::{NewTakedown, TakedownStore};
 pub use targets::{Found, Source, TargetStore};
 pub use timing::{MAX_CALL_TIME, MAX_POSTGRES_CALL_TIME};
+pub use transfers::{ClickTransfer, TransferState, TransferStore};
 pub use visits::VisitCounter;
 
-/// All the stores that the write tier and the commands use. They share one database.
+/// All the stores that the write tier and the commands use. All but `clickhouse` share one database.
 #[derive(Debug, Clone)]
 pub struct Stores {
     pub accounts: Arc<dyn AccountStore>,
@@ -77,6 +83,11 @@ pub struct Stores {
     pub operations: Arc<dyn OperationsStore>,
     pub clicks: Arc<dyn ClickStore>,
     pub batches: Arc<dyn BatchAggregator>,
+    /// The detail of clicks that is in the primary.
+    pub segments: Arc<dyn ClickDetail>,
+    pub transfers: Arc<dyn TransferStore>,
+    /// `None` without `--clickhouse-url`.
+    pub clickhouse: Option<Arc<ClickHouse>>,
     /// The feed from which Redis is reconciled. It is `None` on SQLite, which is never used with
     /// Redis.
     pub changes: Option<Arc<dyn ChangeFeed>>,
@@ -97,6 +108,11 @@ impl Stores {
         })
     }
 
+    /// Adds ClickHouse, if there is one. It does not need to be up yet.
+    pub fn with_clickhouse(self, url: Option<&ClickHouseUrl>) -> Result<Self> {
+        Ok(Self { clickhouse: url.map(ClickHouse::open).transpose()?.map(Arc::new), ..self })
+    }
+
     fn with_engine(engine: Arc<impl sql::Engine + LinkWriter + BatchAggregator>) -> Self {
         Self {
             accounts: engine.clone(),
@@ -111,7 +127,10 @@ impl Stores {
             submissions: engine.clone(),
             operations: engine.clone(),
             clicks: engine.clone(),
+            segments: engine.clone(),
+            transfers: engine.clone(),
             batches: engine,
+            clickhouse: None,
             changes: None,
         }
     }

@@ -6,6 +6,7 @@
 mod authority;
 mod balancer;
 mod binaries;
+mod clickhouse;
 mod http;
 mod node;
 mod ports;
@@ -18,6 +19,7 @@ mod wait;
 pub use authority::{Authority, Identity};
 pub use balancer::Balancer;
 pub use binaries::{binary, binary_after};
+pub use clickhouse::ClickHouse;
 pub use http::{BROWSER, Client, Reply};
 pub use node::{ADMIN_KEY, Node, NodeBuilder};
 pub use ports::free_port;

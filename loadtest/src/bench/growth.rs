@@ -92,7 +92,7 @@ impl Growth {
         for at in [0, 1] {
             // Forget the earlier clicks, as the next node's are compared with its own count of
             // redirects.
-            servers[at].database.query("TRUNCATE click_hours, click_totals");
+            servers[at].database.query("TRUNCATE click_segments, click_totals");
             seed::into_redis(&caches[at], sizes[at], &servers[at].database, &servers[at].ids)
                 .await?;
         }

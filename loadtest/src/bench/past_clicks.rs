@@ -1,5 +1,6 @@
 //! Fills a database with past days of clicks, as batches that a real write node aggregates.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,10 +9,13 @@ use jiff::Timestamp;
 use prometheus::Registry;
 use shortener_core::clicks::{Click, ClickedLink, Country, LinkCounts, Referrer, pack};
 use shortener_core::{Agent, LinkKey};
-use store::{Batch, BatchWriter, DatabaseUrl, LinkFilter, PageRequest, Sort, Stores};
+use store::{Batch, BatchWriter, ClickStep, DatabaseUrl, LinkFilter, PageRequest, Sort, Stores};
 use tokio::time::sleep;
 
 use crate::visitors::{Visitors, user_agent};
+
+/// As many as a redirect node puts into one batch.
+const MAX_LINKS_PER_BATCH: usize = 4_000;
 
 /// What a batch needs to know of a link: its id and owner, and its key.
 pub type Link = (ClickedLink, LinkKey);
@@ -85,16 +89,51 @@ impl PastClicks {
         self.until_aggregated().await
     }
 
+    /// Spreads this many clicks evenly over the hours, and over the links by their popularity.
+    pub async fn click_popular(&mut self, links: &[Link], clicks: usize) -> anyhow::Result<()> {
+        for hour in 0..self.hours {
+            let mut by_link = BTreeMap::<usize, usize>::new();
+            for _ in clicks * hour / self.hours..clicks * (hour + 1) / self.hours {
+                *by_link.entry(self.visitors.by_popularity(links.len())).or_default() += 1;
+            }
+            let counts: Vec<_> = by_link
+                .into_iter()
+                .map(|(link, count)| self.click_counts(&links[link], hour, count))
+                .collect();
+            for chunk in counts.chunks(MAX_LINKS_PER_BATCH) {
+                self.send(chunk).await?;
+            }
+        }
+        self.until_aggregated().await
+    }
+
+    /// Waits until the detail is in its final place: compacted, or in ClickHouse if that is in use.
+    pub async fn until_settled(&self) -> anyhow::Result<()> {
+        for _ in 0..6_000 {
+            let is_moving =
+                self.stores.transfers.state().await?.is_some_and(|state| state.has_segments);
+            if !is_moving && !self.stores.clicks.is_due(ClickStep::Compact).await? {
+                return Ok(());
+            }
+            sleep(Duration::from_millis(100)).await;
+        }
+        anyhow::bail!("the detail did not settle within ten minutes")
+    }
+
     fn click_counts(&mut self, (link, key): &Link, hour: usize, count: usize) -> LinkCounts {
         let letter = |number: usize| b"ABCDEFGHIJKLMNOP"[number % 16];
         let clicks = (0..count).map(|_| {
             let second = hour * 3_600 + self.visitors.uniform(3_600);
             let country = self.visitors.skewed(200);
+            let (at, agent) = (
+                self.start + Duration::from_secs(second as u64),
+                self.agents[self.visitors.uniform(self.agents.len())],
+            );
             Click {
-                at: self.start + Duration::from_secs(second as u64),
-                agent: self.agents[self.visitors.uniform(self.agents.len())],
                 referrer: Referrer::of(self.visitors.referrer().as_bytes()),
                 country: Country::of(&[letter(country / 16), letter(country)]),
+                visitor: self.visitors.uniform(1 << 30) as u64,
+                ..Click::plain(at, agent)
             }
         });
         LinkCounts::of(*link, key.clone(), clicks)
@@ -114,12 +153,12 @@ impl PastClicks {
     }
 
     async fn until_aggregated(&self) -> anyhow::Result<()> {
-        for _ in 0..6_000 {
+        for _ in 0..18_000 {
             if self.stores.clicks.oldest_waiting().await?.is_none() {
                 return Ok(());
             }
             sleep(Duration::from_millis(100)).await;
         }
-        anyhow::bail!("the batches were not aggregated within ten minutes")
+        anyhow::bail!("the batches were not aggregated within half an hour")
     }
 }

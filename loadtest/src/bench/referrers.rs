@@ -30,7 +30,7 @@ impl Referrers {
         let (api, mut clicks) = (writer.admin(), 0);
         let code = api.shorten("https://example.com/").await;
 
-        println!("\n| Different referrers | Redirect node | Write node | Stored sums |");
+        println!("\n| Different referrers | Redirect node | Write node | Stored detail |");
         println!("| --- | --- | --- | --- |");
         while clicks < self.clicks {
             let headers = [BROWSER.into(), format!("https://rSERIAL.s{clicks}.example/")];
@@ -40,7 +40,7 @@ impl Referrers {
 
             let link = api.get(&format!("/urls/{code}")).await;
             ensure!(link.json["clicks"] == clicks, "{clicks} clicks gave {}", link.text);
-            let stored = database.query("SELECT sum(length(clicks)) FROM click_hours");
+            let stored = database.query("SELECT sum(length(detail)) FROM click_segments");
             let [read, write] = [&reader, &writer].map(|node| node.process.resident_mib());
             println!("| {clicks} | {read} MiB | {write} MiB | {stored} bytes |");
         }

@@ -1,5 +1,6 @@
-//! How long statistics take to read, and how much storage they need, on each database.
+//! How long statistics take to read, and how much storage they need, on each store.
 
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
@@ -8,14 +9,14 @@ use serde_json::json;
 use shortener_core::{Role, UserId};
 use store::{DatabaseUrl, Stores};
 use tempfile::TempDir;
-use testkit::{Client, Database, Node, Postgres, Reply};
+use testkit::{ClickHouse, Client, Database, Node, Postgres, Reply};
 
 use super::past_clicks::PastClicks;
 use super::rounds::median;
 use crate::catalogue::Catalogue;
 use crate::seed;
 
-const REQUESTS_PER_FIGURE: usize = 21;
+const REQUESTS_PER_FIGURE: usize = 11;
 const TAGGED_LINKS: usize = 1_000;
 
 /// The arguments of `loadtest bench statistics`.
@@ -27,9 +28,23 @@ pub struct Statistics {
     /// The links of the one busy owner
     #[arg(long, default_value_t = 1_000_000)]
     links: u32,
+    /// The clicks that are spread over those links by popularity, for the question under two filters
+    #[arg(long, default_value_t = 2_000_000)]
+    mixed_clicks: usize,
+    /// The stores to measure
+    #[arg(long, value_delimiter = ',', default_value = "postgres,sqlite,clickhouse")]
+    stores: Vec<Store>,
     /// How many days the clicks are spread over
     #[arg(long, default_value_t = 90, value_parser = clap::value_parser!(u16).range(1..=90))]
     days: u16,
+}
+
+/// Where the detail of clicks is kept. With ClickHouse, the primary is PostgreSQL.
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum Store {
+    Postgres,
+    Sqlite,
+    Clickhouse,
 }
 
 /// The rows of the results: what was measured, and its figure.
@@ -37,55 +52,65 @@ type Figures = Vec<(String, String)>;
 
 impl Statistics {
     pub async fn run(self) -> anyhow::Result<()> {
-        let postgres = Postgres::start(&[]);
-        let database = postgres.new_database();
-        let on_postgres = self.measure(&database.url(), || Ok(postgres_bytes(&database)?)).await?;
-        drop(postgres);
-
-        let folder = TempDir::new()?;
-        let file = folder.path().join("shortener.db");
-        let sqlite_bytes = || {
-            let copy = TempDir::new()?;
-            store::back_up(&store::SqliteFile::new(&file), &copy.path().join("copy"))?;
-            Ok(copy.path().join("copy").metadata()?.len())
-        };
-        let on_sqlite = self.measure(&format!("sqlite:{}", file.display()), sqlite_bytes).await?;
-
-        println!("\n| Over {} days | PostgreSQL | SQLite |\n| --- | --- | --- |", self.days);
-        for ((what, postgres), (_, sqlite)) in on_postgres.iter().zip(&on_sqlite) {
-            println!("| {what} | {postgres} | {sqlite} |");
+        let mut columns = Vec::new();
+        for &store in &self.stores {
+            columns.push(self.start_and_measure(store).await?);
+        }
+        let names: Vec<_> = self.stores.iter().map(|store| format!("{store:?}")).collect();
+        println!(
+            "\n| Over {} days | {} |\n| --- |{}",
+            self.days,
+            names.join(" | "),
+            " --- |".repeat(names.len())
+        );
+        for (row, (what, _)) in columns[0].iter().enumerate() {
+            let cells: Vec<_> = columns.iter().map(|column| column[row].1.as_str()).collect();
+            println!("| {what} | {} |", cells.join(" | "));
         }
         Ok(())
+    }
+
+    async fn start_and_measure(&self, store: Store) -> anyhow::Result<Figures> {
+        if let Store::Sqlite = store {
+            let folder = TempDir::new()?;
+            let file = folder.path().join("shortener.db");
+            return self
+                .measure(&format!("sqlite:{}", file.display()), &[], async || sqlite_bytes(&file))
+                .await;
+        }
+        let postgres = Postgres::start(&[]);
+        let database = postgres.new_database();
+        if let Store::Postgres = store {
+            return self.measure(&database.url(), &[], async || postgres_bytes(&database)).await;
+        }
+        let clickhouse = ClickHouse::any();
+        let bytes = async || {
+            let size = "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase()";
+            Ok(clickhouse.query(size).await.parse()?)
+        };
+        self.measure(&database.url(), &["--clickhouse-url", &clickhouse.url()], bytes).await
     }
 
     async fn measure(
         &self,
         url: &str,
-        stored_bytes: impl Fn() -> anyhow::Result<u64>,
+        settings: &[&str],
+        detail_bytes: impl AsyncFn() -> anyhow::Result<u64>,
     ) -> anyhow::Result<Figures> {
-        let Self { clicks, links, days } = *self;
-        let node = Node::single().args(&["--database-url", url, "--key-rate", "0"]);
+        let Self { clicks, links, mixed_clicks, days, .. } = *self;
+        let node = Node::single().args(&["--database-url", url, "--key-rate", "0"]).args(settings);
         let node = node.with_admin_key().start().await;
         let (api, mut figures) = (node.admin(), Figures::new());
         let mut past =
             PastClicks::open(&url.parse::<DatabaseUrl>().map_err(anyhow::Error::msg)?, days)?;
         let range = format!("from={}&tz=Asia/Kolkata", past.start());
+        let rate = |count: usize, start: Instant| {
+            format!("{} a second", count as u128 * 1_000 / start.elapsed().as_millis().max(1))
+        };
 
         api.post("/api/users", json!({ "name": "other", "role": "member" })).await.expect(201);
         let busy = json!({ "url": "https://example.com/", "alias": "busy", "owner": "other" });
         api.post("/shorten", busy).await.expect(201);
-        let (busy, empty) = (past.links().await?.remove(0), stored_bytes()?);
-        for (more, all) in [(clicks / 10, clicks / 10), (clicks - clicks / 10, clicks)] {
-            past.click_one(&busy, more).await?;
-            let size = format!("{} KiB", (stored_bytes()? - empty) / 1_024);
-            figures.push((format!("Storage for one link with {all} clicks"), size));
-        }
-        for interval in ["day", "hour"] {
-            let path = format!("/urls/busy/stats?{range}&interval={interval}");
-            let time = time_json(&api, &path, Some(clicks)).await?;
-            figures.push((format!("Statistics of that link, by {interval}"), time));
-        }
-
         let tagged = vec![json!({ "url": "https://example.com/", "tags": ["some"] }); TAGGED_LINKS];
         api.post("/shorten/batch", json!({ "links": tagged })).await.expect(200);
         seed::into_store(
@@ -93,18 +118,20 @@ impl Statistics {
             &Catalogue::synthetic(links.saturating_sub(TAGGED_LINKS.try_into()?)),
         )
         .await?;
-        let many = past.links().await?.split_off(1);
-        let (before, start) = (stored_bytes()?, Instant::now());
-        past.click_each(&many).await?;
-        let count = u32::try_from(many.len())?;
-        let rate = f64::from(count) / start.elapsed().as_secs_f64();
-        figures.push((
-            format!("Aggregating {count} links' first clicks"),
-            format!("{rate:.0} a second"),
-        ));
-        let each = (stored_bytes()? - before) / u64::from(count);
-        figures.push(("Storage for each of them".into(), format!("{each} bytes")));
+        let all = past.links().await?;
+        let (busy, many) = all.split_first().context("no links")?;
 
+        let start = Instant::now();
+        past.click_each(many).await?;
+        past.until_settled().await?;
+        figures.push((
+            format!("Taking in {} links' first clicks", many.len()),
+            rate(many.len(), start),
+        ));
+        figures.push((
+            "Detail for each of them".into(),
+            format!("{} bytes", detail_bytes().await? / many.len() as u64),
+        ));
         for (what, path, expected) in [
             (
                 "Statistics of their owner",
@@ -124,6 +151,36 @@ impl Statistics {
             ),
         ] {
             figures.push((what.into(), time_json(&api, &path, expected).await?));
+        }
+
+        let start = Instant::now();
+        past.click_popular(many, mixed_clicks).await?;
+        past.until_settled().await?;
+        figures.push((
+            format!("Taking in {mixed_clicks} more, by popularity"),
+            rate(mixed_clicks, start),
+        ));
+        let has_links = |reply: &Reply| !reply.each("links", "code").is_empty();
+        let top_links =
+            time(&api, &format!("/api/stats?{range}&country=AB&device=mobile"), has_links).await?;
+        figures.push((
+            format!("Top links under two filters, among all {}", many.len() + mixed_clicks),
+            top_links,
+        ));
+
+        let before = detail_bytes().await?;
+        past.click_one(busy, clicks).await?;
+        past.until_settled().await?;
+        let size = format!("{} KiB", detail_bytes().await?.saturating_sub(before) / 1_024);
+        figures.push((format!("Detail for one link with {clicks} clicks"), size));
+        for interval in ["day", "hour"] {
+            let time = time_json(
+                &api,
+                &format!("/urls/busy/stats?{range}&interval={interval}"),
+                Some(clicks),
+            )
+            .await?;
+            figures.push((format!("Statistics of that link, by {interval}"), time));
         }
         figures.extend(time_web_app(&node, url).await?);
         Ok(figures)
@@ -149,7 +206,7 @@ async fn time_web_app(node: &Node, url: &str) -> anyhow::Result<Figures> {
         stores.accounts.update_user(UserId::ADMIN, Some(role), None).await?;
         for (page, path, marker) in [
             ("list", "/_/links", r#"rel="next""#),
-            ("overview", "/_/overview?range=90d", r#"<li><a class="clipped""#),
+            ("overview", "/_/overview?range=90d", r#"<span class="prefix"#),
         ] {
             let time = time(&browser, path, |page| page.text.contains(marker)).await?;
             figures.push((format!("The web app's {page} for their owner, as {role}"), time));
@@ -184,11 +241,16 @@ async fn time(
     Ok(format!("{:.0} ms ({slowest:.0})", median(times)))
 }
 
-/// The size of the click tables, without the dead rows that aggregation leaves, whose space
-/// autovacuum would free for reuse.
-fn postgres_bytes(database: &Database) -> Result<u64, std::num::ParseIntError> {
-    database.query("VACUUM FULL click_hours, click_totals");
-    let size =
-        "SELECT pg_total_relation_size('click_hours') + pg_total_relation_size('click_totals')";
-    database.query(size).parse()
+/// The size of the detail, without the dead rows that compaction leaves, whose space autovacuum would free for reuse.
+fn postgres_bytes(database: &Database) -> anyhow::Result<u64> {
+    database.query("VACUUM FULL click_segments");
+    Ok(database.query("SELECT pg_total_relation_size('click_segments')").parse()?)
+}
+
+/// The size of the pages that hold the detail and its indexes.
+fn sqlite_bytes(file: &Path) -> anyhow::Result<u64> {
+    let size = "SELECT sum(pgsize) FROM dbstat WHERE name LIKE 'click_segments%'";
+    Ok(rusqlite::Connection::open(file)?
+        .query_row(size, [], |row| row.get::<_, i64>(0))?
+        .cast_unsigned())
 }

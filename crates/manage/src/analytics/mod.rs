@@ -1,10 +1,18 @@
-//! Clicks on the write tier: aggregating the batches that the redirect tier sends, answering requests
-//! for statistics, and deleting old ones.
+//! Clicks on the write tier: aggregating the batches that the redirect tier sends, moving their detail to
+//! ClickHouse, answering requests for statistics, and deleting old ones.
 
 mod aggregator;
+mod detail;
+mod links;
+mod mover;
+mod query;
+mod report;
 mod retention;
 mod statistics;
 
 pub(crate) use aggregator::Aggregator;
+pub use mover::{ClickMover, MoveProgress};
+pub use query::{LinkScope, StatisticsQuery, Subject};
+pub use report::{LinkBreakdowns, Report};
 pub(crate) use retention::Retention;
-pub use statistics::{Analytics, StatisticsRange};
+pub use statistics::Analytics;

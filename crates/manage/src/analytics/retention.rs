@@ -10,7 +10,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use prometheus::{IntGauge, Registry};
 use shortener_core::clicks::Day;
-use store::{ClickStore, OperationsStore, RetentionClock, StoreError, Stores};
+use store::{ClickDetail, RetentionClock, StoreError, Stores};
 use tokio::time::sleep;
 
 use crate::background::{PRUNE_INTERVAL, repeat};
@@ -23,9 +23,8 @@ const TICK_INTERVAL: Duration = Duration::from_mins(1);
 /// database.
 #[derive(Debug)]
 pub(crate) struct Retention {
-    operations: Arc<dyn OperationsStore>,
-    clicks: Arc<dyn ClickStore>,
-    /// How long hourly statistics are kept. `None` keeps them for ever.
+    stores: Stores,
+    /// How long the detail of clicks is kept. `None` keeps them for ever.
     period: Option<Duration>,
     database_bytes: IntGauge,
 }
@@ -39,8 +38,7 @@ impl Retention {
         let database_bytes =
             IntGauge::new("shortener_database_bytes", "The size of the database on its disk")?;
         registry.register(Box::new(database_bytes.clone()))?;
-        let (operations, clicks) = (stores.operations.clone(), stores.clicks.clone());
-        Ok(Self { operations, clicks, period: settings.click_retention, database_bytes })
+        Ok(Self { stores: stores.clone(), period: settings.click_retention, database_bytes })
     }
 
     /// Starts the tasks. The clock is moved even without `--click-retention`, so that it is right
@@ -55,22 +53,29 @@ impl Retention {
     async fn move_clock(self: Arc<Self>) -> Result<bool, StoreError> {
         // The wait comes first, or a node that kept restarting would hurry the clock.
         sleep(TICK_INTERVAL).await;
-        let old = self.operations.retention_clock().await?;
+        let old = self.stores.operations.retention_clock().await?;
         if let Some(new) = after_tick(old, now()) {
-            self.operations.move_retention_clock(old, new).await?;
+            self.stores.operations.move_retention_clock(old, new).await?;
         }
         Ok(false)
     }
 
-    /// Deletes some of the expired hourly statistics, and returns whether there may be more.
+    /// Deletes some of the expired detail, and returns whether there may be more.
     async fn prune(self: Arc<Self>) -> Result<bool, StoreError> {
         let Some(period) = self.period else { return Ok(false) };
-        let time = self.operations.retention_clock().await?.reading.min(now());
-        Ok(self.clicks.prune_hours(Day::of(time - period)).await? > 0)
+        let time = self.stores.operations.retention_clock().await?.reading.min(now());
+        let before = Day::of(time - period);
+        if self.stores.segments.prune(before).await? {
+            return Ok(true);
+        }
+        match &self.stores.clickhouse {
+            Some(clickhouse) => clickhouse.prune(before).await,
+            None => Ok(false),
+        }
     }
 
     async fn measure(self: Arc<Self>) -> Result<bool, StoreError> {
-        self.database_bytes.set(self.operations.database_bytes().await?);
+        self.database_bytes.set(self.stores.operations.database_bytes().await?);
         Ok(false)
     }
 }

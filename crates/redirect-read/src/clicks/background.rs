@@ -1,4 +1,4 @@
-//! Runs the two background tasks that move clicks from the workers' buffers to the primary.
+//! Runs the background tasks that move clicks from the workers' buffers to the primary.
 //!
 //! The buffers and the outbox belong to the [`ClickRecorder`], not to the tasks, so restarting a task
 //! loses no clicks.
@@ -10,6 +10,7 @@ use tokio::task::{AbortHandle, spawn_blocking};
 use tokio::time::{MissedTickBehavior, interval, timeout};
 
 use super::ClickRecorder;
+use crate::settings::Counting;
 
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -26,6 +27,10 @@ pub(crate) struct ClickTasks {
 
 impl ClickTasks {
     pub fn start(recorder: Arc<ClickRecorder>) -> Self {
+        if recorder.counting == Counting::Full {
+            let salts = recorder.salts.clone();
+            tasks::supervise("visitor_salts", move || salts.clone().keep_current());
+        }
         let task_recorder = recorder.clone();
         let flusher =
             tasks::supervise("click_flush", move || flush_for_ever(task_recorder.clone()));

@@ -4,11 +4,15 @@
 //! that is not in the CPU's cache.
 
 use std::mem;
+use std::net::IpAddr;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use shortener_core::clicks::{ClickedLink, Country, Referrer};
-use shortener_core::{Agent, LinkKey};
+use shortener_core::LinkKey;
+use shortener_core::clicks::{Campaign, ClickedLink, Country, Referrer};
+
+use super::agents::ParsedAgent;
 
 /// How many visits a buffer holds, which is several seconds of all that a worker can answer.
 const MAX_BUFFERED_VISITS: usize = 500_000;
@@ -16,7 +20,7 @@ const MAX_BUFFERED_VISITS: usize = 500_000;
 /// takes up to a quarter of a second.
 const MAX_UNPARSED_AGENTS: usize = 5_000;
 
-/// A request that was redirected.
+/// A request that was redirected, or that its link refused.
 #[derive(Debug)]
 pub(super) struct BufferedVisit {
     pub link: ClickedLink,
@@ -30,9 +34,15 @@ pub(super) struct BufferedVisit {
 pub(super) struct PendingClick {
     pub at: Timestamp,
     /// The parsed `User-Agent`, or as `Err` the raw header that the flush still has to parse.
-    pub agent: Result<Agent, Box<[u8]>>,
+    pub agent: Result<ParsedAgent, Box<[u8]>>,
+    pub is_refused: bool,
+    pub is_from_qr_code: bool,
     pub referrer: Option<Referrer>,
+    pub campaign: Option<Arc<Campaign>>,
+    /// The country that a proxy has named.
     pub country: Option<Country>,
+    /// The flush turns it into a country and a visitor's hash, and it goes no further.
+    pub address: IpAddr,
 }
 
 /// One worker's visits since the last flush. Only the flush contends for its lock, and only

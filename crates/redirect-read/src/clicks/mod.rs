@@ -2,7 +2,8 @@
 //!
 //! A *click* is a visit that was redirected, unless it was a `HEAD` request or a browser's
 //! prefetch. A click adds to its link's *total* if a person made it. Its *detail* is what the
-//! statistics keep besides: the time, referrer, country and software, or that it was a bot.
+//! statistics keep besides: the time, referrer, country, software and campaign. Bots' clicks and visits
+//! that a link refuses have only detail.
 //!
 //! 1. Each worker thread appends the visits that it redirects to a [`ClickBuffer`]
 //!    of its own.
@@ -18,6 +19,8 @@ mod dropped;
 mod outbox;
 mod partitions;
 mod recorder;
+mod salts;
+mod values;
 
 pub(crate) use background::ClickTasks;
 pub(crate) use buffer::ClickBuffer;

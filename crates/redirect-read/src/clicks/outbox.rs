@@ -180,9 +180,10 @@ impl Queue {
 
     /// Keeps only a link's total, if there is room for that, and counts what is dropped.
     fn add_to_overflow(&mut self, mut counts: LinkCounts, dropped: &DroppedClicks) {
-        let (people, detailed) = (counts.people, counts.drop_detail());
-        // Totals leave out bots, so their clicks are lost entirely.
-        dropped.whole.inc_by(detailed.saturating_sub(people));
+        // The detail has people's clicks and all other visits, or nothing with `--clicks totals`.
+        let (people, in_detail) = (counts.people, counts.drop_detail());
+        // Totals count only people's clicks, so the other visits are lost entirely.
+        dropped.whole.inc_by(in_detail.saturating_sub(people));
         if let Some(total) = self.overflow.get_mut(&counts.link.id) {
             total.people += people;
             total.last_click = total.last_click.max(counts.last_click);
@@ -191,7 +192,7 @@ impl Queue {
         } else {
             return dropped.whole.inc_by(people);
         }
-        dropped.detail.inc_by(people.min(detailed));
+        dropped.detail.inc_by(people.min(in_detail));
     }
 }
 

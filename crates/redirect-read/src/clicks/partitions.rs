@@ -8,7 +8,8 @@
 use shortener_core::clicks::ClickedLink;
 
 const PARTITIONS: u8 = 16;
-/// A flush with up to this many links is not split, and goes to partition 0.
+/// A flush with up to this many links is not split, and goes to partition 0. It is the number of links
+/// at which the store ends an aggregation.
 const MAX_UNPARTITIONED_LINKS: usize = 8_000;
 
 /// Visits `V`, sorted by partition and then by link. The link is stored beside each visit, so that

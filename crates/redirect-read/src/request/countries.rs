@@ -1,4 +1,7 @@
-//! Finds which country a visitor is in. Only the country leaves this module, never the address.
+//! Finds which country a visitor is in.
+
+use std::net::IpAddr;
+use std::sync::Arc;
 
 use actix_web::HttpRequest;
 use actix_web::http::header::HeaderName;
@@ -6,15 +9,18 @@ use anyhow::Context;
 use maxminddb::{Reader, path};
 use runtime::ProxySettings;
 use shortener_core::clicks::Country;
+use tor_geoip::GeoipDb;
 
 use crate::RedirectSettings;
 
-/// Finds a request's country in a trusted proxy's header (`--country-header`), or else in a GeoIP
-/// database (`--geoip-db`).
+/// Finds a request's country in a trusted proxy's header (`--country-header`), or else in the operator's GeoIP
+/// database (`--geoip-db`), or else in the data that is built in.
 #[derive(Debug)]
 pub(crate) struct CountryLocator {
     header: Option<HeaderName>,
     database: Option<Reader<Vec<u8>>>,
+    /// Made from the IPFire Location Database, which is under the licence CC BY-SA 4.0.
+    built_in: Arc<GeoipDb>,
     proxies: ProxySettings,
 }
 
@@ -29,21 +35,31 @@ impl CountryLocator {
             })
         });
         let (header, proxies) = (settings.country_header.clone(), proxies.clone());
-        Ok(Self { header, database: database.transpose()?, proxies })
+        Ok(Self {
+            header,
+            database: database.transpose()?,
+            built_in: GeoipDb::new_embedded(),
+            proxies,
+        })
     }
 
     pub fn of(&self, request: &HttpRequest) -> Option<Country> {
-        self.by_header(request).or_else(|| self.by_address(request))
+        self.by_header(request).or_else(|| self.by_address(self.proxies.address(request)))
     }
 
-    fn by_header(&self, request: &HttpRequest) -> Option<Country> {
+    pub fn by_header(&self, request: &HttpRequest) -> Option<Country> {
         let name = self.header.as_ref().filter(|_| self.proxies.is_from_trusted_proxy(request))?;
         // A proxy that appends to the header, instead of replacing it, puts its own value last.
         Country::of(request.headers().get_all(name).last()?.as_bytes())
     }
 
-    fn by_address(&self, request: &HttpRequest) -> Option<Country> {
-        let record = self.database.as_ref()?.lookup(self.proxies.address(request)).ok()?;
+    pub fn by_address(&self, address: IpAddr) -> Option<Country> {
+        let built_in = || Country::of(self.built_in.lookup_country_code(address)?.get().as_bytes());
+        self.in_database(address).or_else(built_in)
+    }
+
+    fn in_database(&self, address: IpAddr) -> Option<Country> {
+        let record = self.database.as_ref()?.lookup(address).ok()?;
         let code = |path: &[_]| record.decode_path::<&str>(path).ok()?;
         // Vendors differ: MaxMind and DB-IP use `country.iso_code`, IPinfo Lite `country_code`, and
         // IPinfo's other databases `country`.

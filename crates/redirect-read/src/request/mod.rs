@@ -172,13 +172,19 @@ impl Handler {
     ) -> HttpResponse {
         let Visit { request, body, buffer, .. } = visit;
         let visitor = RequestVisitor::new(request, &self.countries);
+        let refuse = |key, why| {
+            if why != Gone::Deleted {
+                self.clicks.record_refusal(buffer, request, key, target);
+            }
+            pages::gone(why)
+        };
         loop {
             let Decision { outcome, visit_limit } =
                 target.state.decide(intent, &visitor, self.responses.policy);
             if let Some(limit) = visit_limit {
                 match Box::pin(self.visit_limits.enforce(target.id, limit)).await {
                     Ok(true) => {}
-                    Ok(false) => return pages::gone(Gone::UsedUp),
+                    Ok(false) => return refuse(key, Gone::UsedUp),
                     Err(error) => {
                         tracing::debug!(%error, "cannot count a visit");
                         return pages::unavailable();
@@ -188,7 +194,7 @@ impl Handler {
             let link = || self.short_link_path(&key, request);
             return match outcome {
                 Outcome::Redirect(redirect) => {
-                    self.clicks.record(buffer, request, key, target);
+                    self.clicks.record(buffer, request, key, target, &redirect.url);
                     self.responses.redirect(&redirect)
                 }
                 Outcome::NeedsPassword(hash) if intent == Intent::Submit => {
@@ -206,7 +212,7 @@ impl Handler {
                 }
                 Outcome::NeedsPassword(_) => pages::password(&link(), PasswordPrompt::Initial),
                 Outcome::NotStarted => self.responses.not_found(),
-                Outcome::Gone(why) => pages::gone(why),
+                Outcome::Gone(why) => refuse(key, why),
                 Outcome::Withheld => pages::withheld(&link()),
                 Outcome::Preview { url, varies } => pages::preview(&link(), &url, varies),
                 Outcome::QueryTooLong => pages::query_too_long(),

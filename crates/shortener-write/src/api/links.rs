@@ -53,7 +53,7 @@ pub(super) struct CodePath {
 #[into_params(parameter_in = Query)]
 pub(super) struct DomainQuery {
     /// The link's domain, unless that is the default one.
-    domain: Option<String>,
+    pub domain: Option<String>,
 }
 
 impl CodePath {

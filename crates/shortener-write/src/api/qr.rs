@@ -25,7 +25,8 @@ struct QrQuery {
 
 /// QR code of a link
 ///
-/// It holds the short URL, so it stays right when the link is edited.
+/// It holds the short URL, so it stays right when the link is edited. A mark, `?qr=1`, lets statistics tell its
+/// scans from other clicks.
 #[utoipa::path(
     get, path = "/urls/{code}/qr", tag = "Links", operation_id = "get_link_qr_code",
     params(CodePath, QrQuery),
@@ -43,7 +44,7 @@ pub(super) async fn get(
     let link =
         service.links.get(&actor, &LinkAddress { code: path.into_inner().code, domain }).await?;
 
-    let code = Qr::new(&service.site().short_url(&link.key))
+    let code = Qr::of_link(&service.site().short_url(&link.key))
         .map_err(|cause| Reason::InvalidAlias.because(cause.to_string()))?;
     let (media_type, image) = match format.map(|name| name.to_ascii_lowercase()).as_deref() {
         None | Some("svg") => ("image/svg+xml", code.svg(size).into_bytes()),

@@ -4,6 +4,7 @@
 mod add;
 mod backup;
 mod copy;
+mod copy_clicks;
 mod export;
 mod import;
 mod keys;
@@ -20,6 +21,7 @@ use store::{DatabaseSettings, DatabaseUrl, Page, Stores};
 pub use add::Add;
 pub use backup::Backup;
 pub use copy::Copy;
+pub use copy_clicks::CopyClicks;
 pub use export::Export;
 pub use import::Import;
 pub use keys::Keys;

@@ -30,7 +30,7 @@ const DERIVED_TABLE: &str = "link_tags";
 
 /// Tables that a migration or a first start fills. Rows in them do not mean that the target is in
 /// use, and are replaced by the source's.
-const SEEDED_TABLES: [&str; 2] = ["retention_clock", "server_settings"];
+const SEEDED_TABLES: [&str; 3] = ["retention_clock", "server_settings", "visitor_salts"];
 
 const ROWS_BETWEEN_REPORTS: u64 = 10_000;
 

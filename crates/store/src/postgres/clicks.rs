@@ -6,12 +6,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use deadpool_postgres::ClientWrapper;
 use prometheus::Registry;
+use shortener_core::clicks::{Day, VisitorSalt};
 
 use super::plans::PlanCacheMode;
 use super::pool::{Limits, Pool};
 use super::{Postgres, PostgresUrl, fetch_in};
-use crate::sql::{Decode, Query, Transaction, aggregation, clicks};
-use crate::{Aggregated, Batch, BatchAggregator, BatchWriter, Result};
+use crate::sql::clicks::{self, visitors};
+use crate::sql::{Decode, Query, Transaction};
+use crate::{Aggregated, Batch, BatchAggregator, BatchWriter, ClickStep, Result};
 
 /// The key of the advisory lock that a node holds while it aggregates. The number is arbitrary, but
 /// every release must use the same one.
@@ -43,11 +45,19 @@ impl BatchWriter for Batches {
     async fn append(&self, batch: &Batch) -> Result<()> {
         self.0.fetch(&clicks::append(batch), |_| Ok(())).await.map(drop)
     }
+
+    async fn visitor_salt(&self, day: Day) -> Result<VisitorSalt> {
+        visitors::salt(
+            day,
+            |query| async move { self.0.fetch(&query, |row| row.get("salt")).await },
+        )
+        .await
+    }
 }
 
 #[async_trait]
 impl BatchAggregator for Postgres {
-    async fn aggregate(&self) -> Result<Aggregated> {
+    async fn run(&self, step: ClickStep) -> Result<Aggregated> {
         let in_one_transaction = async |client: &mut ClientWrapper| {
             let transaction = client.transaction().await?;
             let lock =
@@ -55,7 +65,7 @@ impl BatchAggregator for Postgres {
             if !transaction.run(lock, |row| row.get::<bool>("held")).await?[0] {
                 return Ok(Aggregated::default());
             }
-            let aggregated = aggregation::aggregate(&transaction).await?;
+            let aggregated = clicks::run(&transaction, step).await?;
             transaction.commit().await?;
             Ok(aggregated)
         };
@@ -80,24 +90,23 @@ impl Transaction for deadpool_postgres::Transaction<'_> {
 mod tests {
     use std::iter;
 
-    use shortener_core::clicks::Hour;
-
     use super::*;
 
     #[tokio::test]
-    async fn an_aggregation_reads_each_of_its_hours_by_key() {
+    async fn an_aggregation_reads_each_of_its_sketches_by_key() {
         let database = testkit::Postgres::shared().new_database();
         crate::migrate(&database.url().parse().unwrap()).await.unwrap();
 
         let plan = database.query(&format!(
-            "INSERT INTO click_hours SELECT 0, 0, generate_series(1, 1000), ''; ANALYZE click_hours;
-             INSERT INTO click_hours SELECT 1, 24, generate_series(1, 5000), '';
-             PREPARE stored AS {}; EXPLAIN (ANALYZE) EXECUTE stored(1, 24, ARRAY['7', '8', '9'])",
-            aggregation::stored_hour::<Postgres>(Hour(24), iter::empty()).sql
+            "INSERT INTO visitor_sketches SELECT generate_series(1, 1000), 0, ''; ANALYZE visitor_sketches;
+             INSERT INTO visitor_sketches SELECT generate_series(1, 5000), 1, '';
+             PREPARE stored AS {}; EXPLAIN (ANALYZE) EXECUTE stored(1, ARRAY['7', '8', '9'])",
+            visitors::stored_sketches::<Postgres>(Day(1), iter::empty()).sql
         ));
 
-        let read: Vec<_> = plan.lines().filter(|line| line.contains(" on click_hours")).collect();
+        let read: Vec<_> =
+            plan.lines().filter(|line| line.contains(" on visitor_sketches")).collect();
         assert!(matches!(read[..], [one] if one.ends_with(" loops=3)")), "{plan}");
-        assert!(plan.contains("Index Cond: ((day = 1) AND (subject = "), "{plan}");
+        assert!(plan.contains("Index Cond: ((day = 1) AND (link_id = "), "{plan}");
     }
 }

@@ -13,6 +13,7 @@ BEGIN
         GRANT SELECT ON links TO shortener_redirect;
         GRANT INSERT, SELECT (id), UPDATE (sent_at) ON click_batches TO shortener_redirect;
         GRANT SELECT, INSERT, UPDATE (visits) ON visit_counts TO shortener_redirect;
+        GRANT SELECT, INSERT ON visitor_salts TO shortener_redirect;
         GRANT SELECT, UPDATE ON history TO shortener_redirect;
         GRANT SELECT, INSERT, UPDATE, DELETE ON nodes TO shortener_redirect;
     END IF;
@@ -25,9 +26,10 @@ BEGIN
             SELECT oid FROM pg_class WHERE NOT relrowsecurity AND oid IN (
                 SELECT relid FROM pg_partition_tree('links') UNION
                 SELECT to_regclass(name) FROM unnest(ARRAY[
-                    'api_keys', 'click_batches', 'click_hours', 'click_totals', 'form_submissions', 'history',
-                    'link_tags', 'nodes', 'receipt_links', 'receipts', 'refinery_schema_history', 'retention_clock',
-                    'server_settings', 'sign_ins', 'sweeps', 'takedowns', 'users', 'visit_counts']) name)
+                    'api_keys', 'click_batches', 'click_hours', 'click_segments', 'click_totals', 'clickhouse_transfer',
+                    'form_submissions', 'history', 'link_tags', 'nodes', 'receipt_links', 'receipts',
+                    'refinery_schema_history', 'retention_clock', 'server_settings', 'sign_ins', 'sweeps', 'takedowns',
+                    'users', 'visit_counts', 'visitor_salts', 'visitor_sketches']) name)
         LOOP
             SET LOCAL lock_timeout = '3s';
             EXECUTE format('REVOKE ALL ON %s FROM %s', our_table, api_roles);

@@ -8,7 +8,6 @@
 //! with a condition is an inner join for which SQLite must read the left table first.
 
 mod accounts;
-pub(crate) mod aggregation;
 pub(crate) mod bulk;
 mod clicked;
 pub(crate) mod clicks;

@@ -1,12 +1,14 @@
 //! Stores click batches and visit counts on SQLite, and aggregates the batches.
 
 use async_trait::async_trait;
+use shortener_core::clicks::{Day, VisitorSalt};
 
 use super::writer::{Size, WriteScope, Writer};
 use super::{Sqlite, SqliteFile, fetch, run_sync};
+use crate::sql::clicks::{self, visitors};
 use crate::sql::visits::VisitConnection;
-use crate::sql::{Decode, Query, Transaction, aggregation, clicks};
-use crate::{Aggregated, Batch, BatchAggregator, BatchWriter, Result};
+use crate::sql::{Decode, Query, Transaction};
+use crate::{Aggregated, Batch, BatchAggregator, BatchWriter, ClickStep, Result};
 
 /// A writer of the redirect tier's own, for click batches or for visit counts.
 #[derive(Debug)]
@@ -23,6 +25,10 @@ impl BatchWriter for RedirectWriter {
     async fn append(&self, batch: &Batch) -> Result<()> {
         self.0.fetch(clicks::append(batch), |_| Ok(())).await.map(drop)
     }
+
+    async fn visitor_salt(&self, day: Day) -> Result<VisitorSalt> {
+        visitors::salt(day, |query| self.0.fetch(query, |row| row.get("salt"))).await
+    }
 }
 
 #[async_trait]
@@ -35,9 +41,9 @@ impl VisitConnection for RedirectWriter {
 /// SQLite runs one write transaction at a time, so aggregation needs no lock of its own.
 #[async_trait]
 impl BatchAggregator for Sqlite {
-    async fn aggregate(&self) -> Result<Aggregated> {
-        let in_one_transaction = |scope: WriteScope<'_>| {
-            let aggregated = run_sync(aggregation::aggregate(&scope))?;
+    async fn run(&self, step: ClickStep) -> Result<Aggregated> {
+        let in_one_transaction = move |scope: WriteScope<'_>| {
+            let aggregated = run_sync(clicks::run(&scope, step))?;
             scope.commit()?;
             Ok(aggregated)
         };

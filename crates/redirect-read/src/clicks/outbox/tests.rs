@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use shortener_core::clicks::{Aggregation, Click, ClickedLink, Hour, Subject};
+use shortener_core::clicks::{Aggregation, Click, ClickedLink, Day, VisitorSalt};
 use shortener_core::{Agent, Code, LinkKey, Software};
 use store::StoreError;
 use tokio::time::{advance, timeout};
@@ -26,6 +26,10 @@ impl BatchWriter for FakePrimary {
         self.received.lock().push(batch.clone());
         if self.loses_replies.load(Ordering::Relaxed) { Err(StoreError::TooSlow) } else { Ok(()) }
     }
+
+    async fn visitor_salt(&self, _: Day) -> store::Result<VisitorSalt> {
+        unreachable!("the outbox needs no salt")
+    }
 }
 
 fn outbox() -> (Outbox, Arc<FakePrimary>) {
@@ -38,7 +42,7 @@ fn outbox() -> (Outbox, Arc<FakePrimary>) {
 
 fn one_click(id: usize, code: &str) -> LinkCounts {
     let agent = Agent::Person(Software::default());
-    let click = Click { at: Timestamp::UNIX_EPOCH, agent, referrer: None, country: None };
+    let click = Click::plain(Timestamp::UNIX_EPOCH, agent);
     let link = ClickedLink { id: LinkId(id.try_into().unwrap()), owner: None };
     LinkCounts::of(link, LinkKey::on_default_domain(Code::from_stored(code.to_owned())), [click])
 }
@@ -59,7 +63,7 @@ async fn a_full_outbox_drops_detail_first_and_every_click_is_sent_or_counted_as_
         aggregate.add_batch(&batch.clicks).unwrap();
     }
     assert_eq!(aggregate.totals.values().map(|total| total.people).sum::<u64>(), kept + 1);
-    assert_eq!(aggregate.hours[&(Subject::Everything, Hour(0))].people, [1, 0, 0, 0]);
+    assert_eq!(aggregate.rows.visits(), 1);
     assert_eq!((outbox.unsent_clicks(), outbox.bytes.get()), (0, 0));
 }
 

@@ -2,6 +2,7 @@
 
 use actix_web::web;
 use askama::Template;
+use manage::Subject;
 use shortener_core::{Takedown, TakedownTarget};
 use thousands::Separable;
 
@@ -25,11 +26,10 @@ pub(in crate::web_app) async fn show(viewer: Viewer, code: web::Path<String>) ->
     let (actor, address) = (viewer.actor()?, LinkView::address(&code, &viewer)?);
     let service = &viewer.service;
     let view = LinkView::new(service.links.get(&actor, &address).await?, &viewer);
-    let other_parameters = vec![("domain", view.link.key.domain.as_str().to_owned())];
-    let report = Report::load(&viewer, other_parameters, async |range| {
-        service.analytics.of_link(&actor, &address, range).await
-    })
-    .await?;
+    if let Some(file) = Report::download(&viewer, Subject::Link(&address)).await? {
+        return Ok(file);
+    }
+    let report = Report::load(&viewer, Subject::Link(&address)).await?;
     let rules = view.link.content.options.rules.iter().map(RuleRow::of).collect();
     Ok(report.form_error.with_status(viewer.render(&Page {
         viewer: &viewer,

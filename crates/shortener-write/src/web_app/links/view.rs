@@ -103,7 +103,7 @@ impl LinkView {
 
     /// The link's QR code, or `None` if the short URL is too long for one.
     pub(super) fn qr(&self) -> Option<QrImages> {
-        let code = Qr::new(&self.short_url).ok()?;
+        let code = Qr::of_link(&self.short_url).ok()?;
         let data =
             |kind, bytes: &[u8]| format!("data:{kind},{}", percent_encode(bytes, NON_ALPHANUMERIC));
         Some(QrImages {

@@ -5,8 +5,7 @@
 
 use std::fmt;
 
-use jiff::ZonedDateTime;
-use shortener_core::clicks::Interval;
+use shortener_core::clicks::{Bucket, Interval};
 use thousands::Separable;
 
 /// How many steps the vertical axis may have above zero.
@@ -72,17 +71,17 @@ impl fmt::Display for Percent {
 }
 
 impl Chart {
-    pub(super) fn new(series: &[(ZonedDateTime, u64)], interval: Interval) -> Self {
+    pub(super) fn new(series: &[Bucket], interval: Interval) -> Self {
         let (long, short) = match interval {
             Interval::Hour => ("%a %-d %b, %H:%M", "%H:%M"),
-            Interval::Day => ("%a %-d %b %Y", "%-d %b"),
+            Interval::Day | Interval::Week => ("%a %-d %b %Y", "%-d %b"),
             Interval::Month => ("%B %Y", "%b %Y"),
         };
-        let max_clicks = series.iter().map(|(_, clicks)| *clicks).max().unwrap_or_default();
+        let max_clicks = series.iter().map(|bucket| bucket.people).max().unwrap_or_default();
         let ticks = axis_ticks(max_clicks);
         let (ceiling, count) = (ticks[ticks.len() - 1], series.len() as u64);
         let between_labels = series.len().div_ceil(MAX_LABELS) as u64;
-        let column = |(index, (start, clicks)): (u64, &(ZonedDateTime, u64))| {
+        let column = |(index, Bucket { start, people: clicks, .. }): (u64, &Bucket)| {
             // One click among thousands must still show.
             let height = Percent::of(*clicks, ceiling).max(Percent::of((*clicks).min(1), 100));
             let from_end = count - 1 - index;
@@ -158,7 +157,10 @@ mod tests {
         let day = |days: i64| {
             (Timestamp::UNIX_EPOCH + (24 * days).hours()).to_zoned_datetime(TimeZone::UTC)
         };
-        let series: Vec<_> = (0..).map(day).zip([0, 1, 1_000, 4_000]).collect();
+        let series: Vec<_> = (0..)
+            .zip([0, 1, 1_000, 4_000])
+            .map(|(days, people)| Bucket { start: day(days), people, visitors: None })
+            .collect();
 
         let chart = Chart::new(&series, Interval::Day);
 

@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
-use manage::{Reason, Refusal, StatisticsRange};
+use manage::{Reason, Refusal, StatisticsQuery};
 use serde::Deserialize;
 use shortener_core::clicks::Interval;
 
@@ -93,12 +93,42 @@ impl Period {
         Self { first_day, last_day, interval, since: None }
     }
 
-    pub(super) fn range(&self, zone: &str) -> StatisticsRange {
-        StatisticsRange {
+    /// A request for this period, with the given filters.
+    pub(super) fn apply_to(&self, filters: &StatisticsQuery, zone: &str) -> StatisticsQuery {
+        StatisticsQuery {
             from: Some(self.since.map_or(self.first_day.to_string(), |since| since.to_string())),
             to: self.since.is_none().then(|| self.last_day.to_string()),
-            zone: Some(zone.to_owned()),
+            tz: Some(zone.to_owned()),
             interval: Some(self.interval.to_string()),
+            ..filters.clone()
         }
+    }
+
+    /// A request for the period before this one. If this one has not ended yet, the earlier one is cut off at the same
+    /// point, so that a morning is not compared with a whole day.
+    pub(super) fn apply_previous_to(
+        &self,
+        filters: &StatisticsQuery,
+        zone: &TimeZone,
+    ) -> Option<StatisticsQuery> {
+        let midnight =
+            |day: Date| day.to_zoned_datetime(zone.clone()).ok().map(|time| time.timestamp());
+        let (start, end) = (midnight(self.first_day)?, midnight(self.last_day.tomorrow().ok()?)?);
+        let days = if self.since.is_some() {
+            1
+        } else {
+            self.first_day.duration_until(self.last_day).as_hours() / 24 + 1
+        };
+        let earlier = |time: Timestamp| {
+            let time = time.to_zoned_datetime(zone.clone()).checked_sub(days.days()).ok()?;
+            Some(time.timestamp().to_string())
+        };
+        Some(StatisticsQuery {
+            from: Some(earlier(self.since.unwrap_or(start))?),
+            to: Some(earlier(end.min(Timestamp::now()))?),
+            tz: None,
+            interval: Some(Interval::Month.to_string()),
+            ..filters.clone()
+        })
     }
 }

@@ -1,9 +1,14 @@
-//! The tables that rank a report's referrers, countries, browsers, systems and devices by clicks.
+//! The tables that rank a report's links, referrers, countries and so on by clicks.
 
-use shortener_core::clicks::{Breakdown, Statistics};
+use manage::Report;
+use shortener_core::clicks::{self, Dimension, Filter, OTHER};
+use store::LinkLabel;
+use strum::VariantArray;
 use thousands::Separable;
 
 use super::chart::Percent;
+use super::filters::Parameters;
+use crate::web_app::Viewer;
 
 /// How many rows of a ranking show before the viewer expands it.
 const MAX_VISIBLE_ROWS: usize = 6;
@@ -19,43 +24,158 @@ pub(in crate::web_app) struct Ranking {
 
 /// One value in a [`Ranking`], with its clicks.
 pub(in crate::web_app) struct Row {
-    pub name: String,
+    pub name: Name,
+    /// The report narrowed to this value, if a filter can do that.
+    pub href: Option<String>,
     pub clicks: String,
     pub share: Percent,
-    /// Whether `name` is a country code, which `app.js` replaces with the country's name.
-    pub is_country: bool,
+}
+
+/// A value as a page shows it.
+#[derive(Default)]
+pub(in crate::web_app) struct Name {
+    pub text: String,
+    /// What stands before a link's code. It gives way first when there is too little room.
+    pub prefix: String,
+    /// A country's flag. `text` is then the country's code, which `app.js` replaces with its name.
+    pub flag: Option<String>,
+}
+
+/// What a dimension is called.
+pub(super) struct Heading {
+    pub singular: &'static str,
+    plural: &'static str,
 }
 
 impl Ranking {
-    pub(super) fn all(statistics: &Statistics) -> [Self; 5] {
-        let (breakdowns, total) = (&statistics.breakdowns, statistics.people_in_breakdowns);
-        let ranking = |title,
-                       breakdown: &Breakdown,
-                       none_label: &str,
-                       display_name: fn(&str) -> &str| {
-            let row = |(value, clicks): (Option<&str>, u64)| Row {
-                name: value
-                    .map_or(none_label, |value| {
-                        if value == Breakdown::OTHER { "All others" } else { display_name(value) }
-                    })
-                    .to_owned(),
-                clicks: clicks.separate_with_commas(),
-                share: Percent::of(clicks, total),
-                is_country: title == "Countries"
-                    && value.is_some_and(|value| value != Breakdown::OTHER),
-            };
-            let mut first: Vec<_> = breakdown.ranking(total).into_iter().map(row).collect();
-            let rest = first.split_off(MAX_VISIBLE_ROWS.min(first.len()));
-            Self { title, first, rest }
+    /// The rankings whose rows narrow the report. One that has nothing to tell apart is left out, if it is
+    /// one that many reports have no use for.
+    pub(super) fn all(
+        Report { statistics, by_link }: &Report,
+        parameters: &Parameters,
+    ) -> Vec<Self> {
+        let row = |name, filter: Option<(&str, &str)>, clicks: u64| Row {
+            name,
+            href: filter.map(|filter| parameters.href(&[filter])),
+            clicks: clicks.separate_with_commas(),
+            share: Percent::of(clicks, statistics.people),
         };
-        [
-            ranking("Referrers", &breakdowns.referrers, "Direct or unknown", |host| host),
-            ranking("Countries", &breakdowns.countries, "Unknown", |code| code),
-            ranking("Browsers", &breakdowns.browsers, "Unknown", |name| name),
-            ranking("Systems", &breakdowns.os, "Unknown", proper_name),
-            ranking("Devices", &breakdowns.devices, "Unknown", proper_name),
-        ]
+        let has_known_value =
+            |values: &clicks::Ranking| values.iter().any(|(value, _)| value.is_some());
+        let of_dimension = |&dimension: &Dimension| {
+            let values = match dimension {
+                Dimension::Domain => {
+                    Some(&by_link.as_ref()?.domains).filter(|domains| domains.len() > 1)?
+                }
+                Dimension::UtmSource | Dimension::UtmMedium | Dimension::UtmCampaign => {
+                    Some(statistics.breakdown(dimension))
+                        .filter(|values| has_known_value(values))?
+                }
+                _ => statistics.breakdown(dimension),
+            };
+            let rows = values.iter().map(|(value, clicks)| {
+                let (value, text) =
+                    (value.as_deref().unwrap_or_default(), Filter::text_for(value.as_deref()));
+                row(
+                    Name::of(dimension, value),
+                    (value != OTHER).then_some((dimension.into_str(), &text)),
+                    *clicks,
+                )
+            });
+            Some(Self::new(heading(dimension).plural, rows))
+        };
+        let tags = by_link
+            .as_ref()
+            .and_then(|by_link| by_link.tags.as_ref())
+            .filter(|tags| has_known_value(tags));
+        let tag_row = |(tag, clicks): &(Option<String>, u64)| match tag.as_deref() {
+            None => row(Name::plain("No tag"), None, *clicks),
+            Some(OTHER) => row(Name::plain("All others"), None, *clicks),
+            Some(tag) => row(Name::plain(tag), Some(("tag", tag)), *clicks),
+        };
+        let tags = tags.map(|tags| Self::new("Tags", tags.iter().map(tag_row)));
+        Dimension::VARIANTS.iter().filter_map(of_dimension).chain(tags).collect()
     }
+
+    /// The top links. Each leads to its own page, with the same period and filters on the visit.
+    pub(super) fn of_links(
+        report: &Report,
+        viewer: &Viewer,
+        parameters: &Parameters,
+    ) -> Option<Self> {
+        let row = |(LinkLabel { key, .. }, clicks): &(LinkLabel, u64)| {
+            let query =
+                parameters.href(&[("domain", key.domain.as_str()), ("tag", ""), ("owner", "")]);
+            Row {
+                name: Name {
+                    prefix: format!("{}/", viewer.site().host(&key.domain)),
+                    ..Name::plain(key.code.as_str())
+                },
+                href: Some(format!(
+                    "{}/links/{}{}",
+                    viewer.root,
+                    key.code.as_segment(),
+                    query.trim_end_matches('?')
+                )),
+                clicks: clicks.separate_with_commas(),
+                share: Percent::of(*clicks, report.statistics.people),
+            }
+        };
+        Some(Self::new("Top links", report.by_link.as_ref()?.links.iter().map(row)))
+    }
+
+    fn new(title: &'static str, rows: impl Iterator<Item = Row>) -> Self {
+        let mut first: Vec<_> = rows.collect();
+        let rest = first.split_off(MAX_VISIBLE_ROWS.min(first.len()));
+        Self { title, first, rest }
+    }
+}
+
+impl Name {
+    pub(super) fn plain(text: &str) -> Self {
+        Self { text: text.to_owned(), ..Self::default() }
+    }
+
+    /// Names a value of a dimension. The empty value is the unknown one.
+    pub(super) fn of(dimension: Dimension, value: &str) -> Self {
+        match (dimension, value) {
+            (Dimension::Referrer | Dimension::Source, "") => Self::plain("Direct or unknown"),
+            (Dimension::UtmSource | Dimension::UtmMedium | Dimension::UtmCampaign, "") => {
+                Self::plain("None")
+            }
+            (_, "") => Self::plain("Unknown"),
+            (_, OTHER) => Self::plain("All others"),
+            (Dimension::Country, code) => Self { flag: flag(code), ..Self::plain(code) },
+            (Dimension::Os | Dimension::Device | Dimension::Trigger, value) => {
+                Self::plain(proper_name(value))
+            }
+            (_, value) => Self::plain(value),
+        }
+    }
+}
+
+pub(super) fn heading(dimension: Dimension) -> Heading {
+    let (singular, plural) = match dimension {
+        Dimension::Referrer => ("Referrer", "Referrers"),
+        Dimension::Source => ("Source", "Sources"),
+        Dimension::Country => ("Country", "Countries"),
+        Dimension::Browser => ("Browser", "Browsers"),
+        Dimension::Os => ("System", "Systems"),
+        Dimension::Device => ("Device", "Devices"),
+        Dimension::Trigger => ("Trigger", "Triggers"),
+        Dimension::UtmSource => ("UTM source", "UTM sources"),
+        Dimension::UtmMedium => ("UTM medium", "UTM mediums"),
+        Dimension::UtmCampaign => ("UTM campaign", "UTM campaigns"),
+        Dimension::Domain => ("Domain", "Domains"),
+    };
+    Heading { singular, plural }
+}
+
+/// Unicode spells a flag as the country's code in special letters.
+fn flag(code: &str) -> Option<String> {
+    code.chars()
+        .map(|letter| char::from_u32(u32::from('🇦') + u32::from(letter) - u32::from('A')))
+        .collect()
 }
 
 fn proper_name(value: &str) -> &str {
@@ -70,38 +190,8 @@ fn proper_name(value: &str) -> &str {
         "mobile" => "Phone",
         "tablet" => "Tablet",
         "tv" => "TV or console",
+        "link" => "Link",
+        "qr" => "QR code",
         other => other,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use askama::Template;
-
-    use super::*;
-
-    #[derive(Template)]
-    #[template(
-        source = r#"{% import "statistics/ranking_rows.html" as ranking %}{{ ranking::table("Referrers", referrers) }}"#,
-        ext = "html"
-    )]
-    struct Table {
-        referrers: Vec<Row>,
-    }
-
-    /// Only the host of a referrer is stored, so no real visit can bring markup this far, and the
-    /// escaping has to be tested here.
-    #[test]
-    fn markup_in_a_name_is_shown_as_text() {
-        let row = Row {
-            name: "<i>".to_owned(),
-            clicks: "1".to_owned(),
-            share: Percent::of(1, 1),
-            is_country: false,
-        };
-
-        let html = Table { referrers: vec![row] }.render().unwrap();
-
-        assert!(html.contains("&#60;i&#62;") && !html.contains("<i>"), "{html}");
     }
 }

@@ -1,10 +1,10 @@
-//! Aggregating click batches into totals and hourly rows, and deleting old rows.
+//! Aggregating click batches into totals and detail, and compacting and deleting that detail.
 
 use futures_util::future::join_all;
 use jiff::{Timestamp, ToSpan};
 use shortener_core::clicks::{ClickedLink, FORMAT, LinkCounts, pack};
 use shortener_core::{Code, LinkId, LinkKey};
-use store::Batch;
+use store::{Batch, ClickStep};
 use testkit::eventually;
 
 use crate::support::past_clicks::{PastClicks, batch, click};
@@ -14,6 +14,7 @@ on_both_topologies!(
     a_batch_counts_once_however_often_it_is_sent_and_however_many_nodes_aggregate,
     a_batch_that_cannot_be_read_holds_up_no_other,
     an_aggregation_takes_the_oldest_batchs_partition_until_it_has_enough_rows,
+    the_segments_of_a_past_hour_become_one,
     hours_past_the_retention_are_deleted_and_totals_stay,
     referrers_past_the_cap_are_other_and_the_total_is_exact,
     without_a_retention_no_hour_is_deleted,
@@ -36,7 +37,7 @@ async fn a_batch_counts_once_however_often_it_is_sent_and_however_many_nodes_agg
             for (number, batch) in batches.iter().enumerate() {
                 node.writer.append(batch).await.unwrap();
                 if number % 20 == 0 {
-                    node.stores.batches.aggregate().await.unwrap();
+                    node.stores.batches.run(ClickStep::Aggregate).await.unwrap();
                 }
             }
             node.until_aggregated().await;
@@ -108,20 +109,43 @@ async fn referrers_past_the_cap_are_other_and_the_total_is_exact(topology: Topol
 }
 
 #[tokio::test]
-async fn an_hour_that_cannot_be_read_is_left_alone_and_holds_up_nothing() {
+async fn a_segment_that_cannot_be_read_is_left_alone_and_holds_up_no_other() {
     let service = Topology::Split.start().await;
     service.alias("a").await;
-    let (past, click) = (PastClicks::of(&service), click(Timestamp::now(), "example.org"));
-    past.add("a", [click.clone()]).await;
-    service.database().query(r"UPDATE click_hours SET clicks = '\xff' WHERE subject = 0");
+    service.execute(
+        r"INSERT INTO click_segments (hour, first_link, last_link, row_count, level, detail)
+          VALUES (1, 1, 1, 1, 0, '\xff')",
+    );
 
-    past.add("a", [click]).await;
+    PastClicks::of(&service).add("a", [click(Timestamp::now() - 2.hours(), "example.org")]).await;
 
-    service.until_counted("a", 2).await;
-    assert_eq!(service.statistics("/urls/a/stats").await["clicks"], 2);
+    let is_compacted = async || service.count("SELECT min(level) FROM click_segments") == 2;
+    eventually("both hours are compacted", is_compacted).await;
+    assert_eq!(service.statistics("/urls/a/stats").await["clicks"], 1);
     assert_eq!(
-        service.database().query("SELECT clicks FROM click_hours WHERE subject = 0"),
+        service.database().query("SELECT detail FROM click_segments WHERE hour = 1"),
         r"\xff"
+    );
+}
+
+async fn the_segments_of_a_past_hour_become_one(topology: Topology) {
+    let mut service = topology.start().await;
+    service.alias("a").await;
+    assert!(service.writer.stop().success());
+    let (past, then) = (PastClicks::of(&service), Timestamp::now() - 2.hours());
+    for referrer in ["a.example", "b.example", "a.example"] {
+        past.add("a", [click(then, referrer)]).await;
+    }
+    assert_eq!(service.count("SELECT count(*) FROM click_segments"), 3);
+
+    service.restart_writer().await;
+
+    eventually("one is left", async || service.count("SELECT count(*) FROM click_segments") == 1)
+        .await;
+    assert_eq!(service.count("SELECT row_count FROM click_segments"), 2);
+    assert_eq!(
+        format_breakdown(&service.statistics("/api/stats").await["referrers"]),
+        "a.example=2 b.example=1"
     );
 }
 
@@ -145,7 +169,7 @@ async fn an_aggregation_takes_the_oldest_batchs_partition_until_it_has_enough_ro
     }
 
     for batches in [3, 1, 2, 1, 0] {
-        assert_eq!(node.stores.batches.aggregate().await.unwrap().batches, batches);
+        assert_eq!(node.stores.batches.run(ClickStep::Aggregate).await.unwrap().taken, batches);
     }
 }
 

@@ -79,8 +79,6 @@ async fn lists_by_clicks_are_the_same_for_few_links_and_for_many(topology: Topol
             service.admin.delete(&format!("/urls/{}", name(place))).await.expect(204);
         }
     }
-    let too_many = service.admin.get("/api/stats?tag=all").await;
-    assert_eq!((too_many.problem(), &*too_many.string("field")), ((422, "search_too_slow"), "tag"));
 }
 
 async fn lists_follow_a_change_of_owner_even_while_a_batch_is_in_flight(topology: Topology) {

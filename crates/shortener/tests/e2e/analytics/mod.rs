@@ -2,5 +2,8 @@
 
 mod aggregation;
 mod click_lists;
+mod clickhouse;
 mod clicks;
+mod dimensions;
+mod random_questions;
 mod statistics;

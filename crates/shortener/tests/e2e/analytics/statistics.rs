@@ -1,8 +1,11 @@
 //! The statistics routes: ranges, time zones, and sums over many links.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
+use shortener_core::clicks::{Campaign, Click, ClickedLink, LinkCounts, pack};
+use store::{LinkFilter, PageRequest, Sort};
 
-use crate::support::past_clicks::{PastClicks, click};
+use crate::support::past_clicks::{PastClicks, batch, click};
 use crate::support::service::{Topology, URL, format_breakdown};
 
 on_both_topologies!(
@@ -10,6 +13,11 @@ on_both_topologies!(
     the_default_is_the_last_thirty_days,
     many_links_add_up_by_tag_and_owner_within_what_the_caller_sees,
     a_wrong_parameter_is_named,
+    a_breakdown_has_just_the_ranges_clicks_where_midnight_is_not_on_the_hour,
+    a_links_history_follows_it_to_its_new_owner,
+    a_tag_may_be_on_many_links,
+    a_deleted_link_counts_but_is_not_listed,
+    the_figures_come_as_csv_in_which_no_cell_is_a_formula,
 );
 
 /// Formats the series as its number of buckets, followed by `start=clicks` for each bucket that has
@@ -49,6 +57,10 @@ async fn the_series_follows_the_zone_and_has_its_empty_buckets(topology: Topolog
         (
             "from=2026-01-01&to=2026-12-31&tz=Europe/Madrid&interval=month",
             "12 2026-10-01T00:00:00+02:00=4 2026-11-01T00:00:00+01:00=1",
+        ),
+        (
+            "from=2026-10-14&to=2026-11-02&interval=week",
+            "4 2026-10-19T00:00:00Z=4 2026-10-26T00:00:00Z=1",
         ),
         ("from=2026-10-25T02:30:00+02:00&to=2026-10-25T01:30:00Z", "1 2026-10-25T00:00:00Z=1"),
         ("from=1970-01-01&to=2026-10-24&interval=month", "682 2026-10-01T00:00:00Z=2"),
@@ -119,7 +131,11 @@ async fn a_wrong_parameter_is_named(topology: Topology) {
         ("from=yesterday", "invalid_field", "from"),
         ("to=9999-12-31", "invalid_field", "to"),
         ("from=2026-02-02&to=2026-02-01", "invalid_field", "from"),
-        ("interval=week", "invalid_field", "interval"),
+        ("interval=year", "invalid_field", "interval"),
+        ("country=Spain", "invalid_field", "country"),
+        ("device=mobile,-tv", "invalid_field", "device"),
+        ("domain=a+b", "invalid_field", "domain"),
+        ("format=xml", "invalid_field", "format"),
         ("from=2020-01-01&interval=hour", "invalid_field", "interval"),
         ("timezone=UTC", "unknown_field", "timezone"),
     ] {
@@ -132,5 +148,116 @@ async fn a_wrong_parameter_is_named(topology: Topology) {
                 "{query}"
             );
         }
+    }
+}
+
+async fn a_breakdown_has_just_the_ranges_clicks_where_midnight_is_not_on_the_hour(
+    topology: Topology,
+) {
+    let service = topology.start().await;
+    service.alias("a").await;
+    let before = vec![click("2026-10-24T23:50:00+05:30".parse().unwrap(), "before.example"); 5];
+    let after = vec![click("2026-10-25T00:10:00+05:30".parse().unwrap(), "after.example"); 2];
+    PastClicks::of(&service).add("a", [before, after].concat()).await;
+
+    let day = service.statistics("/api/stats?from=2026-10-25&to=2026-10-25&tz=Asia/Kolkata").await;
+
+    assert_eq!(
+        (&day["clicks"], &*format_breakdown(&day["referrers"])),
+        (&json!(2), "after.example=2")
+    );
+}
+
+async fn a_links_history_follows_it_to_its_new_owner(topology: Topology) {
+    let service = topology.start().await;
+    let (ann, bob) = (service.user("ann", "member").await, service.user("bob", "member").await);
+    service.alias_with("a", json!({ "owner": "ann", "tags": ["x"] })).await;
+    let (past, clicks) =
+        (PastClicks::of(&service), vec![click(Timestamp::now(), "example.org"); 20]);
+    past.add("a", clicks.clone()).await;
+    let late = past.batch("a", [clicks[0].clone()]).await;
+
+    service.admin.patch("/urls/a", json!({ "owner": "bob" })).await.expect(200);
+    past.writer.append(&late).await.unwrap();
+    past.until_aggregated().await;
+
+    for (client, query, expected) in [
+        (&service.admin, "owner=bob", 21),
+        (&service.admin, "owner=bob&tag=x", 21),
+        (&bob, "", 21),
+        (&ann, "", 0),
+    ] {
+        assert_eq!(
+            client.get(&format!("/api/stats?{query}")).await.json["clicks"],
+            expected,
+            "{query}"
+        );
+    }
+}
+
+async fn a_tag_may_be_on_many_links(topology: Topology) {
+    let service = topology.start().await;
+    for _ in 0..11 {
+        let links = vec![json!({ "url": URL, "tags": ["many"] }); 1_000];
+        service.admin.post("/shorten/batch", json!({ "links": links })).await.expect(200);
+    }
+    let (past, page) = (PastClicks::of(&service), PageRequest { limit: 6_000, after: None });
+    let links =
+        past.stores.links.list(&LinkFilter::default(), Sort::Newest, page).await.unwrap().items;
+    let one_click = |link: &shortener_core::Link| {
+        let clicked = ClickedLink { id: link.id, owner: link.owner_id() };
+        LinkCounts::of(clicked, link.key.clone(), [click(Timestamp::now(), "example.org")])
+    };
+    past.writer
+        .append(&batch(pack(&links.iter().map(one_click).collect::<Vec<_>>())))
+        .await
+        .unwrap();
+    past.until_aggregated().await;
+
+    let statistics = service.statistics("/api/stats?tag=many").await;
+
+    assert_eq!(statistics["clicks"], links.len());
+    assert_eq!(format_breakdown(&statistics["tags"]), "many=6000");
+    assert_eq!(statistics["links"].as_array().unwrap().len(), 100);
+}
+
+async fn a_deleted_link_counts_but_is_not_listed(topology: Topology) {
+    let service = topology.start().await;
+    let past = PastClicks::of(&service);
+    for (alias, clicks) in [("kept", 1), ("deleted", 2)] {
+        service.alias_with(alias, json!({ "title": "Menu", "tags": ["x"] })).await;
+        past.add(alias, vec![click(Timestamp::now(), "example.org"); clicks]).await;
+    }
+
+    service.admin.delete("/urls/deleted").await.expect(204);
+
+    let statistics = service.statistics("/api/stats").await;
+    let kept = json!({ "code": "kept", "domain": null, "short_url": "https://sho.example/kept", "title": "Menu", "clicks": 1 });
+    assert_eq!((&statistics["clicks"], &statistics["links"]), (&json!(3), &json!([kept])));
+    assert_eq!(format_breakdown(&statistics["tags"]), "null=2 x=1");
+}
+
+async fn the_figures_come_as_csv_in_which_no_cell_is_a_formula(topology: Topology) {
+    let service = topology.start().await;
+    service.alias("a").await;
+    let campaign = Campaign::of("?utm_campaign=%3Dcmd(),x").map(Into::into);
+    let visit =
+        Click { campaign, ..click("2026-10-25T09:00:00Z".parse().unwrap(), "l.instagram.com") };
+    PastClicks::of(&service).add("a", vec![visit; 2]).await;
+
+    let file =
+        service.admin.get("/api/stats?from=2026-10-25&to=2026-10-25&format=csv").await.expect(200);
+
+    assert_eq!(file.header("content-type"), Some("text/csv; charset=utf-8"));
+    for line in [
+        r#""field","value","clicks","visitors""#,
+        r#""total","",2,1"#,
+        r#""series","2026-10-25T00:00:00Z",2,1"#,
+        r#""links","https://sho.example/a",2,"""#,
+        r#""sources","Instagram",2,"""#,
+        r#""utm_campaigns","'=cmd(),x",2,"""#,
+        r#""domains","sho.example",2,"""#,
+    ] {
+        assert!(file.text.lines().any(|found| found == line), "{line} is not in {}", file.text);
     }
 }

@@ -46,7 +46,7 @@ async fn both_formats_read_back_as_the_short_url(topology: Topology) {
         );
         for image in [draw(&svg.bytes), Pixmap::decode_png(&png.bytes).unwrap()] {
             assert_eq!((image.width(), image.height()), (size, size));
-            assert_eq!(read(&image), short_url);
+            assert_eq!(read(&image), format!("{}?qr=1", short_url.as_str().unwrap()));
         }
     }
 }

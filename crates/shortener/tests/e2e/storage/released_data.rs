@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use testkit::{BROWSER, Database, Node, Postgres, eventually, output_of};
+use testkit::{BROWSER, ClickHouse, Database, Node, Postgres, binary, eventually, output_of};
 
 use crate::support::browser::{Browser, PASSWORD};
 use crate::support::service::{BASE_URL, Topology, codes, create, import, submit_password};
@@ -123,6 +123,47 @@ async fn the_postgres_dump_opens_intact() {
     database.query("UPDATE receipts SET created_at = now()");
 
     assert_intact(&database.url(), &recorded("postgres.json")).await;
+}
+
+#[tokio::test]
+async fn the_statistics_are_the_same_after_the_upgrade_and_after_copy_clicks() {
+    let (folder, database) = (TempDir::new().unwrap(), restored_dump());
+
+    for (url, record) in [
+        (copied_file(&folder, ""), recorded("sqlite.json")),
+        (database.url(), recorded("postgres.json")),
+    ] {
+        let clickhouse = ClickHouse::any();
+        let stores = ["--database-url", &url, "--clickhouse-url", &clickhouse.url()];
+        assert_same_statistics(&stores[..2], &record).await;
+
+        output_of(binary("shortener").arg("copy-clicks").args(stores)).unwrap();
+
+        assert_ne!(clickhouse.query("SELECT count() FROM clicks").await, "0");
+        assert_same_statistics(&stores, &record).await;
+    }
+}
+
+/// Asserts that a node gives the recorded statistics, and invents nothing that the first format lacks.
+async fn assert_same_statistics(stores: &[&str], record: &Value) {
+    let node =
+        Node::single().args(stores).args(&["--base-url", BASE_URL, "--domains", "go.example"]);
+    let node = node.with_admin_key().start().await;
+    let replies = record["replies"].as_object().unwrap().iter();
+    let with_clicks: Vec<_> =
+        replies.filter(|(path, reply)| path.contains("/stats") && reply["clicks"] != 0).collect();
+    assert!(!with_clicks.is_empty());
+    for (path, then) in with_clicks {
+        let now = node.admin().get(path).await.expect(200).json;
+        assert_has_all(&now, then, path);
+        assert!(now["visitors"].is_null() && now["detailed_since"].is_string(), "{now}");
+
+        let filtered = node.admin().get(&format!("{path}&country=-AQ")).await.expect(200).json;
+        assert_eq!(
+            (&filtered["clicks"], &filtered["detailed_since"]),
+            (&json!(0), &now["detailed_since"])
+        );
+    }
 }
 
 /// A job as the first release's table holds one that is not finished.

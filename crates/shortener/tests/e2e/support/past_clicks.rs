@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use prometheus::Registry;
 use shortener_core::clicks::{Click, ClickedLink, LinkCounts, Referrer, pack};
 use shortener_core::{Agent, Code, LinkKey, Software};
-use store::{Batch, BatchWriter, Stores};
+use store::{Batch, BatchWriter, ClickStep, Stores};
 use testkit::eventually;
 
 use crate::support::service::Service;
@@ -21,7 +21,7 @@ pub struct PastClicks {
 /// A person's click at this time, referred by this host.
 pub fn click(at: Timestamp, referrer: &str) -> Click {
     let referrer = Referrer::of(format!("https://{referrer}/").as_bytes());
-    Click { at, agent: Agent::Person(Software::default()), referrer, country: None }
+    Click { referrer, ..Click::plain(at, Agent::Person(Software::default())) }
 }
 
 /// A batch with these packed clicks and an id that no other batch has.
@@ -39,7 +39,10 @@ impl PastClicks {
     }
 
     pub async fn batch(&self, code: &str, clicks: impl IntoIterator<Item = Click>) -> Batch {
-        let key = LinkKey::on_default_domain(Code::alias(code).unwrap());
+        self.batch_for(LinkKey::on_default_domain(Code::alias(code).unwrap()), clicks).await
+    }
+
+    pub async fn batch_for(&self, key: LinkKey, clicks: impl IntoIterator<Item = Click>) -> Batch {
         let link = self.stores.links.link(&key).await.unwrap().unwrap();
         let counts =
             LinkCounts::of(ClickedLink { id: link.id, owner: link.owner_id() }, key, clicks);
@@ -52,9 +55,17 @@ impl PastClicks {
         self.until_aggregated().await;
     }
 
+    /// Waits until all detail has left the primary for ClickHouse.
+    pub async fn until_moved(&self) {
+        let is_moved = async || {
+            self.stores.transfers.state().await.unwrap().is_some_and(|state| !state.has_segments)
+        };
+        eventually("all detail is in ClickHouse", is_moved).await;
+    }
+
     pub async fn until_aggregated(&self) {
         eventually("all batches are aggregated", async || {
-            self.stores.batches.aggregate().await.unwrap();
+            self.stores.batches.run(ClickStep::Aggregate).await.unwrap();
             self.stores.clicks.oldest_waiting().await.unwrap().is_none()
         })
         .await;

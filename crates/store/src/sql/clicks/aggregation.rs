@@ -1,33 +1,28 @@
-//! Aggregates click batches: takes the oldest waiting ones, and adds them to `click_hours` and
-//! `click_totals`.
-//!
-//! The caller provides the transaction, and ensures that no other node aggregates at the same time.
-//! Two columns of `click_batches` keep older names: `folded_at` is when a batch was aggregated, and
-//! `lane` is its partition. In `click_totals`, `counted_at` is when a link's clicks were last
-//! aggregated, and `shorten_url` is its code.
+//! Aggregates click batches: takes the oldest waiting ones, adds them to `click_totals`, and stores their
+//! detail as new segments.
+
+use std::mem;
 
 use jiff::{SignedDuration, Timestamp};
-use shortener_core::clicks::{Aggregation, FORMAT, Hour, Subject, pack};
+use shortener_core::LinkId;
+use shortener_core::clicks::{Aggregation, FORMAT, Total};
 
-use super::bulk::{Cells, Table, in_bulk};
-use super::clicks::{subject, subject_number};
-use super::values::{List, Row, Time};
-use super::{Engine, Query, Transaction};
+use super::segments::{self, Level};
+use super::{ignore_row, transfers, visitors};
+use crate::sql::bulk::{Cells, Table, in_bulk};
+use crate::sql::values::Time;
+use crate::sql::{Engine, Query, Transaction};
 use crate::{Aggregated, Result};
 
 /// The most batches that one aggregation takes.
 const MAX_BATCHES: i64 = 256;
 /// An aggregation takes no more batches once it has read this many bytes.
-const TARGET_BYTES: i32 = 4 << 20;
-/// An aggregation takes no more batches once it has this many rows to write.
-const TARGET_ROWS: usize = 16_000;
+const TARGET_BYTES: i32 = 8 << 20;
+/// An aggregation takes no more batches once it has this many links' totals to write.
+const TARGET_LINKS: usize = 8_000;
 /// Small batches are read together, up to about this size.
 const BYTES_PER_READ: i32 = 128 << 10;
 
-const HOURS: Table<4> = Table {
-    name: "click_hours",
-    columns: [("day", "integer"), ("subject", "bigint"), ("hour", "integer"), ("clicks", "bytea")],
-};
 const TOTALS: Table<7> = Table {
     name: "click_totals AS t",
     columns: [
@@ -41,14 +36,13 @@ const TOTALS: Table<7> = Table {
     ],
 };
 
-/// Runs one aggregation in the given transaction, which the caller commits.
-pub(crate) async fn aggregate(transaction: &impl Transaction) -> Result<Aggregated> {
+pub(super) async fn aggregate(transaction: &impl Transaction) -> Result<Aggregated> {
     let (mut aggregation, mut summary, mut bytes) =
         (Aggregation::default(), Aggregated::default(), 0);
     let mut waiting = oldest_batches(transaction).await?.into_iter().peekable();
     while waiting.peek().is_some()
         && bytes < TARGET_BYTES
-        && aggregation.hours.len() + aggregation.totals.len() < TARGET_ROWS
+        && aggregation.totals.len() < TARGET_LINKS
     {
         let (mut ids, read_until) = (Vec::new(), bytes + BYTES_PER_READ);
         while let Some((id, size)) = waiting.next_if(|_| bytes < read_until) {
@@ -56,15 +50,20 @@ pub(crate) async fn aggregate(transaction: &impl Transaction) -> Result<Aggregat
             bytes += size;
         }
         for batch in take_batches(transaction, &ids).await? {
-            summary.batches += 1;
+            summary.taken += 1;
             // An unreadable batch is counted and dropped. Left waiting, it would hold up all later
             // ones.
             summary.unreadable += usize::from(aggregation.add_batch(&batch).is_err());
         }
     }
-    summary.unreadable += add_hours(transaction, &mut aggregation).await?;
+    if transfers::is_overdue(transaction).await? {
+        summary.without_detail = aggregation.rows.visits();
+    } else {
+        visitors::count(transaction, &mut aggregation).await?;
+        segments::insert(transaction, mem::take(&mut aggregation.rows), Level::Fresh).await?;
+    }
     add_totals(transaction, &aggregation).await?;
-    Ok(Aggregated { rows: aggregation.hours.len() + aggregation.totals.len(), ..summary })
+    Ok(Aggregated { links: aggregation.totals.len(), ..summary })
 }
 
 /// The ids and sizes of the oldest waiting batches, all from the partition of the very oldest. A
@@ -98,85 +97,39 @@ async fn take_batches(transaction: &impl Transaction, ids: &[Vec<u8>]) -> Result
     Ok(batches)
 }
 
-/// Merges the aggregation's hourly counts with the stored ones, and writes the sums. Returns how
-/// many stored hours could not be read; those are left as they are.
-async fn add_hours<T: Transaction>(
-    transaction: &T,
-    aggregation: &mut Aggregation,
-) -> Result<usize> {
-    // Within each hour, follow the order of the index, so that neighbouring rows are read and
-    // written together.
-    let mut keys: Vec<_> = aggregation.hours.keys().copied().collect();
-    keys.sort_unstable_by_key(|&(subject, hour)| (hour, subject_number(subject)));
-
-    for of_one_hour in keys.chunk_by(|(_, one), (_, next)| one == next) {
-        let (_, hour) = of_one_hour[0];
-        let read = stored_hour::<T::Engine>(hour, of_one_hour.iter().map(|&(subject, _)| subject));
-        let decode = |row: &Row<'_>| Ok((subject(row)?, row.get::<Option<Vec<u8>>>("clicks")?));
-        for (subject, stored) in transaction.run(read, decode).await? {
-            if stored.is_some_and(|stored| {
-                aggregation.add_stored_hour((subject, hour), &stored).is_err()
-            }) {
-                aggregation.hours.remove(&(subject, hour));
-            }
-        }
-    }
-    let unreadable = keys.len() - aggregation.hours.len();
-    keys.retain(|key| aggregation.hours.contains_key(key));
-    aggregation.cap_breakdowns();
-
-    let row = |key @ (subject, hour): (_, Hour)| -> Cells<4> {
-        let clicks = pack(&aggregation.hours[&key]);
-        [
-            Box::new(hour.day().0),
-            Box::new(subject_number(subject)),
-            Box::new(hour.0),
-            Box::new(clicks),
-        ]
-    };
-    let replace = "ON CONFLICT (day, subject, hour) DO UPDATE SET clicks = excluded.clicks";
-    let write = T::Engine::inserts(&HOURS, keys.into_iter().map(row).collect(), replace);
-    transaction.run_all(write, ignore_row).await?;
-    Ok(unreadable)
-}
-
-/// The query for the stored counts of these subjects in one hour. It uses a subquery for each
-/// subject, because for a join the planner may read the whole day.
-pub(crate) fn stored_hour<E: Engine>(hour: Hour, subjects: impl Iterator<Item = Subject>) -> Query {
-    let sql = format!(
-        "SELECT subject, (SELECT clicks FROM click_hours h
-                          WHERE day = $1 AND h.subject = wanted.subject AND hour = $2) AS clicks
-         FROM (SELECT CAST(value AS BIGINT) AS subject FROM ({}) items) wanted",
-        E::items("$3")
-    );
-    let subjects = List(subjects.map(|subject| subject_number(subject).to_string()).collect());
-    Query::new(sql).with(hour.day().0).with(hour.0).with(subjects)
-}
-
 /// Adds the aggregation's clicks to each link's total.
 async fn add_totals<T: Transaction>(transaction: &T, aggregation: &Aggregation) -> Result<()> {
     let counted_at = next_counted_at(transaction).await?;
     let mut totals: Vec<_> = aggregation.totals.iter().collect();
     totals.sort_unstable_by_key(|(id, _)| **id);
-    let rows = totals.into_iter().map(|(id, total)| -> Cells<7> {
+    let row = |(id, total): (&LinkId, &Total)| -> Cells<7> {
+        let if_clicked = |time| (total.people > 0).then_some(Time(time));
         [
             Box::new(id.0),
             Box::new(total.owner.map(|owner| owner.0)),
             Box::new(total.people.cast_signed()),
             // A client that polls for clicks may resume from this time, so a redirect node's fast
             // clock must not put it after `counted_at`.
-            Box::new(Time(total.last_click.min(counted_at))),
-            Box::new(Time(counted_at)),
+            Box::new(if_clicked(total.last_click.min(counted_at))),
+            Box::new(if_clicked(counted_at)),
             Box::new(total.key.code.as_str().to_owned()),
             Box::new(total.key.domain.as_str().to_owned()),
         ]
-    });
+    };
+    // An existing row keeps its `user_id`. A late batch may name the link's former owner, and the trigger
+    // `hand_over_clicks` has already stored the new one.
     let add = "ON CONFLICT (link_id) DO UPDATE
                SET clicks = t.clicks + excluded.clicks, counted_at = excluded.counted_at,
                    last_clicked_at = CASE WHEN t.last_clicked_at > excluded.last_clicked_at
                                      THEN t.last_clicked_at ELSE excluded.last_clicked_at END";
-    let write = T::Engine::inserts(&TOTALS, rows.collect(), add);
-    transaction.run_all(write, ignore_row).await.map(drop)
+    // A link with only bots' or refused visits gets a row too, by which its owner's statistics find it.
+    let (clicked, visited): (Vec<_>, Vec<_>) =
+        totals.into_iter().partition(|(_, total)| total.people > 0);
+    for (totals, on_conflict) in [(clicked, add), (visited, "ON CONFLICT (link_id) DO NOTHING")] {
+        let write = T::Engine::inserts(&TOTALS, totals.into_iter().map(row).collect(), on_conflict);
+        transaction.run_all(write, ignore_row).await?;
+    }
+    Ok(())
 }
 
 /// The `counted_at` for this aggregation. It is later than every earlier one, whatever the nodes'
@@ -186,10 +139,4 @@ async fn next_counted_at(transaction: &impl Transaction) -> Result<Timestamp> {
         Query::new("SELECT max(counted_at) AS last FROM click_totals WHERE counted_at IS NOT NULL");
     let last = transaction.run(query, |row| row.optional_time("last")).await?[0];
     Ok(Timestamp::now().max(last.unwrap_or(Timestamp::UNIX_EPOCH) + SignedDuration::from_micros(1)))
-}
-
-/// A row decoder for statements whose rows are not needed.
-#[expect(clippy::unnecessary_wraps, reason = "it is a decoder")]
-fn ignore_row(_: &Row<'_>) -> Result<()> {
-    Ok(())
 }
