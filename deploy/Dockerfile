@@ -8,6 +8,7 @@ RUN cargo build --locked --profile dist -p shortener -p shortener-write -p redir
 
 FROM gcr.io/distroless/cc-debian12:nonroot
 COPY --from=build /out/bin/ /usr/local/bin/
+COPY deploy/NOTICE /usr/share/doc/shortener/
 COPY --from=build --chown=65532:65532 /out/data /data
 # The user is given as a number, so that Kubernetes can verify that it is not root.
 USER 65532:65532

@@ -27,6 +27,9 @@ secret:
     redisUrl: redis-url
     # The password for redis.enabled. Use only letters and digits, as it goes into a URL.
     redisPassword: redis-password
+    # The URL of a ClickHouse for the detail of clicks, which only the write tier gets. The Secret may
+    # lack it. Add its port to networkPolicy.storePorts.
+    clickhouseUrl: clickhouse-url
 
 # Flags for both tiers, without their dashes: {trusted-proxies: 10.0.0.0/8, cache-ttl: 12h}
 settings:

@@ -13,6 +13,8 @@ services:
       SHORTENER_BASE_URL: ${BASE_URL:-http://localhost:8080}
       SHORTENER_DOMAINS: ${DOMAINS:-}
       SHORTENER_ADMIN_KEY: ${ADMIN_KEY:?put it in deploy/compose/.env}
+      # With no value here, the variable is taken from .env, and stays unset if that file lacks it.
+      SHORTENER_CLICKHOUSE_URL:
     volumes: ["data:/data"]
     read_only: true
     tmpfs: [/tmp]

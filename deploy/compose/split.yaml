@@ -27,6 +27,8 @@ x-write: &write
     <<: *both-tiers
     SHORTENER_DATABASE_URL: postgres://shortener:${DATABASE_PASSWORD:?put it in deploy/compose/.env}@postgres/shortener
     SHORTENER_ADMIN_KEY: ${ADMIN_KEY:?put it in deploy/compose/.env}
+    # With no value here, the variable is taken from .env, and stays unset if that file lacks it.
+    SHORTENER_CLICKHOUSE_URL:
 
 x-redirect: &redirect
   <<: *node

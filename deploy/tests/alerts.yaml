@@ -197,6 +197,58 @@ tests:
               summary: Clicks take over a minute to reach the statistics.
               runbook_url: docs/runbooks.md#shortenerclickbacklog
 
+  - name: one node cannot reach ClickHouse
+    interval: 1m
+    input_series:
+      - series: 'shortener_clickhouse_up{pod="a"}'
+        values: 1x30
+      - series: 'shortener_clickhouse_up{pod="b"}'
+        values: 1 0 0 1x6 0x10 1x9
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ShortenerClickHouseDown}
+      - {eval_time: 9m, alertname: ShortenerClickHouseDown}
+      - {eval_time: 25m, alertname: ShortenerClickHouseDown}
+      - eval_time: 18m
+        alertname: ShortenerClickHouseDown
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: ClickHouse does not answer or takes no clicks, so statistics are unavailable.
+              runbook_url: docs/runbooks.md#shortenerclickhousedown
+
+  - name: ClickHouse answers but takes no clicks
+    interval: 1m
+    input_series:
+      - series: 'shortener_clickhouse_up'
+        values: 1x30
+      - series: 'shortener_clickhouse_backlog_seconds'
+        values: 2x10 60+60x19
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ShortenerClickHouseDown}
+      - eval_time: 20m
+        alertname: ShortenerClickHouseDown
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: ClickHouse does not answer or takes no clicks, so statistics are unavailable.
+              runbook_url: docs/runbooks.md#shortenerclickhousedown
+
+  - name: detail is dropped after a long outage of ClickHouse
+    interval: 1m
+    input_series:
+      - series: 'shortener_clickhouse_dropped_visits_total'
+        values: 0x10 5x30
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ShortenerClicksDropped}
+      - {eval_time: 30m, alertname: ShortenerClicksDropped}
+      - eval_time: 15m
+        alertname: ShortenerClicksDropped
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Clicks, or their detail, have been lost.
+              runbook_url: docs/runbooks.md#shortenerclicksdropped
+
   - name: ClicksDropped
     interval: 1m
     input_series:

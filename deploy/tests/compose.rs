@@ -22,7 +22,7 @@ fn services(file: &str) -> Value {
     run(config(file).envs(secrets).arg("--quiet"));
     let project = run(config(file)
         .envs(secrets)
-        .envs([("DOMAINS", "x"), ("BASE_PATH", "x")])
+        .envs([("DOMAINS", "x"), ("BASE_PATH", "x"), ("SHORTENER_CLICKHOUSE_URL", "x")])
         .arg("--format=json"));
     serde_json::from_str::<Value>(&project).unwrap()["services"].take()
 }
@@ -75,6 +75,17 @@ fn every_node_gets_the_domains_and_haproxy_the_base_path() {
         assert_eq!(services.as_object().unwrap().values().filter(has_them).count(), nodes);
     }
     assert_eq!(services("split.yaml")["haproxy"]["environment"]["SHORTENER_BASE_PATH"], "x");
+}
+
+#[test]
+fn only_the_nodes_that_write_get_the_clickhouse_url() {
+    for (file, expected) in [("single.yaml", "shortener"), ("split.yaml", "write-1 write-2")] {
+        let services = services(file);
+        let has_it =
+            |name: &&str| services[*name]["environment"]["SHORTENER_CLICKHOUSE_URL"] == "x";
+        let names = services.as_object().unwrap().keys().map(String::as_str);
+        assert_eq!(names.filter(has_it).collect::<Vec<_>>().join(" "), expected);
+    }
 }
 
 #[test]

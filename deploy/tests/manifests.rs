@@ -35,6 +35,7 @@ fn a_wrong_value_is_refused_by_name() {
         ("redirect.maxReplica=3", "maxReplica"),
         ("cloudnativePg.instances=1", "instances"),
         ("write.settings.database-url=postgres://db", "database-url cannot be given"),
+        ("write.settings.clickhouse-url=http://ch", "clickhouse-url cannot be given"),
         ("gateway.enabled=true", "parentRefs"),
         ("cloudnativePg.enabled=true,cloudnativePg.backups.enabled=true", "destinationPath is"),
     ] {
@@ -165,6 +166,20 @@ fn the_database_is_synchronous_backed_up_and_reached_by_its_own_services() {
             "postgres://{role}:$(DATABASE_PASSWORD)@shortener-db-{service}/"
         )));
     }
+}
+
+#[test]
+fn only_the_write_tier_gets_the_clickhouse_url_and_the_secret_may_lack_it() {
+    let release = Release::of("least", &["secret.keys.clickhouseUrl=statistics"]);
+    let source = |deployment| {
+        let variables = &container(release.get("Deployment", deployment))["env"];
+        let url = items(variables).find(|variable| variable["name"] == "SHORTENER_CLICKHOUSE_URL");
+        url.map(|variable| variable["valueFrom"]["secretKeyRef"].clone())
+    };
+
+    let secret = json!({ "name": "shortener", "key": "statistics", "optional": true });
+    assert_eq!(source("shortener-write"), Some(secret));
+    assert_eq!(source("shortener-redirect"), None);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::fs;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use testkit::{Client, Node, Postgres, Process, Redis, eventually, free_port};
+use testkit::{ClickHouse, Client, Node, Postgres, Process, Redis, eventually, free_port};
 
 use crate::chart::{Release, items, text};
 use crate::{deploy_file, run, tool};
@@ -67,7 +67,10 @@ async fn each_metric_and_label_that_a_rule_or_panel_names_is_scraped_and_each_pa
     let (database, redis) = (Postgres::shared().new_database(), Redis::start());
     let url = database.url();
     let cache = ["--redis-url", &redis.url()];
-    let writer = Node::writer(&url).args(&cache).with_admin_key().start().await;
+    // A write node has the gauges of ClickHouse only if it uses one.
+    let clickhouse = ClickHouse::start();
+    let writer = Node::writer(&url).args(&cache).args(&["--clickhouse-url", &clickhouse.url()]);
+    let writer = writer.with_admin_key().start().await;
     let reader = Node::reader(&url).args(&cache).args(&["--replica-url", &url]).start().await;
     let code = writer.admin().shorten("https://example.com/a").await;
     reader.public.get(&format!("/{code}")).await.expect(301);

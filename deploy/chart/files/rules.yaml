@@ -183,10 +183,21 @@ groups:
         annotations:
           summary: Clicks take over a minute to reach the statistics.
           runbook_url: docs/runbooks.md#shortenerclickbacklog
+      # Only write nodes with --clickhouse-url have these two metrics.
+      - alert: ShortenerClickHouseDown
+        expr: >-
+          min by (namespace) (shortener_clickhouse_up) == 0
+          or max by (namespace) (shortener_clickhouse_backlog_seconds) > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: ClickHouse does not answer or takes no clicks, so statistics are unavailable.
+          runbook_url: docs/runbooks.md#shortenerclickhousedown
       - alert: ShortenerClicksDropped
         expr: >-
           sum by (namespace) (increase(shortener_clicks_dropped_total[10m])) > 0
           or sum by (namespace) (increase(shortener_click_rows_unreadable_total[10m])) > 0
+          or sum by (namespace) (increase(shortener_clickhouse_dropped_visits_total[10m])) > 0
         labels: {severity: warning}
         annotations:
           summary: Clicks, or their detail, have been lost.

@@ -50,6 +50,7 @@
 {{- end }}
 {{- if eq (last .) "write" }}
   {{- include "shortener.fromSecret" (list "SHORTENER_ADMIN_KEY" $secret.name $secret.keys.adminKey false) }}
+  {{- include "shortener.fromSecret" (list "SHORTENER_CLICKHOUSE_URL" $secret.name $secret.keys.clickhouseUrl true) }}
 {{- end }}
 
 {{- $managed := dict
@@ -59,7 +60,7 @@
   "ops-listen" (printf "%s:%d" $.Values.listenAddress (int $tier.opsPort))
   "drain-delay" (printf "%ds" (int $.Values.drainSeconds)) }}
 {{- $chosen := mergeOverwrite (deepCopy $.Values.settings) $tier.settings }}
-{{- range concat (keys $managed) (list "database-url" "replica-url" "redis-url" "admin-key") }}
+{{- range concat (keys $managed) (list "database-url" "replica-url" "redis-url" "clickhouse-url" "admin-key") }}
   {{- if hasKey $chosen . }}
     {{- fail (printf "%s cannot be given in settings; values.yaml has a place of its own for it" .) }}
   {{- end }}
