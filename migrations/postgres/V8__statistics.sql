@@ -37,6 +37,8 @@ CREATE TABLE visitor_sketches (
 -- detail, and none before.
 CREATE TABLE clickhouse_transfer (
     id           INTEGER PRIMARY KEY CHECK (id = 1),
+    -- The comment of the table in ClickHouse, which tells it from any other.
+    table_id     TEXT NOT NULL,
     -- Grows whenever a transfer starts or ends, so that a reader can tell that none did meanwhile.
     changes      BIGINT NOT NULL,
     -- The deduplication token of the transfer that is under way, and when it was first tried.

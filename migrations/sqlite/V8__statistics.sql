@@ -28,6 +28,7 @@ CREATE TABLE visitor_sketches (
 
 CREATE TABLE clickhouse_transfer (
     id           INTEGER PRIMARY KEY CHECK (id = 1),
+    table_id     TEXT NOT NULL,
     changes      INTEGER NOT NULL,
     token        TEXT,
     started_at   INTEGER,

@@ -10,7 +10,7 @@ use store::{StoreError, Stores};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
-use crate::analytics::{Aggregator, Retention};
+use crate::analytics::{Aggregator, Retention, watch_clickhouse};
 use crate::links::{Reconciler, prune_idempotency_records};
 use crate::moderation::PolicySource;
 use crate::{
@@ -92,8 +92,9 @@ impl Service {
         }
         Aggregator::new(stores, registry)?.start();
         if let Some(mover) = ClickMover::new(stores) {
-            mover.start(registry)?;
+            mover.start();
         }
+        watch_clickhouse(stores, registry)?;
         Retention::new(stores, clicks, registry)?.start();
         JobRunner::new(stores.clone(), committer.clone()).start();
         self.jobs.start_reporting(registry)?;

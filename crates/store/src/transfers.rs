@@ -18,14 +18,15 @@ pub struct ClickTransfer {
     pub token: String,
     /// The packed segments, always in the same order.
     pub segments: Vec<Vec<u8>>,
-    /// Whether it has all the segments that the primary had at the time of the lease. One that is full may not,
-    /// nor one that is being tried again.
+    /// Whether the primary has no segments but these.
     pub has_all_segments: bool,
 }
 
 /// How the move to ClickHouse stands.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct TransferState {
+    /// The id of the table in ClickHouse that has the detail. No other table may be used.
+    pub table_id: String,
     /// A number that grows whenever a transfer starts or ends.
     pub changes: i64,
     /// When the unfinished transfer was first tried, if there is one. Its rows may be in both stores.
@@ -40,8 +41,8 @@ pub trait TransferStore: Debug + Send + Sync {
     /// `None` until [`enable`](Self::enable) has been called. All detail is then in the primary.
     async fn state(&self) -> Result<Option<TransferState>>;
 
-    /// Records, for good, that ClickHouse may hold some of the detail.
-    async fn enable(&self) -> Result<()>;
+    /// Records, for good, that the table with this id may hold some of the detail.
+    async fn enable(&self, table_id: &str) -> Result<()>;
 
     /// Leases the unfinished transfer, or else starts a new one. Returns `None` if another node has the lease,
     /// or if transfers are paused.

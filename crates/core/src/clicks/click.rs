@@ -93,7 +93,9 @@ impl Campaign {
                 index.map(|index| &mut campaign.0[index]).filter(|slot| slot.is_empty())
             {
                 let printable = value.trim().chars().filter(|character| !character.is_control());
-                *slot = printable.take(Self::MAX_CHARACTERS).collect();
+                // A filter is trimmed, so it could never match a value that ended in a space.
+                *slot =
+                    printable.take(Self::MAX_CHARACTERS).collect::<CompactString>().trim().into();
             }
         }
         (campaign != Self::default()).then_some(campaign)
@@ -177,7 +179,7 @@ mod tests {
 
         assert_eq!(
             read(
-                "https://a.example/?x=1&utm_campaign=Spring+%C3%A9%0A&utm_source=a&utm_source=b#utm_medium=c"
+                "https://a.example/?x=1&utm_campaign=Spring+%C3%A9+%01&utm_source=a&utm_source=b#utm_medium=c"
             ),
             Some("a||Spring é".to_owned())
         );

@@ -49,7 +49,7 @@ impl Filter {
             match unsigned.unwrap_or(written).trim() {
                 _ if unsigned.is_some() && !excludes => Err(InvalidFilter::Mixed),
                 "" => Err(InvalidFilter::EmptyValue),
-                UNKNOWN => Ok(String::new()),
+                value if value.eq_ignore_ascii_case(UNKNOWN) => Ok(String::new()),
                 value => as_stored(dimension, unescape(value)),
             }
         };
@@ -64,7 +64,8 @@ impl Filter {
     /// The text of a filter that keeps just this value. `None` is an unknown value.
     pub fn text_for(value: Option<&str>) -> String {
         let Some(value) = value else { return UNKNOWN.to_owned() };
-        let guard = if value == UNKNOWN || value.starts_with('-') { "\\" } else { "" };
+        let guard =
+            if value.eq_ignore_ascii_case(UNKNOWN) || value.starts_with('-') { "\\" } else { "" };
         format!("{guard}{}", value.replace('\\', "\\\\").replace(',', "\\,"))
     }
 
@@ -126,7 +127,7 @@ mod tests {
     #[test]
     fn values_are_split_spelt_as_stored_and_excluded_by_a_leading_minus() {
         for (dimension, text, values, excludes) in [
-            (Dimension::Country, "es, fr,none", "ES|FR|", false),
+            (Dimension::Country, "es, fr,NONE", "ES|FR|", false),
             (Dimension::Country, "-ES,FR", "ES|FR", true),
             (Dimension::Country, "-ES,-none", "ES|", true),
             (Dimension::Browser, "samsung internet", "Samsung Internet", false),
@@ -155,7 +156,7 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn any_value_can_be_given(value in r"none|[-,\\a]([-,\\ é]{0,5}[-,\\a])?") {
+        fn any_value_can_be_given(value in r"none|None|[-,\\a]([-,\\ é]{0,5}[-,\\a])?") {
             let filter = Filter::parse(Dimension::UtmSource, &Filter::text_for(Some(&value)));
 
             let expected = Filter { dimension: Dimension::UtmSource, values: vec![value], excludes: false };

@@ -40,6 +40,6 @@ pub use filter::{Filter, InvalidFilter};
 pub use packed::{FORMAT, UnpackError, pack};
 pub use rows::{Row, Rows};
 pub use segment::{PackedSegment, Segment};
-pub use statistics::{Bucket, Ranking, Statistics, rank};
+pub use statistics::{Bucket, MAX_RANKED_VALUES, Ranking, Statistics, rank};
 pub use time::{Day, Hour, Quarter};
 pub use visitors::VisitorSalt;

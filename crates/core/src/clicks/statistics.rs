@@ -7,7 +7,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use super::{Answer, Calendar, Counts, Dimension, OTHER, Quarter, Question, Values};
 
 /// How many values a breakdown names.
-const MAX_RANKED_VALUES: usize = 100;
+pub const MAX_RANKED_VALUES: usize = 100;
 
 /// Values with their clicks, the most clicked first. `None` stands for none or unknown, and [`OTHER`] for
 /// all but the commonest.

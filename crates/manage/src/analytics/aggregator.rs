@@ -88,7 +88,8 @@ impl Aggregator {
         }
         if self.clicks.is_due(ClickStep::Convert).await? {
             taken += self.run(ClickStep::Convert).await?.taken;
-        } else if !is_behind && self.clicks.is_due(ClickStep::Compact).await? {
+        }
+        if !is_behind && self.clicks.is_due(ClickStep::Compact).await? {
             taken += self.run(ClickStep::Compact).await?.taken;
         }
         if taken > 0 && !is_behind {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use shortener_core::clicks::{Answer, Question};
-use store::{ClickDetail, StoreError, Stores, TransferState};
+use store::{ClickDetail, ClickHouse, StoreError, Stores, TransferState};
 use tokio::time::{Instant, sleep};
 
 /// How long a request waits for old hours to be converted, or for a transfer to ClickHouse to end.
@@ -25,24 +25,30 @@ pub(super) async fn answer(
     for _ in 0..MAX_ATTEMPTS {
         let (before, start) = (between_transfers(stores, pause).await?, Instant::now());
         let mut answer = stores.segments.answer(question).await?;
-        if before.is_some() {
-            let missing = || {
-                unavailable(
-                    "the detail of clicks is in ClickHouse, but this node has no --clickhouse-url",
-                )
-            };
-            let mut in_clickhouse =
-                stores.clickhouse.as_ref().ok_or_else(missing)?.answer(question).await?;
+        if let Some(state) = &before {
+            let mut in_clickhouse = clickhouse(stores, state).await?.answer(question).await?;
             in_clickhouse.merge(answer);
             answer = in_clickhouse;
         }
-        if stores.transfers.state().await?.map(|state| state.changes) == before {
+        if stores.transfers.state().await?.map(|state| state.changes)
+            == before.map(|state| state.changes)
+        {
             return Ok(answer);
         }
         pause = PAUSE + 2 * start.elapsed();
         stores.transfers.pause(pause).await?;
     }
     Err(StoreError::Overloaded)
+}
+
+/// This node's ClickHouse, if it is up and is the one that has the detail.
+pub(super) async fn clickhouse<'a>(
+    stores: &'a Stores,
+    state: &TransferState,
+) -> Result<&'a ClickHouse, StoreError> {
+    let missing = "the detail of clicks is in ClickHouse, but this node has no --clickhouse-url";
+    let clickhouse = stores.clickhouse.as_deref().ok_or_else(|| unavailable(missing))?;
+    clickhouse.check_table(&state.table_id).await.map(|()| clickhouse)
 }
 
 /// Waits until the question's range has no hours in the first stored format, which only the conversion reads.
@@ -59,9 +65,12 @@ async fn until_converted(stores: &Stores, question: &Question) -> Result<(), Sto
     Ok(())
 }
 
-/// Waits until no transfer is under way, and returns the number of changes so far. That is `None` if ClickHouse
+/// Waits until no transfer is under way, and returns the state. That is `None` if ClickHouse
 /// is not in use.
-async fn between_transfers(stores: &Stores, pause: Duration) -> Result<Option<i64>, StoreError> {
+async fn between_transfers(
+    stores: &Stores,
+    pause: Duration,
+) -> Result<Option<TransferState>, StoreError> {
     let deadline = Instant::now() + MAX_WAIT;
     while Instant::now() < deadline {
         match stores.transfers.state().await? {
@@ -69,7 +78,7 @@ async fn between_transfers(stores: &Stores, pause: Duration) -> Result<Option<i6
             Some(TransferState { started_at: Some(_), .. }) => {
                 stores.transfers.pause(pause).await?;
             }
-            state => return Ok(state.map(|state| state.changes)),
+            state => return Ok(state),
         }
         sleep(2 * POLL_INTERVAL).await;
     }

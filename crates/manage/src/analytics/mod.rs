@@ -2,6 +2,7 @@
 //! ClickHouse, answering requests for statistics, and deleting old ones.
 
 mod aggregator;
+mod clickhouse_health;
 mod detail;
 mod links;
 mod mover;
@@ -11,6 +12,7 @@ mod retention;
 mod statistics;
 
 pub(crate) use aggregator::Aggregator;
+pub(crate) use clickhouse_health::watch_clickhouse;
 pub use mover::{ClickMover, MoveProgress};
 pub use query::{LinkScope, StatisticsQuery, Subject};
 pub use report::{LinkBreakdowns, Report};

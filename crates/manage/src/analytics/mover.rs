@@ -6,8 +6,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
-use prometheus::{Gauge, IntGauge, Registry};
 use store::{ClickHouse, ClickStep, MAX_CALL_TIME, StoreError, Stores};
 use tokio::time::sleep;
 
@@ -16,8 +14,7 @@ use crate::background::repeat;
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// The time between two transfers, unless one was full. ClickHouse prefers few large inserts.
 const TRANSFER_INTERVAL: Duration = Duration::from_secs(5);
-const HEALTH_INTERVAL: Duration = Duration::from_secs(5);
-/// A lease outlasts the reading of a transfer and its insert.
+/// A lease outlasts a transfer, unless several of its steps are slow. Two nodes may then send it, which is harmless.
 const LEASE: Duration = ClickHouse::INSERT_DEADLINE.saturating_add(MAX_CALL_TIME);
 /// How long [`ClickMover::move_all`] waits for another node's step.
 const TURN_WAIT: Duration = Duration::from_millis(100);
@@ -60,7 +57,9 @@ impl ClickMover {
         &self,
         report: impl Fn(MoveProgress),
     ) -> Result<MoveProgress, StoreError> {
-        self.clickhouse.ensure_table().await?;
+        if let Some(state) = self.stores.transfers.state().await? {
+            self.clickhouse.check_table(&state.table_id).await?;
+        }
         let mut progress = MoveProgress::default();
         while self.stores.clicks.is_due(ClickStep::Convert).await? {
             match self.stores.batches.run(ClickStep::Convert).await?.taken {
@@ -84,53 +83,30 @@ impl ClickMover {
         }
     }
 
-    /// Starts the tasks that move detail as it arrives, and that report on ClickHouse's health.
-    pub(crate) fn start(self, registry: &Registry) -> prometheus::Result<()> {
-        let is_up =
-            IntGauge::new("shortener_clickhouse_up", "Whether ClickHouse answers this node")?;
-        let help = "How long the current transfer of clicks to ClickHouse has been tried";
-        let backlog = Gauge::new("shortener_clickhouse_backlog_seconds", help)?;
-        registry.register(Box::new(is_up.clone()))?;
-        registry.register(Box::new(backlog.clone()))?;
-
-        let this = Arc::new(self);
-        repeat("move_clicks", POLL_INTERVAL, this.clone(), async |this| {
+    /// Starts the task that moves detail as it arrives.
+    pub(crate) fn start(self) {
+        repeat("move_clicks", POLL_INTERVAL, Arc::new(self), async |this| {
             Ok(matches!(this.transfer().await?, Attempt::Done { may_have_more: true, .. }))
         });
-        repeat(
-            "check_clickhouse",
-            HEALTH_INTERVAL,
-            (this, is_up, backlog),
-            async |(this, is_up, backlog)| {
-                let outcome = this.clickhouse.ensure_table().await;
-                is_up.set(outcome.is_ok().into());
-                let started_at =
-                    this.stores.transfers.state().await?.and_then(|state| state.started_at);
-                backlog.set(started_at.map_or(0.0, |time| {
-                    Timestamp::now().duration_since(time).as_secs_f64().max(0.0)
-                }));
-                outcome.map(|()| false)
-            },
-        );
-        Ok(())
     }
 
     async fn transfer(&self) -> Result<Attempt, StoreError> {
         let transfers = &self.stores.transfers;
-        match transfers.state().await? {
+        let Some(state) = transfers.state().await? else {
             // Statistics depend on ClickHouse from here on, so a URL that has never worked must not get that far.
-            None => {
-                self.clickhouse.ensure_table().await?;
-                transfers.enable().await?;
-                return Ok(Attempt::Done { rows: 0, may_have_more: true });
-            }
-            Some(state) if !state.has_segments && state.started_at.is_none() => {
-                return Ok(Attempt::Done { rows: 0, may_have_more: false });
-            }
-            Some(_) => {}
+            transfers.enable(&self.clickhouse.ensure_table().await?).await?;
+            return Ok(Attempt::Done { rows: 0, may_have_more: true });
+        };
+        if !state.has_segments && state.started_at.is_none() {
+            return Ok(Attempt::Done { rows: 0, may_have_more: false });
         }
+        // The lease comes before any request to ClickHouse, because it starts the clock of an outage.
         let Some(transfer) = transfers.lease(LEASE).await? else { return Ok(Attempt::NotNow) };
-        let rows = match self.clickhouse.insert(&transfer).await {
+        let send = async {
+            self.clickhouse.check_table(&state.table_id).await?;
+            self.clickhouse.insert(&transfer).await
+        };
+        let rows = match send.await {
             Ok(rows) => rows,
             Err(error) => return transfers.release(&transfer.token).await.and(Err(error)),
         };

@@ -13,6 +13,7 @@ use shortener_core::clicks::Day;
 use store::{ClickDetail, RetentionClock, StoreError, Stores};
 use tokio::time::sleep;
 
+use super::detail;
 use crate::background::{PRUNE_INTERVAL, repeat};
 use crate::{ClickSettings, now};
 
@@ -68,8 +69,8 @@ impl Retention {
         if self.stores.segments.prune(before).await? {
             return Ok(true);
         }
-        match &self.stores.clickhouse {
-            Some(clickhouse) => clickhouse.prune(before).await,
+        match self.stores.transfers.state().await? {
+            Some(state) => detail::clickhouse(&self.stores, &state).await?.prune(before).await,
             None => Ok(false),
         }
     }

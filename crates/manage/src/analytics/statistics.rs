@@ -109,7 +109,7 @@ impl Analytics {
         let answer = timeout(DEADLINE, detail::answer(stores, &question)).await;
         let answer = answer.unwrap_or(Err(StoreError::TooSlow)).map_err(|error| match error {
             StoreError::TooSlow => Reason::SearchTooSlow
-                .at("from", "gives too many clicks to add up; choose a shorter range")
+                .at("from", "gives too many clicks to add up; choose a shorter range, or ask the operator for ClickHouse")
                 .into(),
             error => Error::from(error),
         })?;

@@ -70,12 +70,12 @@ impl Quota {
         if self.current.contains(&hash) {
             return true;
         }
-        let has_room = self.current.len() < MAX_VALUES;
-        let is_admitted = self.previous.contains(&hash) || (has_room && self.charge(link));
-        if is_admitted && has_room {
+        // A value from the hour before uses up the quota too, or a link could gather more of them with each hour.
+        let is_within_quota = self.current.len() < MAX_VALUES && self.charge(link);
+        if is_within_quota {
             self.current.insert(hash);
         }
-        is_admitted
+        is_within_quota || self.previous.contains(&hash)
     }
 
     /// Uses up one of the link's new values, if it has any left.
@@ -117,6 +117,8 @@ mod tests {
         assert_eq!(kept, usize::from(MAX_NEW_VALUES_PER_LINK));
         assert!(is_kept(limits, 1, 1, "usual") && is_kept(limits, 1, 2, "new"));
         assert!(is_kept(limits, 2, 1, "later"));
+        assert!((0..500).all(|number| is_kept(limits, 2, 1, &format!("made-up-{number}"))));
+        assert_eq!(limits.referrers.current.len(), usize::from(MAX_NEW_VALUES_PER_LINK));
     }
 
     #[test]

@@ -172,8 +172,9 @@ impl Handler {
     ) -> HttpResponse {
         let Visit { request, body, buffer, .. } = visit;
         let visitor = RequestVisitor::new(request, &self.countries);
+        let is_preview = intent == Intent::Preview;
         let refuse = |key, why| {
-            if why != Gone::Deleted {
+            if why != Gone::Deleted && !is_preview {
                 self.clicks.record_refusal(buffer, request, key, target);
             }
             pages::gone(why)

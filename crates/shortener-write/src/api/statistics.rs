@@ -13,7 +13,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::links::{CodePath, DomainQuery};
 use crate::extractors::Authenticated;
-use crate::{Result, Service, input, transfer};
+use crate::{Problem, Result, Service, input, transfer};
 
 /// The visits in a range of time that pass the filters. All but `bot_clicks` and `refused` count people's clicks,
 /// and every breakdown but `links` and `tags` adds up to `clicks`.
@@ -199,7 +199,13 @@ async fn reply(service: &Service, actor: &Actor, subject: Subject<'_>, query: &s
         Some("csv") => true,
         Some(_) => return Err(Reason::InvalidField.at("format", "must be json or csv").into()),
     };
-    let report = service.analytics.report(actor, subject, &input::parse_query(&rest)?).await?;
+    let report = service.analytics.report(actor, subject, &input::parse_query(&rest)?).await;
+    let report = report.map_err(|error| match Problem::from(error) {
+        problem if problem.status == 503 => {
+            Problem::unavailable("Statistics cannot be read just now. Try again shortly.")
+        }
+        problem => problem,
+    })?;
     Ok(if is_csv {
         transfer::statistics_file(&report, service.site(), Vec::new())
     } else {

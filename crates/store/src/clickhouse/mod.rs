@@ -70,13 +70,13 @@ impl ClickHouse {
         Ok(Self { client })
     }
 
-    /// Creates the table, unless it exists. This also shows whether ClickHouse is up.
+    /// Creates the table, unless it exists, and returns its id.
     #[instrument(skip_all)]
-    pub async fn ensure_table(&self) -> Result<()> {
-        within(REPLY_DEADLINE, async {
-            if self.client.query("EXISTS TABLE clicks").fetch_one::<u8>().await? == 1 {
-                return Ok(());
-            }
+    pub async fn ensure_table(&self) -> Result<String> {
+        if let Some(id) = self.table_id().await? {
+            return Ok(id);
+        }
+        let create = async {
             // A `Replicated` database repeats each table on all its servers, but the rows only if the table's
             // engine is a replicated one. ClickHouse Cloud chooses its own engine.
             let engine = "SELECT engine FROM system.databases WHERE name = currentDatabase()";
@@ -84,12 +84,30 @@ impl ClickHouse {
                 "Replicated" => "ENGINE = Replicated",
                 _ => "ENGINE = ",
             };
-            self.client
-                .query(&include_str!("schema.sql").replace("ENGINE = ", prefix))
-                .execute()
-                .await
+            let id = format!("{:032x}", rand::random::<u128>());
+            let sql =
+                include_str!("schema.sql").replace("ENGINE = ", prefix).replace("TABLE_ID", &id);
+            self.client.query(&sql).execute().await
+        };
+        within(REPLY_DEADLINE, create).await?;
+        // Another node may have been first, with an id of its own.
+        self.table_id().await?.ok_or_else(|| {
+            StoreError::Unavailable("ClickHouse: the new table is missing".to_owned())
         })
-        .await
+    }
+
+    /// Fails unless ClickHouse is up and has the table with this id. With another table, statistics would silently
+    /// lack whatever went to the right one.
+    #[instrument(skip_all)]
+    pub async fn check_table(&self, id: &str) -> Result<()> {
+        let is_right = self.table_id().await?.as_deref() == Some(id);
+        let wrong = "--clickhouse-url does not lead to the table that has the detail of clicks";
+        is_right.then_some(()).ok_or_else(|| StoreError::Misconfigured(wrong.to_owned()))
+    }
+
+    async fn table_id(&self) -> Result<Option<String>> {
+        let sql = "SELECT comment FROM system.tables WHERE database = currentDatabase() AND name = 'clicks'";
+        within(REPLY_DEADLINE, self.client.query(sql).fetch_optional()).await
     }
 
     /// Inserts a transfer's rows, unless ClickHouse already has its token. Returns how many rows it has.

@@ -32,3 +32,5 @@ ORDER BY (toDate(time), link, time, kind, old_quarters, domain, trigger, device,
 -- its copy once an insert is confirmed, so the insert must be on disk by then.
 SETTINGS non_replicated_deduplication_window = 1000, replicated_deduplication_window = 1000,
          replicated_deduplication_window_seconds = 2592000, fsync_after_insert = 1, fsync_part_directory = 1
+-- A random id, which the primary remembers so that no other table is taken for this one.
+COMMENT 'TABLE_ID'

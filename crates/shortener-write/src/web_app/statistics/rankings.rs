@@ -1,7 +1,7 @@
 //! The tables that rank a report's links, referrers, countries and so on by clicks.
 
 use manage::Report;
-use shortener_core::clicks::{self, Dimension, Filter, OTHER};
+use shortener_core::clicks::{self, Dimension, Filter, MAX_RANKED_VALUES, OTHER};
 use store::LinkLabel;
 use strum::VariantArray;
 use thousands::Separable;
@@ -74,13 +74,12 @@ impl Ranking {
                 _ => statistics.breakdown(dimension),
             };
             let rows = values.iter().map(|(value, clicks)| {
+                if is_the_rest(value.as_deref(), values) {
+                    return row(Name::plain("All others"), None, *clicks);
+                }
                 let (value, text) =
                     (value.as_deref().unwrap_or_default(), Filter::text_for(value.as_deref()));
-                row(
-                    Name::of(dimension, value),
-                    (value != OTHER).then_some((dimension.into_str(), &text)),
-                    *clicks,
-                )
+                row(Name::of(dimension, value), Some((dimension.into_str(), &text)), *clicks)
             });
             Some(Self::new(heading(dimension).plural, rows))
         };
@@ -90,7 +89,9 @@ impl Ranking {
             .filter(|tags| has_known_value(tags));
         let tag_row = |(tag, clicks): &(Option<String>, u64)| match tag.as_deref() {
             None => row(Name::plain("No tag"), None, *clicks),
-            Some(OTHER) => row(Name::plain("All others"), None, *clicks),
+            tag if tags.is_some_and(|tags| is_the_rest(tag, tags)) => {
+                row(Name::plain("All others"), None, *clicks)
+            }
             Some(tag) => row(Name::plain(tag), Some(("tag", tag)), *clicks),
         };
         let tags = tags.map(|tags| Self::new("Tags", tags.iter().map(tag_row)));
@@ -144,7 +145,7 @@ impl Name {
                 Self::plain("None")
             }
             (_, "") => Self::plain("Unknown"),
-            (_, OTHER) => Self::plain("All others"),
+
             (Dimension::Country, code) => Self { flag: flag(code), ..Self::plain(code) },
             (Dimension::Os | Dimension::Device | Dimension::Trigger, value) => {
                 Self::plain(proper_name(value))
@@ -152,6 +153,12 @@ impl Name {
             (_, value) => Self::plain(value),
         }
     }
+}
+
+/// Whether a value stands for all those that the ranking leaves out. In a short ranking, `other` is a value like any,
+/// such as a tag of that name.
+fn is_the_rest(value: Option<&str>, ranking: &clicks::Ranking) -> bool {
+    value == Some(OTHER) && ranking.len() > MAX_RANKED_VALUES
 }
 
 pub(super) fn heading(dimension: Dimension) -> Heading {

@@ -86,7 +86,6 @@ async fn while_clickhouse_is_killed_no_click_is_lost() {
     .await;
 }
 
-/// It stays frozen until an insert has timed out, so the server then finds that insert and its repeat.
 #[tokio::test]
 async fn while_clickhouse_is_frozen_no_click_is_lost_or_doubled() {
     let mut clickhouse = ClickHouse::start();
@@ -95,7 +94,7 @@ async fn while_clickhouse_is_frozen_no_click_is_lost_or_doubled() {
     drill(&service, &mut clickhouse, async |clickhouse| {
         clickhouse.freeze();
         observe_outage(&service).await;
-        service.writer.until_it_logs("no reply within 15s").await;
+        service.writer.until_it_logs("no reply within").await;
         clickhouse.thaw();
     })
     .await;
@@ -168,6 +167,14 @@ async fn copy_clicks_moves_the_detail_once_and_a_node_without_the_url_gives_no_p
     assert_eq!(service.count("SELECT count(*) FROM click_segments"), 0);
     assert_eq!(service.admin.get(&path).await.problem().0, 503);
     service.writer.until_it_logs("no --clickhouse-url").await;
+    let is_up = async || service.writer.samples::<u64>("shortener_clickhouse_up", &[]).await;
+    eventually("the node reports that it lacks ClickHouse", async || is_up().await == [0]).await;
+    let (another, arguments) =
+        (ClickHouse::any(), ["--database-url", &service.database_url(), "--clickhouse-url"]);
+    assert!(copy_to(&another.url()).unwrap_err().contains("does not lead to the table"));
+    let misled =
+        Node::single().args(&arguments).args(&[&another.url()]).with_admin_key().start().await;
+    assert_eq!(misled.admin().get(&path).await.problem().0, 503);
     let node = Node::single().args(&[
         "--database-url",
         &service.database_url(),

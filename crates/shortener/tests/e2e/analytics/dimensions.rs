@@ -85,7 +85,7 @@ async fn a_visit_that_a_link_turns_away_is_counted_apart(topology: Topology) {
     eventually("the link expires", has_expired).await;
 
     assert!(service.person().get("/once").await.header("location").is_some());
-    for code in ["deleted", "once", "off", "expired", "expired"] {
+    for code in ["deleted", "off+", "once", "off", "expired", "expired"] {
         service.person().get(&format!("/{code}")).await.expect(410);
     }
 

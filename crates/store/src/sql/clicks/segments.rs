@@ -3,6 +3,7 @@
 //! The database only finds the segments, and `core` sums them. One statement always reads whole hours, so
 //! a compaction between two statements cannot make a row count twice or not at all.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -24,8 +25,8 @@ const BYTES_PER_READ: i64 = 4 << 20;
 /// A question is refused if it needs more bytes than these from one hour, which must fit in memory, or in all.
 const MAX_BYTES_PER_HOUR: i64 = 128 << 20;
 const MAX_BYTES: i64 = 1 << 30;
-/// Up to this many links are each compared with a segment's range of links. Of more, only the ends are.
-const MAX_LINKS_COMPARED: usize = 100;
+/// The most ranges of ids with which a statement compares each segment.
+const MAX_LINK_RANGES: usize = 200;
 
 const SEGMENTS: Table<7> = Table {
     name: "click_segments",
@@ -77,10 +78,11 @@ pub(super) async fn insert<T: Transaction>(
 impl<E: Engine> ClickDetail for E {
     #[instrument(skip_all)]
     async fn answer(&self, question: &Arc<Question>) -> Result<Answer> {
+        let has_links = has_links(question);
         let bytes = choice(question, |column| format!("length({column})"));
         let sizes = Query::new(format!(
             "SELECT hour, CAST(sum({bytes}) AS BIGINT) AS bytes {} GROUP BY hour ORDER BY hour",
-            matching(question, &question.hours())
+            matching(&question.hours(), &has_links)
         ));
         let decode = |row: &Row<'_>| Ok((Hour(row.get("hour")?), row.get("bytes")?));
         let mut answer = Answer::default();
@@ -88,7 +90,7 @@ impl<E: Engine> ClickDetail for E {
             let sql = format!(
                 "SELECT {} AS packed {}",
                 choice(question, str::to_owned),
-                matching(question, &hours)
+                matching(&hours, &has_links)
             );
             let segments = self.scan(Query::new(sql), |row| row.get::<Vec<u8>>("packed")).await?;
             let question = question.clone();
@@ -128,22 +130,32 @@ fn choice(question: &Question, of: fn(&str) -> String) -> String {
     }
 }
 
-/// The `FROM` and `WHERE` clauses for the segments of these hours that may have rows of the question's links.
-fn matching(question: &Question, hours: &Range<Hour>) -> String {
-    let ids = question.links.as_ref().map(|links| links.iter().map(|link| link.0));
-    let has_links = match ids {
-        None => "true".to_owned(),
-        Some(ids) if ids.len() <= MAX_LINKS_COMPARED => {
-            let each = ids.map(|id| format!("(first_link <= {id} AND last_link >= {id})"));
-            each.reduce(|all, next| format!("{all} OR {next}"))
-                .unwrap_or_else(|| "false".to_owned())
-        }
-        Some(ids) => {
-            let (first, last) =
-                ids.fold((i64::MAX, 0), |(first, last), id| (first.min(id), last.max(id)));
-            format!("first_link <= {last} AND last_link >= {first}")
-        }
+/// SQL for whether a segment may have rows of the question's links.
+fn has_links(question: &Question) -> String {
+    let Some(links) = &question.links else { return "true".to_owned() };
+    let ranges = covering_ranges(links.iter().map(|link| link.0).collect(), MAX_LINK_RANGES);
+    let each = ranges
+        .iter()
+        .map(|(first, last)| format!("(first_link <= {last} AND last_link >= {first})"));
+    each.chain(["false".to_owned()]).collect::<Vec<_>>().join(" OR ")
+}
+
+/// Up to `limit` ranges, each as its first id and its last, that cover these ids and leave out the widest gaps.
+fn covering_ranges(mut ids: Vec<i64>, limit: usize) -> Vec<(i64, i64)> {
+    ids.sort_unstable();
+    let mut gaps: Vec<_> = ids.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    let widest_bridged = if gaps.len() < limit {
+        1
+    } else {
+        *gaps.select_nth_unstable_by_key(limit - 1, |&gap| Reverse(gap)).1
     };
+    ids.chunk_by(|one, next| next - one <= widest_bridged)
+        .map(|run| (run[0], run[run.len() - 1]))
+        .collect()
+}
+
+/// The `FROM` and `WHERE` clauses for the segments of these hours that meet a condition on their links.
+fn matching(hours: &Range<Hour>, has_links: &str) -> String {
     format!(
         "FROM click_segments WHERE hour >= {} AND hour < {} AND ({has_links})",
         hours.start.0, hours.end.0
@@ -185,6 +197,15 @@ mod tests {
             ranges,
             [1..6, 6..7, 7..8, 8..9].map(|range| Hour(range.start)..Hour(range.end))
         );
+    }
+
+    #[test]
+    fn scattered_links_are_covered_by_ranges_without_the_widest_gaps() {
+        let ids = vec![90, 1, 2, 5, 50, 95];
+
+        assert_eq!(covering_ranges(ids.clone(), 3), [(1, 5), (50, 50), (90, 95)]);
+        assert_eq!(covering_ranges(ids, 6), [(1, 2), (5, 5), (50, 50), (90, 90), (95, 95)]);
+        assert_eq!(covering_ranges(Vec::new(), 3), []);
     }
 
     #[test]

@@ -31,10 +31,11 @@ pub(super) async fn is_overdue(transaction: &impl Transaction) -> Result<bool> {
 impl<E: Engine> TransferStore for E {
     #[instrument(skip_all)]
     async fn state(&self) -> Result<Option<TransferState>> {
-        let sql = "SELECT changes, started_at, (SELECT min(id) FROM click_segments) IS NOT NULL AS has_segments
+        let sql = "SELECT table_id, changes, started_at, (SELECT min(id) FROM click_segments) IS NOT NULL AS has_segments
                    FROM clickhouse_transfer";
         let decode = |row: &Row<'_>| {
             Ok(TransferState {
+                table_id: row.get("table_id")?,
                 changes: row.get("changes")?,
                 started_at: row.optional_time("started_at")?,
                 has_segments: row.get("has_segments")?,
@@ -44,10 +45,16 @@ impl<E: Engine> TransferStore for E {
     }
 
     #[instrument(skip_all)]
-    async fn enable(&self) -> Result<()> {
-        let sql = "INSERT INTO clickhouse_transfer (id, changes, leased_until, paused_until) VALUES (1, 0, $1, $1)
-                   ON CONFLICT (id) DO NOTHING";
-        self.write(Query::new(sql).with(Time(Timestamp::UNIX_EPOCH)), ignore_row).await.map(drop)
+    async fn enable(&self, table_id: &str) -> Result<()> {
+        let sql =
+            "INSERT INTO clickhouse_transfer (id, table_id, changes, leased_until, paused_until)
+                   VALUES (1, $1, 0, $2, $2) ON CONFLICT (id) DO NOTHING";
+        self.write(
+            Query::new(sql).with(table_id.to_owned()).with(Time(Timestamp::UNIX_EPOCH)),
+            ignore_row,
+        )
+        .await
+        .map(drop)
     }
 
     #[instrument(skip_all)]
@@ -68,24 +75,22 @@ impl<E: Engine> TransferStore for E {
         ));
         let queries = vec![
             lease.with(new_token.clone()).with(Time(now)).with(Time(now + time)),
-            choose_segments.with(new_token.clone()),
+            choose_segments.with(new_token),
         ];
         let Some(token) = self.write_all(queries, |row| row.get::<String>("token")).await?.pop()
         else {
             return Ok(None);
         };
         let read = format!(
-            "SELECT row_count, detail FROM click_segments WHERE is_moving AND {IS_CURRENT} ORDER BY id"
+            "SELECT detail FROM click_segments WHERE is_moving AND {IS_CURRENT} ORDER BY id"
         );
-        let decode = |row: &Row<'_>| Ok((row.get::<i32>("row_count")?, row.get("detail")?));
-        let (rows, segments): (Vec<_>, Vec<_>) =
-            self.read(Query::new(read).with(token.clone()), decode).await?.into_iter().unzip();
-        let is_full = segments.len() == MAX_SEGMENTS || rows.iter().sum::<i32>() >= TARGET_ROWS;
-        Ok(Some(ClickTransfer {
-            has_all_segments: token == new_token && !is_full,
-            token,
-            segments,
-        }))
+        let segments =
+            self.read(Query::new(read).with(token.clone()), |row| row.get("detail")).await?;
+        let other = Query::new(
+            "SELECT id FROM click_segments WHERE NOT is_moving ORDER BY id DESC LIMIT 1",
+        );
+        let has_all_segments = self.read(other, ignore_row).await?.is_empty();
+        Ok(Some(ClickTransfer { token, segments, has_all_segments }))
     }
 
     #[instrument(skip_all)]
