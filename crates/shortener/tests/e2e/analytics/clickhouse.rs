@@ -24,6 +24,7 @@ async fn start(topology: Topology, clickhouse: &ClickHouse) -> Service {
     let past = PastClicks::of(&service);
     past.add("a", [click(Timestamp::now(), "example.org")]).await;
     past.until_moved().await;
+    eventually("ClickHouse is reported up", async || is_reported_up(&service).await).await;
     service
 }
 
@@ -55,7 +56,7 @@ async fn drill(
 }
 
 async fn is_reported_up(service: &Service) -> bool {
-    service.writer.metric("shortener_clickhouse_up", &[]).await == 1
+    service.writer.ops.get("/metrics").await.text.contains("\nshortener_clickhouse_up 1\n")
 }
 
 /// Waits until the outage shows in the metrics, and asserts that totals go on and statistics are refused.
@@ -167,8 +168,9 @@ async fn copy_clicks_moves_the_detail_once_and_a_node_without_the_url_gives_no_p
     assert_eq!(service.count("SELECT count(*) FROM click_segments"), 0);
     assert_eq!(service.admin.get(&path).await.problem().0, 503);
     service.writer.until_it_logs("no --clickhouse-url").await;
-    let is_up = async || service.writer.samples::<u64>("shortener_clickhouse_up", &[]).await;
-    eventually("the node reports that it lacks ClickHouse", async || is_up().await == [0]).await;
+    let metrics = async || service.writer.ops.get("/metrics").await.text;
+    let is_down = async || metrics().await.contains("\nshortener_clickhouse_up 0\n");
+    eventually("the node reports that it lacks ClickHouse", is_down).await;
     let (another, arguments) =
         (ClickHouse::any(), ["--database-url", &service.database_url(), "--clickhouse-url"]);
     assert!(copy_to(&another.url()).unwrap_err().contains("does not lead to the table"));
