@@ -99,12 +99,12 @@ cluster:
 	cargo build --locked --workspace --release
 	$(TARGET)/release/loadtest cluster $(ARGS)
 
-faults: clickhouse-engine
+faults:
 	@scripts/require $(CLUSTER_TOOLS)
 	cargo build --locked --workspace --release
 	$(TARGET)/release/loadtest faults $(ARGS)
 
-test-faults: debug-build clickhouse-engine
+test-faults: debug-build
 	@scripts/require $(CLUSTER_TOOLS)
 	$(TARGET)/debug/loadtest faults --short $(ARGS)
 

@@ -12,7 +12,7 @@ use tokio::time::sleep;
 use crate::background::repeat;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
-/// The time between two transfers, unless one was full. ClickHouse prefers few large inserts.
+/// The time between two transfers, unless more segments are waiting. ClickHouse prefers few large inserts.
 const TRANSFER_INTERVAL: Duration = Duration::from_secs(5);
 /// A lease outlasts a transfer, unless several of its steps are slow. Two nodes may then send it, which is harmless.
 const LEASE: Duration = ClickHouse::INSERT_DEADLINE.saturating_add(MAX_CALL_TIME);
