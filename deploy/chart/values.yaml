@@ -177,7 +177,7 @@ cloudnativePg:
     requests: {cpu: "2", memory: 8Gi}
     limits: {memory: 8Gi}
   parameters:
-    max_connections: 300
+    max_connections: 320
     shared_buffers: 2GB
     max_wal_size: 8GB
   # A kubernetes.io/basic-auth Secret for the role shortener_redirect, which cannot change links.

@@ -223,5 +223,5 @@ fn a_number_serves_where_text_is_needed() {
     let image = &container(release.get("Deployment", "shortener-write"))["image"];
     assert_eq!(image, "registry.example/shortener:20310301");
     let parameters = &release.get("Cluster", "shortener-db")["spec"]["postgresql"]["parameters"];
-    assert_eq!([&parameters["wal_keep_size"], &parameters["max_connections"]], ["2000000", "300"]);
+    assert_eq!([&parameters["wal_keep_size"], &parameters["max_connections"]], ["2000000", "320"]);
 }

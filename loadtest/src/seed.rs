@@ -64,7 +64,10 @@ pub async fn into_redis(
     }
     drop(commands.into_inner()?);
     ensure!(pipe.wait()?.success(), "Redis refused entries");
-    ensure!(redis.command(&["DBSIZE"]) == ids.len().to_string(), "Redis has no room for them all");
+    ensure!(
+        redis.command(&["DBSIZE"]).parse::<usize>()? >= ids.len(),
+        "Redis has no room for them all"
+    );
     Ok(())
 }
 

@@ -7,11 +7,12 @@ use cache::Cache;
 use outbound::AllowedAddresses;
 use prometheus::Registry;
 use shortener_core::{Domain, Message, Site};
-use store::{LinkFilter, PageRequest, Sort, StoreError, Stores};
+use store::{LagSettings, LinkFilter, PageRequest, Sort, StoreError, Stores};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 use crate::analytics::{Aggregator, Retention, watch_clickhouse};
+use crate::background::{PRUNE_INTERVAL, repeat};
 use crate::database_metrics::watch_database;
 use crate::fetching::Fetcher;
 use crate::links::{Reconciler, delete_expired_links, prune_idempotency_records};
@@ -113,14 +114,21 @@ impl Service {
     pub fn start_background_tasks(
         &self,
         retention: &RetentionSettings,
-        max_replica_lag: Duration,
+        lag: &LagSettings,
         message_body: fn(Message, &Site) -> Vec<u8>,
         registry: &Registry,
     ) -> prometheus::Result<()> {
         let Context { stores, committer, policy, .. } = &*self.context;
-        if let Some((changes, cache)) = stores.changes.clone().zip(committer.cache().cloned()) {
-            Reconciler::new(changes, cache, max_replica_lag, registry)?.start();
+        if let Some((changes, cache)) = stores.changed_links.clone().zip(committer.cache().cloned())
+        {
+            Reconciler::new(changes, stores.feed.clone(), cache, lag.clone(), registry)?.start();
         }
+        repeat(
+            "prune_change_feed",
+            PRUNE_INTERVAL,
+            (stores.feed.clone(), lag.max_staleness()),
+            async |(feed, lookback)| Ok(feed.prune_feed(lookback).await? > 0),
+        );
         Aggregator::new(stores, registry)?.start();
         if let Some(mover) = ClickMover::new(stores) {
             mover.start();

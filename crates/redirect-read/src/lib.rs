@@ -28,7 +28,7 @@ use store::{LagSettings, StoreError, TargetStore};
 use clicks::{ClickRecorder, ClickTasks};
 use incidents::IncidentLog;
 use limits::VisitLimits;
-use lookup::{Resolver, ViralDetector};
+use lookup::{FeedFollower, Loader, MemoryCache, Resolver, ViralDetector};
 use request::{CountryLocator, Handler};
 pub use settings::RedirectSettings;
 
@@ -37,6 +37,7 @@ pub use settings::RedirectSettings;
 pub struct ReadTier {
     handler: Arc<Handler>,
     store: Arc<dyn TargetStore>,
+    follower: FeedFollower,
     clicks: Arc<ClickRecorder>,
     click_tasks: ClickTasks,
     backends: Arc<Backends>,
@@ -76,19 +77,26 @@ impl ReadTier {
         )?);
         let click_tasks = ClickTasks::start(clicks.clone());
 
-        let memory_bytes = settings.memory_cache.as_u64();
-        let resolver = Resolver::start(
-            memory_bytes,
-            cache,
-            store.clone(),
-            IncidentLog::start(),
-            &server.registry,
-        )?;
+        let memory =
+            Arc::new(MemoryCache::new(settings.memory_cache.as_u64(), lag.max_staleness()));
+        let feed = store::open_feed(database, incarnation.clone(), &server.registry)?;
+        let follower =
+            FeedFollower::new(feed, memory.clone(), lag.max_staleness(), &server.registry)?;
+        let incidents = IncidentLog::start();
+        let loader = Loader { cache, store: store.clone(), incidents: incidents.clone() };
+        let resolver = Resolver::new(memory, loader, &server.registry)?;
         let visit_limits =
             VisitLimits::new(store::open_visits(database, &server.registry)?, incarnation.clone());
-        let handler =
-            Handler::new(settings, resolver, clicks.clone(), countries, visit_limits, server)?;
-        Ok(Self { handler: handler.into(), store, clicks, click_tasks, backends })
+        let handler = Handler::new(
+            settings,
+            resolver,
+            incidents,
+            clicks.clone(),
+            countries,
+            visit_limits,
+            server,
+        )?;
+        Ok(Self { handler: handler.into(), store, follower, clicks, click_tasks, backends })
     }
 
     /// Serves `other_routes`, and this tier for every other path, until the server stops. Then it
@@ -118,6 +126,9 @@ impl ReadTier {
         // matters more.
         let hidden = site.hidden_domain();
         ensure!(!self.store.has_links_on(&hidden.0).await.unwrap_or(false), hidden);
+
+        self.follower.start().await;
+        self.handler.resolver.warm_up().await;
         Ok(())
     }
 

@@ -116,7 +116,7 @@ impl WriteTier {
 
         service.start_background_tasks(
             &settings.retention,
-            lag.max_replica_lag,
+            lag,
             messages::body,
             &server.registry,
         )?;

@@ -65,7 +65,7 @@ enum Command {
     Migrate(commands::Migrate),
     /// Make a consistent copy of a SQLite database, also while it is in use
     Backup(commands::Backup),
-    /// Build the index that makes searches quick on PostgreSQL, also while it is in use
+    /// Build the index that makes searches among millions of links quick, also while it is in use
     SearchIndex(commands::SearchIndex),
     /// Spread the links over the workers of Citus, also while they are in use
     Distribute(commands::Distribute),

@@ -5,7 +5,7 @@
 //! `sqlite` modules hold what differs. `clickhouse` is an optional second store for the detail of clicks.
 
 mod accounts;
-mod changes;
+mod changed_links;
 mod checks;
 mod clickhouse;
 mod clicks;
@@ -14,6 +14,7 @@ mod deliveries;
 mod domains;
 mod error;
 mod events;
+mod feed;
 mod grouped_writer;
 mod idempotency;
 mod identities;
@@ -50,7 +51,7 @@ use grouped_writer::GroupedWriter;
 
 pub use self::clickhouse::{ClickHouse, ClickHouseUrl};
 pub use accounts::{AccountStore, KeyHolder, NewKey};
-pub use changes::{ChangeFeed, Period};
+pub use changed_links::{ChangedLinks, Period};
 pub use checks::{Check, CheckStore};
 pub use clicks::{
     Aggregated, Batch, BatchAggregator, BatchWriter, ClickDetail, ClickStep, ClickStore, LinkLabel,
@@ -61,6 +62,7 @@ pub use deliveries::{DeliveryStore, DueMessage, Lease, Sent};
 pub use domains::DomainStore;
 pub use error::{Result, StoreError};
 pub use events::{EventFilter, EventFor, EventStore};
+pub use feed::{ChangeFeed, Changes, FeedPosition, FeedStart, FeedWriter};
 pub use idempotency::{IdempotencyKey, IdempotencyRecord, IdempotencyStore, NewIdempotencyRecord};
 pub use identities::{Identified, IdentityStore};
 pub use jobs::{BulkReport, FailedLink, Job, JobId, JobStore, Task};
@@ -79,7 +81,7 @@ pub use reports::ReportStore;
 pub use second_factors::{NewSecondFactor, SecondFactorStore};
 pub use settings::{DatabaseSettings, DatabaseUrl, LagSettings};
 pub use sign_ins::{Epoch, IfAccountIsSetUp, SignInStore, SignedIn, StoredToken};
-pub use sqlite::{SqliteFile, back_up};
+pub use sqlite::{SearchTable, SqliteFile, back_up};
 pub use submissions::{Submission, SubmissionStore};
 pub use tags::{TagCount, TagReader};
 pub use takedowns::{NewTakedown, TakedownStore};
@@ -121,9 +123,10 @@ pub struct Stores {
     pub transfers: Arc<dyn TransferStore>,
     /// `None` without `--clickhouse-url`.
     pub clickhouse: Option<Arc<ClickHouse>>,
-    /// The feed from which Redis is reconciled. It is `None` on SQLite, which is never used with
+    pub feed: Arc<dyn FeedWriter>,
+    /// The list from which Redis is reconciled. It is `None` on SQLite, which is never used with
     /// Redis.
-    pub changes: Option<Arc<dyn ChangeFeed>>,
+    pub changed_links: Option<Arc<dyn ChangedLinks>>,
 }
 
 impl Stores {
@@ -133,7 +136,7 @@ impl Stores {
         Ok(match url {
             DatabaseUrl::Postgres(url) => {
                 let engine = Arc::new(postgres::Postgres::open(url, registry)?);
-                Self { changes: Some(engine.clone()), ..Self::with_engine(engine) }
+                Self { changed_links: Some(engine.clone()), ..Self::with_engine(engine) }
             }
             DatabaseUrl::Sqlite(file) => {
                 Self::with_engine(sqlite::Sqlite::open(file, registry)?.into())
@@ -169,12 +172,13 @@ impl Stores {
             idempotency: engine.clone(),
             submissions: engine.clone(),
             operations: engine.clone(),
+            feed: engine.clone(),
             clicks: engine.clone(),
             segments: engine.clone(),
             transfers: engine.clone(),
             batches: engine,
             clickhouse: None,
-            changes: None,
+            changed_links: None,
         }
     }
 }
@@ -197,6 +201,18 @@ pub fn open_targets(
             registry,
         )?),
         DatabaseUrl::Sqlite(file) => Arc::new(sqlite::Targets::open(file, registry)?),
+    })
+}
+
+/// Opens the feed that a redirect node follows. It has its own connection, so that a flood of lookups cannot make it late.
+pub fn open_feed(
+    url: &DatabaseUrl,
+    incarnation: watch::Receiver<Option<IncarnationId>>,
+    registry: &Registry,
+) -> Result<Arc<dyn ChangeFeed>> {
+    Ok(match url {
+        DatabaseUrl::Postgres(url) => Arc::new(postgres::Feed::open(url, incarnation, registry)?),
+        DatabaseUrl::Sqlite(file) => Arc::new(sqlite::Feed::open(file, registry)?),
     })
 }
 

@@ -46,6 +46,16 @@ pub struct LagSettings {
     pub max_replica_lag: Duration,
 }
 
+impl LagSettings {
+    /// How much longer than the allowed lag of a replica an old version can stay in Redis, while the write tier keeps up.
+    const RECONCILIATION_TIME: Duration = Duration::from_secs(8);
+
+    /// How long after a change a replica or Redis may still give the link as it was before.
+    pub fn max_staleness(&self) -> Duration {
+        self.max_replica_lag + Self::RECONCILIATION_TIME
+    }
+}
+
 fn parse_lag(text: &str) -> Result<Duration, String> {
     let allowed = Duration::from_secs(1)..=Duration::from_mins(10);
     let lag = humantime::parse_duration(text).map_err(|error| error.to_string())?;

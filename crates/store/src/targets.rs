@@ -10,14 +10,12 @@ use crate::Result;
 /// Reads links as [`Target`]s: the part of a link that a redirect needs.
 #[async_trait]
 pub trait TargetStore: Debug + Send + Sync {
-    /// Looks a link up, ignoring any replica's row that is older than `min_version`. `None` is
+    /// Looks a link up. A replica's row that is older than `min_version` counts as stale. `None` is
     /// definite, because only the primary may say that there is no such link.
     async fn target(&self, key: &LinkKey, min_version: Version) -> Result<Option<Found>>;
 
-    /// A number that changes with every edit and deletion, so a cache can tell that nothing has
-    /// changed. It is `None` on PostgreSQL, where such a counter would make all edits wait for each
-    /// other.
-    async fn edit_count(&self) -> Result<Option<i64>>;
+    /// The keys of up to `limit` links, starting with those whose clicks were counted last.
+    async fn recently_clicked(&self, limit: u32) -> Result<Vec<LinkKey>>;
 
     /// Whether any link is stored under this named domain.
     async fn has_links_on(&self, domain: &Domain) -> Result<bool>;

@@ -104,7 +104,8 @@ impl Process {
         self.children().into_iter().chain([self.id()]).filter_map(|pid| cpu_time(pid, 4)).sum()
     }
 
-    fn children(&self) -> Vec<u32> {
+    /// The ids of the processes that the child has started.
+    pub fn children(&self) -> Vec<u32> {
         let listed = Command::new("pgrep").args(["-P", &self.id().to_string()]).output();
         String::from_utf8_lossy(&listed.expect("pgrep runs").stdout)
             .lines()

@@ -2,22 +2,30 @@
 //! from passing.
 
 use std::fs::File;
-use std::io;
 use std::time::{Duration, Instant};
+use std::{io, slice};
 
 use anyhow::ensure;
+use futures_util::future::join_all;
 use shortener_core::LinkId;
 use tempfile::TempDir;
-use testkit::{Client, Database, Node, NodeBuilder, Postgres};
+use testkit::{Client, Node, NodeBuilder, Postgres};
 use tokio::time::sleep;
 
 use super::wrk::answered;
 use crate::catalogue::Catalogue;
 use crate::seed;
 
+/// A kind of database that a benchmark can run on.
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+pub enum Database {
+    Postgres,
+    Sqlite,
+}
+
 /// A PostgreSQL server whose database holds a catalogue's links.
 pub struct SeededPostgres {
-    pub database: Database,
+    pub database: testkit::Database,
     /// The id of each link, by its number in the catalogue.
     pub ids: Vec<LinkId>,
     pub server: Postgres,
@@ -38,6 +46,11 @@ impl SeededPostgres {
         database.query("VACUUM (ANALYZE) links, link_tags");
         database.query("CHECKPOINT");
         Ok(Self { database, ids, server })
+    }
+
+    /// Forgets all clicks, since [`check_counted`] compares them with the redirects of nodes that start afresh.
+    pub fn forget_clicks(&self) {
+        self.database.query("TRUNCATE click_segments, click_totals, visitor_sketches");
     }
 
     pub fn writer(&self) -> NodeBuilder {
@@ -71,6 +84,13 @@ impl SeededSqlite {
         Ok(())
     }
 
+    /// Does what [`SeededPostgres::forget_clicks`] does.
+    pub fn forget_clicks(&self) -> rusqlite::Result<()> {
+        self.open()?.execute_batch(
+            "DELETE FROM click_segments; DELETE FROM click_totals; DELETE FROM visitor_sketches",
+        )
+    }
+
     pub fn open(&self) -> rusqlite::Result<rusqlite::Connection> {
         rusqlite::Connection::open(self.0.path().join("shortener.db"))
     }
@@ -91,7 +111,11 @@ pub async fn check_locations(client: &Client, catalogue: &Catalogue) -> anyhow::
         let number = rand::random_range(0..catalogue.count);
         let (path, url) = (catalogue.path(number), catalogue.url(number));
         let reply = client.get(&path).await;
-        ensure!(reply.redirect() == (301, Some(&url)), "{path} gave {:?}", reply.redirect());
+        ensure!(
+            matches!(reply.redirect(), (301 | 308, Some(to)) if to == url),
+            "{path} gave {:?}",
+            reply.redirect()
+        );
     }
     Ok(())
 }
@@ -99,13 +123,20 @@ pub async fn check_locations(client: &Client, catalogue: &Catalogue) -> anyhow::
 /// Waits until the statistics have exactly as many clicks as the node has given redirects, and
 /// returns that number.
 pub async fn check_counted(reader: &Node, api: &Client) -> anyhow::Result<u64> {
-    let give_up = Instant::now() + Duration::from_mins(2);
+    check_all_counted(slice::from_ref(reader), api).await
+}
+
+/// Does what [`check_counted`] does, for the redirects of several nodes.
+pub async fn check_all_counted(readers: &[Node], api: &Client) -> anyhow::Result<u64> {
+    let give_up = Instant::now() + Duration::from_mins(5);
     loop {
         // A node that is busy catching up may answer 503, which counts as no clicks yet.
         let statistics = api.get("/api/stats").await.json;
         let counts = ["clicks", "bot_clicks"].map(|name| statistics[name].as_u64().unwrap_or(0));
         // The redirects are read again each time, since wrk leaves its last requests in flight.
-        let (counted, redirects) = (counts.iter().sum(), answered(reader, 301).await);
+        let redirects: u64 =
+            join_all(readers.iter().map(|node| answered(node, 301))).await.iter().sum();
+        let counted = counts.iter().sum();
         if counted == redirects {
             return Ok(counted);
         }

@@ -4,9 +4,11 @@ use anyhow::ensure;
 use testkit::{Node, NodeBuilder, Redis};
 use url::form_urlencoded::byte_serialize;
 
-use super::fixtures::{SeededPostgres, SeededSqlite, check_counted, check_locations, single};
+use super::fixtures::{
+    Database, SeededPostgres, SeededSqlite, check_counted, check_locations, single,
+};
 use super::rounds::{Measurement, Rounds, Series};
-use super::search;
+
 use super::wrk::{self, Wrk};
 use crate::catalogue::{Catalogue, Urls};
 use crate::seed;
@@ -28,12 +30,6 @@ pub struct Growth {
     urls: Urls,
     #[command(flatten)]
     rounds: Rounds,
-}
-
-#[derive(Debug, Clone, Copy, clap::ValueEnum)]
-enum Database {
-    Postgres,
-    Sqlite,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -90,17 +86,14 @@ impl Growth {
 
         let caches = [(); 2].map(|()| Redis::start_with("maxmemory 8gb"));
         for at in [0, 1] {
-            // Forget the earlier clicks, as the next node's are compared with its own count of
-            // redirects.
-            servers[at].database.query("TRUNCATE click_segments, click_totals");
+            servers[at].forget_clicks();
             seed::into_redis(&caches[at], sizes[at], &servers[at].database, &servers[at].ids)
                 .await?;
         }
         let with_redis =
             |at: usize| (sizes[at], alone(at).1.args(&["--redis-url", &caches[at].url()]));
         self.compare("PostgreSQL and Redis", &REQUEST_KINDS, [0, 1].map(with_redis), |_| Ok(()))
-            .await?;
-        search::measure(&servers[1].database, sizes[1]).await
+            .await
     }
 
     async fn compare(

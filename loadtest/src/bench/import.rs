@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use testkit::{Node, Redis, binary};
 use tokio::time::sleep;
 
-use super::fixtures::{SeededPostgres, SeededSqlite, check_locations, single};
+use super::fixtures::{SeededPostgres, SeededSqlite, check_counted, check_locations, single};
 use crate::catalogue::{Catalogue, Urls};
 use crate::paced::{self, BatchSize, millis};
 use crate::seed;
@@ -59,11 +59,13 @@ impl Import {
             folder.path(),
         )
         .await?;
+        check_counted(&reader, &writer.admin()).await?;
         drop((writer, reader, redis, postgres));
 
         let sqlite = SeededSqlite::new(&others).await?;
         let node = single(&sqlite.url()).start().await;
-        self.measure("SQLite", &sqlite.url(), &node, [&others, &all], folder.path()).await
+        self.measure("SQLite", &sqlite.url(), &node, [&others, &all], folder.path()).await?;
+        check_counted(&node, &node.admin()).await.map(drop)
     }
 
     async fn measure(

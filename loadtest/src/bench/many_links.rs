@@ -9,7 +9,7 @@ use serde_json::json;
 use testkit::{Client, Node, Redis};
 use tokio::time::sleep;
 
-use super::fixtures::{SeededPostgres, SeededSqlite, single};
+use super::fixtures::{SeededPostgres, SeededSqlite, check_all_counted, single};
 use crate::catalogue::{Catalogue, Urls};
 use crate::paced::{self, BatchSize, LatencyRecord};
 use crate::seed;
@@ -19,7 +19,7 @@ const HOST: &str = "phishing.test";
 /// The tag by which a bulk change finds its links.
 const TAG: &str = "old";
 
-/// How long a redirect node serves a link from memory without checking it again.
+/// How long after a change a redirect node may still serve the link from memory.
 const TRUST_PERIOD: Duration = Duration::from_secs(1);
 
 /// How the links are made to answer 410.
@@ -30,47 +30,80 @@ pub enum Change {
     Deletion,
 }
 
-/// The arguments of `loadtest bench takedown`, `bulk-edit` and `bulk-delete`.
+/// The arguments of `loadtest bench bulk-edit` and `bulk-delete`.
 #[derive(Debug, clap::Args)]
-pub struct ManyLinks {
-    /// The links that are changed
-    #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..))]
-    links: u32,
-    /// The links beside them, which are visited meanwhile
-    #[arg(long, default_value_t = 1_000_000, value_parser = clap::value_parser!(u32).range(1..))]
+pub struct Bulk {
+    /// The links beside those that are changed
+    #[arg(long, default_value_t = 200_000, value_parser = clap::value_parser!(u32).range(1..))]
     others: u32,
-    /// Redirects a second
-    #[arg(long, default_value_t = 4_000, value_parser = clap::value_parser!(u32).range(1..))]
-    rate: u32,
-    /// How long the visits go on
-    #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
-    seconds: u32,
+    #[command(flatten)]
+    changed: ManyLinks,
     #[command(flatten)]
     urls: Urls,
 }
 
-impl ManyLinks {
+/// The arguments that say how many links are changed, and how the others are visited meanwhile.
+#[derive(Debug, clap::Args)]
+pub struct ManyLinks {
+    /// The links that are changed
+    #[arg(long = "changed", id = "changed", value_name = "LINKS", default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..))]
+    links: u32,
+    /// Redirects a second during the change
+    #[arg(long, default_value_t = 4_000, value_parser = clap::value_parser!(u32).range(1..))]
+    rate: u32,
+    /// How long those go on
+    #[arg(long = "visit-seconds", id = "visit_seconds", value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
+    seconds: u32,
+}
+
+impl Bulk {
     pub async fn run(self, change: Change) -> anyhow::Result<()> {
         let others = self.urls.catalogue(self.others)?;
         let (postgres, redis) =
             (SeededPostgres::start(&others).await?, Redis::start_with("maxmemory 2gb"));
         seed::into_redis(&redis, &others, &postgres.database, &postgres.ids).await?;
+        self.changed.on_postgres(change, &others, &postgres, &redis).await?;
+        drop((redis, postgres));
+        self.changed.on_sqlite(change, &others, &SeededSqlite::new(&others).await?).await
+    }
+}
+
+impl ManyLinks {
+    pub async fn on_postgres(
+        &self,
+        change: Change,
+        others: &Catalogue,
+        postgres: &SeededPostgres,
+        redis: &Redis,
+    ) -> anyhow::Result<()> {
         let cache = ["--redis-url", &redis.url()];
         let writer = postgres.writer().args(&cache).start().await;
         let reader = async || postgres.reader().args(&cache).start().await;
-        let split = self
-            .measure(change, &writer.admin(), &[reader().await, reader().await], &others)
+        let cells = self
+            .measure(change, &writer.admin(), &[reader().await, reader().await], others)
             .await?;
-        drop((writer, redis, postgres));
-
-        let sqlite = SeededSqlite::new(&others).await?;
-        let node = single(&sqlite.url()).start().await;
-        let in_one = self.measure(change, &node.admin(), &[node], &others).await?;
-
-        let headings = LatencyRecord::HEADINGS.replace('\n', "\n| --- ");
-        println!("\n| {change:?} of {} links | Holds after | {headings}", self.links);
-        println!("| Two redirect nodes | {split}\n| `shortener serve` on SQLite | {in_one}");
+        self.print(change, "Two redirect nodes", &cells);
         Ok(())
+    }
+
+    pub async fn on_sqlite(
+        &self,
+        change: Change,
+        others: &Catalogue,
+        sqlite: &SeededSqlite,
+    ) -> anyhow::Result<()> {
+        let node = single(&sqlite.url()).start().await;
+        let cells = self.measure(change, &node.admin(), &[node], others).await?;
+        self.print(change, "`shortener serve` on SQLite", &cells);
+        Ok(())
+    }
+
+    fn print(&self, change: Change, arrangement: &str, cells: &str) {
+        let headings = LatencyRecord::HEADINGS.replace('\n', "\n| --- ");
+        println!(
+            "\n| {change:?} of {} links | Holds after | {headings}\n| {arrangement} | {cells}",
+            self.links
+        );
     }
 
     async fn measure(
@@ -89,6 +122,7 @@ impl ManyLinks {
         .await?;
         // This also puts them into each node's memory.
         check_all(nodes, &codes, 301).await?;
+        check_all_counted(nodes, api).await?;
 
         let (others, mut visitors) = (others.clone(), Visitors::seeded());
         let next = move || {
@@ -104,6 +138,7 @@ impl ManyLinks {
         };
         let (record, took) = tokio::try_join!(paced::run(&origin, batch_size, next), changing)?;
         check_all(nodes, &codes, 410).await?;
+        check_all_counted(nodes, api).await?;
         record.check().map(|()| format!("{took:.1?} | {}", record.cells()))
     }
 }

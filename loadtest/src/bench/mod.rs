@@ -2,12 +2,15 @@
 //! Markdown table.
 
 mod chart;
+mod chhoto;
 mod citus;
 mod creates;
 mod deployment;
+mod editor;
 mod fixtures;
 mod growth;
 mod import;
+mod large;
 mod latency;
 mod lookups;
 mod many_links;
@@ -23,6 +26,7 @@ mod statistics;
 mod storage;
 mod webhooks;
 mod wrk;
+mod zipf;
 
 use many_links::Change;
 
@@ -37,9 +41,9 @@ pub enum Bench {
     Creates(creates::Creates),
     /// Draw latency against load, for nginx and both arrangements
     Latency(latency::Latency),
-    /// Hold the peak load, then again with Redis flushed, then on nginx
-    Peak(peak::Peak),
-    /// Compare each kind of request on a database and one ten times as large, and time searches
+    /// On ten million links: the top rate, the peak load, a takedown and searches
+    Large(large::Large),
+    /// Compare each kind of request on a database and one ten times as large
     Growth(growth::Growth),
     /// Weigh a link in each store
     Storage(storage::Storage),
@@ -47,12 +51,11 @@ pub enum Bench {
     Statistics(statistics::Statistics),
     /// Send one link a new referrer with each click, and watch memory and storage
     Referrers(referrers::Referrers),
-    /// Time a takedown of many links, while others are visited
-    Takedown(many_links::ManyLinks),
+
     /// Time a bulk change that disables many links, while others are visited
-    BulkEdit(many_links::ManyLinks),
+    BulkEdit(many_links::Bulk),
     /// Time the deletion of many links, while others are visited
-    BulkDelete(many_links::ManyLinks),
+    BulkDelete(many_links::Bulk),
     /// Time and weigh an import and an export, while other links are visited
     Import(import::Import),
     /// Time the messages that a webhook gets under a steady load of creates
@@ -70,12 +73,12 @@ impl Bench {
             Self::Lookups(bench) => bench.run().await,
             Self::Creates(bench) => bench.run().await,
             Self::Latency(bench) => bench.run().await,
-            Self::Peak(bench) => bench.run().await,
+            Self::Large(bench) => bench.run().await,
             Self::Growth(bench) => bench.run().await,
             Self::Storage(bench) => bench.run().await,
             Self::Statistics(bench) => bench.run().await,
             Self::Referrers(bench) => bench.run().await,
-            Self::Takedown(bench) => bench.run(Change::Takedown).await,
+
             Self::BulkEdit(bench) => bench.run(Change::Disabling).await,
             Self::BulkDelete(bench) => bench.run(Change::Deletion).await,
             Self::Import(bench) => bench.run().await,

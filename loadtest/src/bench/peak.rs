@@ -10,40 +10,38 @@ use tokio::time::{Instant, sleep};
 
 use super::fixtures::{SeededPostgres, check_counted};
 use super::nginx::Nginx;
-use super::rounds::median;
-use crate::catalogue::{Catalogue, Urls};
+
+use crate::catalogue::Catalogue;
 use crate::paced::{self, BatchSize, LatencyRecord, millis};
-use crate::seed;
+
 use crate::visitors::Visitors;
 
-/// The arguments of `loadtest bench peak`.
+/// The arguments that describe the peak load.
 #[derive(Debug, clap::Args)]
 pub struct Peak {
-    #[arg(long, default_value_t = 10_000_000, value_parser = clap::value_parser!(u32).range(1..))]
-    links: u32,
-    /// Redirects a second. There is one create for every 200
-    #[arg(long, default_value_t = 8_000, value_parser = clap::value_parser!(u32).range(200..))]
+    /// Redirects a second at the peak. There is one create for every 200
+    #[arg(long = "peak-rate", id = "peak_rate", value_name = "RATE", default_value_t = 8_000, value_parser = clap::value_parser!(u32).range(200..))]
     rate: u32,
-    /// How long each of the three runs lasts
-    #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..))]
+    /// How long each of the peak's three runs lasts
+    #[arg(long = "peak-seconds", id = "peak_seconds", value_name = "SECONDS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
     seconds: u32,
-    #[command(flatten)]
-    urls: Urls,
 }
 
 impl Peak {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let catalogue = self.urls.catalogue(self.links)?;
-        let (postgres, redis) =
-            (SeededPostgres::start(&catalogue).await?, Redis::start_with("maxmemory 8gb"));
-        seed::into_redis(&redis, &catalogue, &postgres.database, &postgres.ids).await?;
+    /// Holds the peak load, then again with Redis flushed halfway, and then on nginx.
+    pub async fn run(
+        &self,
+        catalogue: &Catalogue,
+        postgres: &SeededPostgres,
+        redis: &Redis,
+    ) -> anyhow::Result<()> {
         let cache = ["--redis-url", &redis.url()];
         let writer = postgres.writer().args(&cache).start().await;
         let reader = postgres.reader().args(&cache).start().await;
         let idle_mib = reader.process.resident_mib();
 
         let (warm, warm_creates, mut resident_mib) =
-            self.sustain(&catalogue, 0, &reader, &writer).await?;
+            self.sustain(catalogue, 0, &reader, &writer).await?;
         let half = Duration::from_secs(self.seconds.into()) / 2;
         let flush = async {
             sleep(half).await;
@@ -56,13 +54,13 @@ impl Peak {
             Ok(())
         };
         let ((flushed, flushed_creates, later), ()) =
-            tokio::try_join!(self.sustain(&catalogue, 1, &reader, &writer), flush)?;
+            tokio::try_join!(self.sustain(catalogue, 1, &reader, &writer), flush)?;
         let clicks = check_counted(&reader, &writer.admin()).await?;
         let oldest = postgres.database.query(
             "SELECT round(extract(epoch FROM max(folded_at - sent_at)), 1) FROM click_batches",
         );
-        drop((reader, writer, redis, postgres));
-        let baseline = self.nginx(&catalogue).await?;
+        drop((reader, writer));
+        let baseline = self.nginx(catalogue).await?;
 
         let runs = [
             ("Redirects by nginx", &baseline),
@@ -71,7 +69,7 @@ impl Peak {
             ("Redirects, Redis flushed", &flushed),
             ("Creates, Redis flushed", &flushed_creates),
         ];
-        println!("\n| {} links | {}", self.links, LatencyRecord::HEADINGS);
+        println!("\n| {} links | {}", catalogue.count, LatencyRecord::HEADINGS);
         for (name, record) in runs {
             println!("| {name} | {}", record.cells());
         }
@@ -147,11 +145,4 @@ impl Peak {
 fn print_windows(record: &LatencyRecord, flushed_at: Duration) {
     let p99s: Vec<_> = record.windows.iter().map(|window| millis(window, 0.99)).collect();
     println!("\nWith the flush at {flushed_at:?}, the p99 of each 10 s, in ms: {p99s:.1?}");
-    let settled = LatencyRecord::window_at(flushed_at + Duration::from_mins(1));
-    if let Some(later @ [_, ..]) = p99s.get(settled..) {
-        println!(
-            "From a minute after it, their median is {:.1} ms.",
-            median(later.iter().copied())
-        );
-    }
 }

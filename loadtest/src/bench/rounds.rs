@@ -4,8 +4,8 @@
 use std::process::Command;
 
 use anyhow::Context;
-use rustix::thread::{CpuSet, sched_setaffinity};
-use testkit::program;
+use rustix::thread::{CpuSet, Pid, sched_getaffinity, sched_setaffinity};
+use testkit::{Process, program};
 
 /// The arguments that say how often, how long and on which cores a benchmark measures.
 #[derive(Debug, Clone, Copy, clap::Args)]
@@ -38,6 +38,21 @@ impl Cores {
         pin_this_thread(self.server_cpu)
     }
 
+    /// Does `work` while this thread and these running servers are pinned to the servers' core. A server that `work`
+    /// starts stays there.
+    pub async fn with_pinned<T>(
+        self,
+        servers: &[&Process],
+        work: impl Future<Output = anyhow::Result<T>>,
+    ) -> anyhow::Result<T> {
+        let all = sched_getaffinity(None)?;
+        self.pin_servers()?;
+        share_affinity(servers)?;
+        let outcome = work.await;
+        sched_setaffinity(None, &all)?;
+        share_affinity(servers).and(outcome)
+    }
+
     pub fn pin_load(self) -> anyhow::Result<()> {
         pin_this_thread(self.load_cpu)
     }
@@ -50,6 +65,20 @@ impl Cores {
         pinned.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         pinned
     }
+}
+
+/// Lets the main threads of these servers and of their children run on the same cores as this thread.
+fn share_affinity(servers: &[&Process]) -> anyhow::Result<()> {
+    let cpus = sched_getaffinity(None)?;
+    let pid = |id: u32| Pid::from_raw(id.cast_signed());
+    for server in servers {
+        sched_setaffinity(pid(server.id()), &cpus)?;
+        for child in server.children() {
+            // A child may have ended since it was listed.
+            let _ = sched_setaffinity(pid(child), &cpus);
+        }
+    }
+    Ok(())
 }
 
 fn pin_this_thread(cpu: usize) -> anyhow::Result<()> {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::ensure;
-use testkit::{Client, Database, binary, output_of};
+use testkit::{Client, binary, output_of};
 
 use super::fixtures::single;
 use super::growth::encoded;
@@ -31,17 +31,21 @@ const SEARCH_KINDS: [SearchKind; 7] = [
     ("What none has", |_, title| title.replace(' ', "~"), false),
 ];
 
-pub async fn measure(database: &Database, catalogue: &Catalogue) -> anyhow::Result<()> {
-    let node = single(&database.url()).start().await;
+/// Builds the index in the database at `url`, and times searches. `size` gives the database's size in bytes.
+pub async fn measure(
+    url: &str,
+    catalogue: &Catalogue,
+    size: impl Fn() -> anyhow::Result<usize>,
+) -> anyhow::Result<()> {
+    let node = single(url).start().await;
     let start = Instant::now();
     let unindexed = node.admin().get("/urls?q=no~such~link").await;
     let names_the_command = unindexed.status == 422 && unindexed.text.contains("search-index");
     ensure!(unindexed.status == 200 || names_the_command, "a search gave {}", unindexed.text);
     println!("\nWith no index, a search took {:.1?} and gave: {}", start.elapsed(), unindexed.text);
 
-    let size = || database.query("SELECT pg_database_size(current_database())").parse::<usize>();
     let (before, start) = (size()?, Instant::now());
-    output_of(binary("shortener").args(["search-index", "--database-url", &database.url()]))?;
+    output_of(binary("shortener").args(["search-index", "--database-url", url]))?;
     let bytes = size()?.saturating_sub(before) / catalogue.count;
     println!("The index took {:.0?} to build, and {bytes} bytes a link.", start.elapsed());
 

@@ -9,6 +9,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use testkit::{ADMIN_KEY, Node, output_of, program};
 
+use super::fixtures::check_counted;
 use super::rounds::{Cores, Measurement};
 
 /// What `requests.lua` prints last.
@@ -25,6 +26,7 @@ pub struct Wrk {
     folder: TempDir,
     connections: u32,
     cores: Cores,
+    is_in_order: bool,
 }
 
 impl Wrk {
@@ -37,7 +39,12 @@ impl Wrk {
         let requests: String = requests.into_iter().map(|request| request + "\0").collect();
         fs::write(folder.path().join("requests"), requests)?;
         fs::write(folder.path().join("script.lua"), include_str!("requests.lua"))?;
-        Ok(Self { folder, connections, cores })
+        Ok(Self { folder, connections, cores, is_in_order: false })
+    }
+
+    /// Makes wrk send the requests in their order, so that it repeats none until it has sent them all.
+    pub fn in_order(self) -> Self {
+        Self { is_in_order: true, ..self }
     }
 
     /// Runs the load. Fails on a socket error, and on a status of 400 or more.
@@ -45,6 +52,7 @@ impl Wrk {
         let mut command = Command::new(program("wrk"));
         command.args(["--threads", "1", "--connections", &self.connections.to_string()]);
         command.args(["--script", "script.lua", "--duration", &seconds.to_string(), base_url]);
+        command.args(if self.is_in_order { &["--", "in-order"][..] } else { &[] });
         let output = output_of(self.cores.as_load(&command).current_dir(&self.folder))?;
 
         let Summary { requests, seconds, p99_seconds, errors } =
@@ -68,6 +76,21 @@ impl Wrk {
         ensure!(right >= all, "only {right} of {all} answers had the status {status}");
         Ok(measured)
     }
+}
+
+/// Measures a node that aggregates its own clicks. It must not gain by deferring that until the
+/// load has stopped, so the CPU time that it takes to catch up is added to the round's.
+pub async fn with_deferred_work(
+    wrk: &Wrk,
+    node: &Node,
+    seconds: u32,
+) -> anyhow::Result<Measurement> {
+    let measured = wrk.expect(301, node, seconds).await?;
+    let at_the_end = node.process.cpu_time();
+    check_counted(node, &node.admin()).await?;
+    let deferred = node.process.cpu_time().saturating_sub(at_the_end);
+    eprintln!("catching up took {deferred:?} of CPU time");
+    Ok(Measurement { seconds: measured.seconds + deferred.as_secs_f64(), ..measured })
 }
 
 /// How many requests the node has answered with this status.

@@ -15,7 +15,7 @@ pub use serve::Serve;
 pub const DATABASE: &str = "shortener";
 pub const OWNER_ROLE: &str = "shortener";
 /// The redirect tier's role. Migrating grants the role of this name the rights that the tier needs.
-const READER_ROLE: &str = "shortener_redirect";
+pub const READER_ROLE: &str = "shortener_redirect";
 
 pub const SHARDS: u16 = 6;
 

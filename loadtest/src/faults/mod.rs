@@ -30,6 +30,9 @@ use load::{Load, Rates};
 use run::DrillRun;
 use verdict::{MAX_RECOVERY_TIME, Verdict};
 
+/// With this much memory for each link, a node holds about a quarter of them.
+const SMALL_MEMORY_BYTES_PER_LINK: u64 = 36;
+
 /// The arguments of `loadtest faults`.
 #[derive(Debug, clap::Args)]
 pub struct Faults {
@@ -123,7 +126,7 @@ async fn run_drill(drill: &Drill, scale: Scale) -> anyhow::Result<Verdict> {
     let options = Options {
         port: free_port(),
         max_replica_lag: scale.max_replica_lag,
-        memory_cache_bytes: scale.memory_cache_bytes,
+        memory_cache_bytes: if drill.has_small_memory { u64::from(scale.links) * SMALL_MEMORY_BYTES_PER_LINK } else { scale.memory_cache_bytes },
         has_sentinel: drill.has_sentinel,
         // One key stands for all clients, whose retries in a long outage would use up its rate.
         has_key_rate: false,

@@ -97,7 +97,16 @@ impl DrillRun {
         Ok(())
     }
 
-    /// Waits until every node uses Redis, the redirect nodes use the replicas, and each write node
+    /// How many seconds each redirect node is behind in the change feed.
+    pub async fn feed_lags(&self) -> Vec<f64> {
+        let mut lags = Vec::new();
+        for node in &self.cluster.readers {
+            lags.extend(node.samples::<f64>("shortener_feed_lag_seconds", &[]).await);
+        }
+        lags
+    }
+
+    /// Waits until every node uses Redis, the redirect nodes use the replicas and the change feed, and each write node
     /// has made a link.
     pub async fn until_recovered(&mut self) {
         let Cluster { readers, writers, admin_key, .. } = &self.cluster;
@@ -110,6 +119,10 @@ impl DrillRun {
             eventually("the replicas are used", async || lags().await.iter().all(|&lag| lag < 1.0))
                 .await;
         }
+        eventually("the feed is followed", async || {
+            self.feed_lags().await.iter().all(|&lag| lag < 1.0)
+        })
+        .await;
         for node in writers {
             let client = node.public.with_key(admin_key);
             let body = || serde_json::json!({ "url": self.traffic.new_url() });

@@ -3,7 +3,11 @@
 //! Three things can leave one there: a writer's put was lost, a reader filled a missing key from a
 //! lagging replica, or Redis lost recent writes by a failover or by loading a snapshot. Putting
 //! changed links into Redis again fixes all three. A put never lowers a version, so every write
-//! node runs this, with no leader and no log of changes.
+//! node runs this, with no leader.
+//!
+//! A redirect node keeps what it reads from Redis. It remembers each change for [`LagSettings::max_staleness`], and so
+//! recognises an old version only for that long. Whenever one may have stayed in Redis for longer, the reconciler tells the
+//! nodes through the change feed to load their links again.
 
 use std::collections::VecDeque;
 use std::fmt::Display;
@@ -13,12 +17,15 @@ use std::time::Duration;
 use cache::{Cache, CacheError};
 use jiff::Timestamp;
 use prometheus::{IntCounter, IntGauge, Registry};
-use store::{ChangeFeed, Cursor, Period, StoreError};
-use tokio::time::{MissedTickBehavior, interval, sleep};
+use store::{ChangedLinks, Cursor, FeedWriter, LagSettings, Period, StoreError};
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 
 use crate::timing::MAX_COMMIT_DELAY;
 
 const TICK_INTERVAL: Duration = Duration::from_millis(500);
+
+/// How often the redirect nodes are told to load their links again, while the reconciler is behind.
+const INVALIDATION_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Why a page of changed links could not be put into Redis.
 #[derive(Debug, thiserror::Error)]
@@ -32,18 +39,20 @@ enum PutError {
 /// The background task that puts recently changed links into Redis again.
 #[derive(Debug)]
 pub(crate) struct Reconciler {
-    changes: Arc<dyn ChangeFeed>,
+    changes: Arc<dyn ChangedLinks>,
+    feed: Arc<dyn FeedWriter>,
     cache: Cache,
-    max_replica_lag: Duration,
+    lag: LagSettings,
     links_put: IntCounter,
     last_pass: IntGauge,
 }
 
 impl Reconciler {
     pub fn new(
-        changes: Arc<dyn ChangeFeed>,
+        changes: Arc<dyn ChangedLinks>,
+        feed: Arc<dyn FeedWriter>,
         cache: Cache,
-        max_replica_lag: Duration,
+        lag: LagSettings,
         registry: &Registry,
     ) -> prometheus::Result<Self> {
         // In the names of these metrics, "mend" means "reconcile".
@@ -52,7 +61,7 @@ impl Reconciler {
         let last_pass = IntGauge::new("shortener_mend_last_pass_timestamp_seconds", help)?;
         registry.register(Box::new(links_put.clone()))?;
         registry.register(Box::new(last_pass.clone()))?;
-        Ok(Self { changes, cache, max_replica_lag, links_put, last_pass })
+        Ok(Self { changes, feed, cache, lag, links_put, last_pass })
     }
 
     pub fn start(self) {
@@ -78,44 +87,59 @@ impl Reconciler {
     /// Puts every link that changed before `start`, as far back as the oldest entry that Redis
     /// could still hold.
     async fn replay_recent_changes(&self, start: Timestamp) {
-        let lookback = self.cache.max_lifetime() + self.max_replica_lag + MAX_COMMIT_DELAY;
-        self.put_again(Period { after: start - lookback, until: start }).await;
+        let lookback = self.cache.max_lifetime() + self.lag.max_replica_lag + MAX_COMMIT_DELAY;
+        if self.put_again(Period { after: start - lookback, until: start }).await > 0 {
+            retry_until_ok(|| self.feed.invalidate_all()).await;
+        }
     }
 
     /// Puts the links that change from `start` on, at the times that [`Schedule`] gives. It never
     /// returns.
     async fn follow_changes(&self, start: Timestamp) {
-        let mut schedule = Schedule::new(start, self.max_replica_lag);
+        let mut schedule = Schedule::new(start, self.lag.max_replica_lag);
+        let mut invalidate_at = None;
         let mut ticks = interval(TICK_INTERVAL);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
+            let started = Instant::now();
             let now = retry_until_ok(|| self.changes.clock()).await;
+            let mut has_put = false;
             for period in schedule.tick(now) {
-                self.put_again(period).await;
+                has_put |= self.put_again(period).await > 0;
+            }
+            if has_put && schedule.span() + started.elapsed() > self.lag.max_staleness() {
+                invalidate_at.get_or_insert(Instant::now() + INVALIDATION_INTERVAL);
+            }
+            if invalidate_at.take_if(|due| *due <= Instant::now()).is_some() {
+                retry_until_ok(|| self.feed.invalidate_all()).await;
             }
             self.last_pass.set(Timestamp::now().as_second());
         }
     }
 
-    /// Puts every link that changed in the period, and retries until all are in Redis.
-    async fn put_again(&self, period: Period) {
-        let mut after = None;
-        while let Some(next) = retry_until_ok(|| self.put_page(period, after)).await {
-            after = Some(next);
+    /// Puts every link that changed in the period, and retries until all are in Redis. Returns how many there were.
+    async fn put_again(&self, period: Period) -> usize {
+        let (mut after, mut total) = (None, 0);
+        loop {
+            let (count, next) = retry_until_ok(|| self.put_page(period, after)).await;
+            (after, total) = (next, total + count);
+            if after.is_none() {
+                return total;
+            }
         }
     }
 
-    /// Puts one page of the links that changed in the period, and returns the cursor of the next.
+    /// Puts one page of the links that changed in the period. Returns how many it had, and the cursor of the next.
     async fn put_page(
         &self,
         period: Period,
         after: Option<Cursor>,
-    ) -> Result<Option<Cursor>, PutError> {
+    ) -> Result<(usize, Option<Cursor>), PutError> {
         let page = self.changes.changed(period, after).await?;
         self.cache.put(&page.items).await?;
         self.links_put.inc_by(page.items.len() as u64);
-        Ok(page.next)
+        Ok((page.items.len(), page.next))
     }
 }
 
@@ -168,6 +192,11 @@ impl Schedule {
             until: self.tick_times[delay],
         })
     }
+
+    /// The age, at the latest tick, of the oldest change that was due then.
+    fn span(&self) -> Duration {
+        self.tick_times[0].duration_since(self.tick_times[self.delays[3] + 1]).unsigned_abs()
+    }
 }
 
 #[cfg(test)]
@@ -196,6 +225,22 @@ mod tests {
     #[test]
     fn a_change_from_just_before_the_start_gets_its_later_puts() {
         assert_eq!(puts_of(-4_800, ticks(500, 60_000)), [5_500, 8_500]);
+    }
+
+    #[test]
+    fn the_last_put_comes_within_the_staleness_that_redirect_nodes_allow_for_unless_ticks_are_late()
+    {
+        let lag = LagSettings { max_replica_lag: Duration::from_secs(10) };
+        let mut schedule = Schedule::new(Timestamp::UNIX_EPOCH, lag.max_replica_lag);
+        let is_behind = |millis: &i64| {
+            schedule.tick(Timestamp::from_millisecond(*millis).unwrap());
+            schedule.span() > lag.max_staleness()
+        };
+
+        let behind: Vec<_> =
+            ticks(500, 20_000).chain(ticks(30_000, 60_000)).filter(is_behind).collect();
+
+        assert_eq!(behind, ticks(30_000, 43_000).collect::<Vec<_>>());
     }
 
     #[test]

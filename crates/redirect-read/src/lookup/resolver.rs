@@ -2,35 +2,28 @@
 
 use std::sync::Arc;
 
-use cache::Cache;
 use prometheus::{IntCounter, IntCounterVec, Opts, PullingGauge, Registry};
 use runtime::Limited;
-use shortener_core::{LinkKey, Target, Version};
-use store::{Found, Source, TargetStore};
+use shortener_core::LinkKey;
 use tokio::time::Instant;
 
-use super::memory::{Answer, Layer, Lookup, MemoryCache};
-use crate::incidents::{Incident, IncidentLog};
+use super::answer::{Answer, Layer, Lookup};
+use super::{Loader, MemoryCache};
 use crate::limits::MissCharge;
 
 /// Looks up codes through the layers, and fills the nearer layers with what it finds.
 #[derive(Debug)]
 pub(crate) struct Resolver {
-    memory: Arc<MemoryCache>,
-    cache: Option<Cache>,
-    store: Arc<dyn TargetStore>,
-    pub incidents: Arc<IncidentLog>,
+    pub(super) memory: Arc<MemoryCache>,
+    pub(super) loader: Loader,
     /// The count of lookups that each [`Layer`] answered.
     answered_by: [IntCounter; Layer::LABELS.len()],
 }
 
 impl Resolver {
-    /// Makes the resolver, and starts the background task that watches for edits.
-    pub fn start(
-        memory_bytes: u64,
-        cache: Option<Cache>,
-        store: Arc<dyn TargetStore>,
-        incidents: Arc<IncidentLog>,
+    pub fn new(
+        memory: Arc<MemoryCache>,
+        loader: Loader,
         registry: &Registry,
     ) -> prometheus::Result<Self> {
         let opts = Opts::new("shortener_lookups_total", "Codes looked up, by the layer that knew");
@@ -38,9 +31,6 @@ impl Resolver {
         registry.register(Box::new(lookups.clone()))?;
         let answered_by = Layer::LABELS.map(|layer| lookups.with_label_values(&[layer]));
 
-        let memory = Arc::new(MemoryCache::new(memory_bytes));
-        let (edits, polled) = (memory.edits.clone(), store.clone());
-        tasks::supervise("edit_count", move || edits.clone().poll(polled.clone()));
         let (watched, help) = (memory.clone(), "The size of this node's own cache of links");
         #[expect(clippy::cast_precision_loss, reason = "it is far below 2^53")]
         let bytes = Box::new(move || watched.bytes() as f64);
@@ -49,7 +39,7 @@ impl Resolver {
             help,
             bytes,
         )?))?;
-        Ok(Self { memory, cache, store, incidents, answered_by })
+        Ok(Self { memory, loader, answered_by })
     }
 
     /// Looks up one code. It fails if that needs the database and the client is over `--miss-rate`.
@@ -80,60 +70,13 @@ impl Resolver {
             // done outside the shared load, or other visitors would get this client's 429. A code that
             // is known to exist is exempt.
             Err(limited) if !self.memory.has_link(key) => {
-                self.ask_redis(key, Version::default()).await.ok_or(limited)
+                Ok(Answer::found(self.loader.ask_redis(key).await.ok_or(limited)?, Layer::Redis))
             }
             _ => {
-                let load = async |cached_version| self.load(key, cached_version, miss_charge).await;
+                let load =
+                    async |versions| self.loader.load(key, versions, || miss_charge.charge()).await;
                 Ok(self.memory.load(key, arrived, load).await)
             }
         }
     }
-
-    /// Asks Redis and then the database, passing over any copy that is older than `cached_version`.
-    async fn load(
-        &self,
-        key: &LinkKey,
-        cached_version: Version,
-        miss_charge: &MissCharge<'_>,
-    ) -> Answer {
-        if let Some(answer) = self.ask_redis(key, cached_version).await {
-            return answer;
-        }
-        miss_charge.charge();
-        let Found { target, source } = match self.store.target(key, cached_version).await {
-            Ok(Some(found)) => found,
-            Ok(None) => return Answer { lookup: Lookup::NotFound, layer: Layer::Primary },
-            Err(error) => {
-                self.incidents.set_cause(
-                    Incident::NoLookup,
-                    format!("for {}: {error}", cache::entry::key(key)),
-                );
-                return Answer { lookup: Lookup::Unavailable, layer: Layer::None };
-            }
-        };
-        match (&self.cache, source) {
-            // The write tier puts each change again after `--max-replica-lag`. An older copy that was
-            // put later than that could stay in Redis until it expires, so a stale one is not put.
-            (None, _) | (_, Source::StaleReplica) => {}
-            (Some(cache), Source::PrimaryMaybeUnreplicated) => {
-                cache.put_briefly(key.clone(), target.clone());
-            }
-            (Some(cache), _) => cache.put_later(key.clone(), target.clone()),
-        }
-        let layer = match source {
-            Source::Primary | Source::PrimaryMaybeUnreplicated => Layer::Primary,
-            Source::Replica => Layer::Replica,
-            Source::StaleReplica => Layer::Stale,
-        };
-        found(target, layer)
-    }
-
-    async fn ask_redis(&self, key: &LinkKey, at_least: Version) -> Option<Answer> {
-        let target = self.cache.as_ref()?.get(key).await.ok()??;
-        (target.version >= at_least).then(|| found(target, Layer::Redis))
-    }
-}
-
-fn found(target: Target, layer: Layer) -> Answer {
-    Answer { lookup: Lookup::Found(target.into()), layer }
 }

@@ -26,7 +26,7 @@ use tracing::{Instrument, Span};
 
 use crate::RedirectSettings;
 use crate::clicks::{ClickBuffer, ClickRecorder};
-use crate::incidents::{Incident, SLOW_VISIT};
+use crate::incidents::{Incident, IncidentLog, SLOW_VISIT};
 use crate::limits::{MissCharge, PasswordChecker, VisitLimits, read_password};
 use crate::lookup::{Lookup, Resolver};
 use crate::pages::{self, PasswordPrompt};
@@ -38,7 +38,8 @@ pub(crate) use visitor::{is_a_click, user_agent};
 /// Answers visits to short links. All worker threads share one.
 #[derive(Debug)]
 pub(crate) struct Handler {
-    resolver: Resolver,
+    pub resolver: Resolver,
+    incidents: Arc<IncidentLog>,
     clicks: Arc<ClickRecorder>,
     countries: Arc<CountryLocator>,
     visit_limits: VisitLimits,
@@ -67,6 +68,7 @@ impl Handler {
     pub fn new(
         settings: &RedirectSettings,
         resolver: Resolver,
+        incidents: Arc<IncidentLog>,
         clicks: Arc<ClickRecorder>,
         countries: Arc<CountryLocator>,
         visit_limits: VisitLimits,
@@ -77,6 +79,7 @@ impl Handler {
         Ok(Self {
             metrics: server.http_metrics.route("read", "/{code}", &responses.statuses()),
             resolver,
+            incidents,
             clicks,
             countries,
             visit_limits,
@@ -127,10 +130,9 @@ impl Handler {
         self.metrics.record(response.status(), took);
         // Checking a password is slow by design.
         if took > SLOW_VISIT && request.method() != Method::POST {
-            self.resolver
-                .incidents
+            self.incidents
                 .set_cause(Incident::Slow, format!("the latest took {took:.0?}, for {path:.100}"));
-            self.resolver.incidents.add(Incident::Slow);
+            self.incidents.add(Incident::Slow);
         }
         if self.access_log {
             let id = RequestId::of(request);
@@ -288,9 +290,7 @@ impl Handler {
                     Ok(true) => {}
                     Ok(false) => return refuse(key, Gone::UsedUp, expired_url),
                     Err(error) => {
-                        self.resolver
-                            .incidents
-                            .set_cause(Incident::NoVisitCount, error.to_string());
+                        self.incidents.set_cause(Incident::NoVisitCount, error.to_string());
                         return self.unavailable(Incident::NoVisitCount);
                     }
                 }
@@ -351,7 +351,7 @@ impl Handler {
     }
 
     fn unavailable(&self, why: Incident) -> HttpResponse {
-        self.resolver.incidents.add(why);
+        self.incidents.add(why);
         pages::unavailable()
     }
 

@@ -23,7 +23,7 @@ use rows::{Checksum, from_postgres, from_sqlite};
 /// after those that it refers to.
 const LIST_TABLES: &str =
     "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'
-                      AND name NOT IN ('refinery_schema_history', 'link_edits', 'last_backup') ORDER BY rowid";
+                      AND name NOT LIKE 'link_search%' AND name NOT IN ('refinery_schema_history', 'link_changes', 'last_backup') ORDER BY rowid";
 
 /// Tables that a migration or a first start fills. Rows in them do not mean that the target is in
 /// use, and are replaced by the source's.

@@ -165,7 +165,7 @@ impl Distribution {
     /// Makes the changes that stop reads of a table, each for only a moment.
     async fn prepare(&self) -> Result<()> {
         self.with_locks(
-            "DROP FUNCTION IF EXISTS index_link_tags, hand_over_clicks, find_visited_code CASCADE",
+            "DROP FUNCTION IF EXISTS index_link_tags, hand_over_clicks, find_visited_code, log_link_change CASCADE",
         )
         .await?;
         // A count without a code belongs to a link that has since been deleted, or has lost its limit.

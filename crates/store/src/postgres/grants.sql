@@ -10,7 +10,8 @@ DECLARE
     our_table regclass;
 BEGIN
     IF has_redirect_role THEN
-        GRANT SELECT ON links, domains, domain_owners TO shortener_redirect;
+        GRANT SELECT ON links, link_changes, domains, domain_owners TO shortener_redirect;
+        GRANT SELECT (shorten_url, domain, counted_at) ON click_totals TO shortener_redirect;
         GRANT INSERT, SELECT (id), UPDATE (sent_at) ON click_batches TO shortener_redirect;
         GRANT SELECT, INSERT, UPDATE ON visit_counts TO shortener_redirect;
         GRANT SELECT, INSERT ON visitor_salts TO shortener_redirect;
@@ -27,7 +28,7 @@ BEGIN
                 SELECT relid FROM pg_partition_tree('links') UNION
                 SELECT to_regclass(name) FROM unnest(ARRAY[
                     'api_keys', 'click_batches', 'click_hours', 'click_segments', 'click_totals', 'clickhouse_transfer', 'domain_owners', 'domains', 'events', 'form_submissions',
-                'history', 'identities', 'last_backup', 'link_checks', 'link_tags', 'memberships', 'nodes', 'receipt_links',
+                'history', 'identities', 'last_backup', 'link_changes', 'link_checks', 'link_tags', 'memberships', 'nodes', 'receipt_links',
                 'receipts', 'recovery_codes', 'refinery_schema_history', 'retention_clock',
                 'second_factors', 'server_settings', 'shared_reports', 'sign_ins', 'sweeps', 'takedowns', 'user_names', 'users', 'utm_presets',
                 'visit_counts', 'visitor_salts', 'visitor_sketches',

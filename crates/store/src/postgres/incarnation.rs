@@ -24,7 +24,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// SQL that computes the incarnation id on the primary. A database can go back in time only through
 /// another server, a restart of the same server, another database on it, or new files for its
 /// tables. Each of those changes this hash, and so does a restart or failover of one of its Citus workers.
-const CURRENT_ID: &str = "('x' || left(md5(concat_ws(' ',
+pub(super) const CURRENT_ID: &str = "('x' || left(md5(concat_ws(' ',
     extract(epoch FROM pg_postmaster_start_time()),
     (SELECT oid FROM pg_database WHERE datname = current_database()),
     pg_relation_filenode('links_p0'), (SELECT max(workers) FROM history))), 16))::bit(64)::bigint";

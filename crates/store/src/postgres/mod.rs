@@ -1,12 +1,13 @@
 //! The PostgreSQL back end, which also serves Citus. This module has the write tier's [`Engine`].
 
 mod arrays;
-mod changes;
+mod changed_links;
 mod citus;
 mod clicks;
 mod connect;
 mod connection;
 mod distribution;
+mod feed;
 mod incarnation;
 mod lag;
 mod links;
@@ -39,6 +40,7 @@ use connection::Connection;
 pub(crate) use connection::SKIP_TRIGGERS;
 pub use distribution::{Distribution, DistributionError, DistributionPlan};
 pub(crate) use embedded::migrations::runner;
+pub(crate) use feed::Feed;
 pub use incarnation::current_incarnation;
 pub(crate) use migrations::migrate;
 pub use monitor::{Monitor, Node, NodeStatus, running_nodes};
@@ -102,6 +104,11 @@ impl Engine for Postgres {
     const DATABASE_BYTES: &str = "pg_database_size(current_database())";
     const LAST_LINK_ID: &str = "SELECT last_value AS id FROM links_id_seq";
     const SAMPLE_SIZE: i64 = 30_000;
+    const SEARCH_TABLE_CONDITION: Option<&str> = None;
+
+    fn seconds_ago(seconds: u64) -> String {
+        format!("statement_timestamp() - interval '{seconds} s'")
+    }
 
     fn sample_of_links(step: i64) -> String {
         format!("(SELECT * FROM links TABLESAMPLE SYSTEM (100.0 / {step}) REPEATABLE (1))")

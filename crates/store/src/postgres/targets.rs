@@ -14,9 +14,9 @@ use super::lookups::Lookups;
 use super::plans::PlanCacheMode;
 use super::pool::{Limits, Pool};
 use super::replicas::{Answer, Replicas};
-use crate::sql::Query;
 use crate::sql::domains::{SELECT_DOMAINS, domain, gather};
-use crate::sql::targets::{READINESS_CHECK, any_link_on};
+use crate::sql::targets::{READINESS_CHECK, any_link_on, recently_clicked};
+use crate::sql::{Query, link_columns};
 use crate::{Found, Result, Source, StoreError, TargetStore};
 
 /// The limits of a pool for lookups. It is small, so that a flood of unknown codes cannot keep the
@@ -89,12 +89,12 @@ impl TargetStore for Targets {
             stale_rows.extend(self.replicas.look_up(replica, key, min_version).await.target());
         }
         let newest = stale_rows.into_iter().max_by_key(|row| row.version);
-        let newest = newest.filter(|row| row.version >= min_version);
+
         newest.map(found(Source::StaleReplica)).map(Some).ok_or(failure)
     }
 
-    async fn edit_count(&self) -> Result<Option<i64>> {
-        Ok(None)
+    async fn recently_clicked(&self, limit: u32) -> Result<Vec<LinkKey>> {
+        self.primary.pool.fetch(&recently_clicked(limit), link_columns::key).await
     }
 
     async fn has_links_on(&self, domain: &Domain) -> Result<bool> {

@@ -9,7 +9,7 @@ use super::edits::if_unchanged;
 use super::idempotency::{self, LockedRecord};
 use super::link_columns::{DELETED, editable, key, version};
 use super::values::Row;
-use super::{Engine, Query, derived_rows, events, later_codes, messages};
+use super::{Engine, Query, derived_rows, events, feed, later_codes, messages};
 use crate::{LinkDeletion, Result};
 
 /// A transaction takes no more links once the idempotency records that it must rewrite have this many bytes.
@@ -72,6 +72,7 @@ async fn delete_together<E: Engine>(
             }
         }
         statements.extend(events::inserts::<E>(all_events));
+        statements.extend(feed::inserts::<E>(rows.iter().filter_map(Locked::tombstone)));
         for row in rows {
             if let Locked::Record(record) = row {
                 statements.push(record.erase(&deleted));

@@ -11,7 +11,7 @@ use super::events::{self, IN_EVENTS};
 use super::link_columns::{editable, key, version};
 use super::links::by_key;
 use super::values::{Row, Time};
-use super::{Engine, Query, deletions, derived_rows, later_codes, messages};
+use super::{Engine, Query, deletions, derived_rows, feed, later_codes, messages};
 use crate::{LinkDeletion, LinkEdit, LinkEditor, Result};
 
 #[async_trait]
@@ -54,6 +54,7 @@ impl<E: Engine> LinkEditor for E {
                 deriving.iter().flat_map(later_codes::of_edit::<E>).collect();
             deriving.retain(derived_rows::are_changed_by::<E>);
             statements.extend(derived_rows::of_edits::<E>(&deriving));
+            statements.extend(feed::inserts::<E>(written.iter().cloned()));
             statements.extend(events::inserts::<E>(events));
             statements.extend(messages::inserts::<E>(heard.into_iter().filter_map(message), ""));
             statements

@@ -10,7 +10,7 @@ use super::bulk::{Cells, Table};
 use super::link_columns::{self, COLUMNS, DELETED, key, owner_id, version};
 use super::links::by_key;
 use super::values::{Row, Time};
-use super::{Engine, Query, derived_rows, events, messages};
+use super::{Engine, Query, derived_rows, events, feed, messages};
 use crate::{Insertion, NewLink, Result};
 
 static LINKS: LazyLock<Table<{ COLUMNS.len() }>> = LazyLock::new(|| Table {
@@ -137,7 +137,8 @@ pub(crate) fn dependent_statements<'a, E: Engine>(
     statements
 }
 
-/// The statements that store these stored links' tags, the events of their creation, and the messages about it.
+/// The statements that store these stored links' tags, the events of their creation, and the messages about it. A link
+/// that has taken over a tombstone also goes into the change feed.
 pub(crate) fn following_statements<E: Engine>(
     links: &[Link],
     subscriptions: &Subscriptions,
@@ -145,6 +146,9 @@ pub(crate) fn following_statements<E: Engine>(
     let mut statements = events::of_creations::<E>(links.iter().map(|link| (link, link.id)));
     statements.extend(derived_rows::of_creations::<E>(links.iter().map(|link| (link, link.id))));
     statements.extend(messages::of_creations::<E>(subscriptions, links));
+    let takeovers = links.iter().filter(|link| link.updated_at.is_some());
+    statements
+        .extend(feed::inserts::<E>(takeovers.map(|link| (link.stored_key(), link.version()))));
     statements
 }
 

@@ -5,11 +5,11 @@
 //! only the link's owner and whether it forwards paths, by which the aliases near it are judged.
 
 use serde::{Deserialize, Serialize};
-use shortener_core::{Code, Link, LinkKey, Options, Renamed, UserId};
+use shortener_core::{Code, Link, LinkKey, Options, Renamed, UserId, Version};
 
 use super::link_columns::{DELETED, key, owner_id};
 use super::values::{Row, Time, to_json};
-use super::{Engine, Query};
+use super::{Engine, Query, feed};
 use crate::{LinkEdit, Result};
 
 /// The JSON in the column `renamed`.
@@ -51,6 +51,7 @@ pub(super) fn of_edit<E: Engine>(LinkEdit { before, after }: &LinkEdit) -> Vec<Q
     let options = Options { forward_path, ..Options::default() }.if_any().map(to_json);
     updates::<E>(after, "user_id = $5, options = $6")
         .map(|query| query.with(owner).with(options.clone()))
+        .chain(feed_entries::<E>(after))
         .collect()
 }
 
@@ -60,7 +61,17 @@ pub(super) fn of_deletion<E: Engine>(
     owner: Option<UserId>,
 ) -> impl Iterator<Item = Query> {
     let changes = "user_id = $5, options = NULL, first_code = NULL";
-    updates::<E>(link, changes).map(move |query| query.with(owner.map(|owner| owner.0)))
+    updates::<E>(link, changes)
+        .map(move |query| query.with(owner.map(|owner| owner.0)))
+        .chain(feed_entries::<E>(link))
+}
+
+/// The statements that add a link's later codes to the change feed, with the lowest version that [`updates`] gives them.
+fn feed_entries<E: Engine>(link: &Link) -> Vec<Query> {
+    let key = |code: &Code| LinkKey { domain: link.key.domain.clone(), code: code.clone() };
+    feed::inserts::<E>(
+        link.later_codes().iter().map(|code| (key(code), Version(link.version().0 + 1))),
+    )
 }
 
 /// A statement for each later code that makes these changes, whose parameters start at `$5`.

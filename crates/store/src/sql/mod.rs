@@ -24,6 +24,7 @@ mod duplicates;
 mod edits;
 mod estimates;
 pub(crate) mod events;
+pub(crate) mod feed;
 pub(crate) mod idempotency;
 mod identities;
 pub(crate) mod insert;
@@ -71,7 +72,7 @@ pub(crate) trait Engine: Debug + Send + Sync + 'static {
     /// that is later. It is for an `UPDATE` of a link whose last version is `$3`.
     const NEXT_VERSION: &str;
 
-    /// Whether triggers on `links` keep the [derived rows](derived_rows) in step.
+    /// Whether triggers on `links` keep the [derived rows](derived_rows) in step, and add to the change [feed].
     const HAS_LINK_TRIGGERS: bool;
     /// SQL for an unused link id, for use in the `DO UPDATE` clause of an insert.
     const NEW_LINK_ID: &str;
@@ -86,6 +87,13 @@ pub(crate) trait Engine: Debug + Send + Sync + 'static {
     const LAST_LINK_ID: &str;
     /// How many links can be sampled in a few milliseconds.
     const SAMPLE_SIZE: i64;
+
+    /// The condition that link `l` matches the full-text query `?`, if the search index is a table of its own. It is `None`
+    /// where the planner finds that index by itself.
+    const SEARCH_TABLE_CONDITION: Option<&str>;
+
+    /// SQL for the time so many seconds ago, by the database's clock.
+    fn seconds_ago(seconds: u64) -> String;
 
     /// A subquery that has about one in `step` of the rows of `links`, and the same ones each time.
     fn sample_of_links(step: i64) -> String;

@@ -12,7 +12,7 @@ use shortener_core::{Link, SearchTerm};
 use super::link_columns::LINK;
 use super::trigrams::{self, Sample};
 use super::{Age, Engine, Query, list};
-use crate::{Cursor, LinkFilter, PageRequest, Result};
+use crate::{Cursor, LinkFilter, LinkReader, PageRequest, Result};
 
 const LINKS_PER_CHUNK: i64 = 10_000;
 /// The most chunks that are scanned. Scanning this many takes about as long as the index takes for
@@ -48,9 +48,9 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     /// Finds the rows of one page, and one more if there is a next page.
-    pub async fn page(
+    pub async fn page<E: Engine>(
         &self,
-        engine: &impl Engine,
+        engine: &E,
         page: PageRequest,
     ) -> Result<Vec<(Cursor, Link)>> {
         let (mut found, mut rest, start) = (Vec::new(), page, Instant::now());
@@ -69,7 +69,11 @@ impl Search<'_> {
                 break;
             }
         }
-        let full_query = self.full_query(&Sample::load(engine).await?, rest);
+        let search_table = match E::SEARCH_TABLE_CONDITION {
+            Some(condition) if !engine.lacks_search_index().await? => Some(condition),
+            _ => None,
+        };
+        let full_query = self.full_query(&Sample::load(engine).await?, search_table, rest);
         found.extend(list::read(engine, full_query, list::row).await?);
         Ok(found)
     }
@@ -97,10 +101,14 @@ impl Search<'_> {
         Query { sql, ..matches }
     }
 
-    /// The query for matches among all links after the page's cursor.
-    fn full_query(&self, sample: &Sample, page: PageRequest) -> Query {
+    /// The query for matches among all links after the page's cursor. `search_table` is
+    /// [`Engine::SEARCH_TABLE_CONDITION`], if that table has been built.
+    fn full_query(&self, sample: &Sample, search_table: Option<&str>, page: PageRequest) -> Query {
         let mut query = list::select(&LINK, &self.others);
         add_conditions(&mut query, self.term, sample);
+        if let Some((condition, trigrams)) = search_table.zip(sample.full_text_query(self.term)) {
+            query.and(condition, trigrams);
+        }
         query.paged(list::leading_table(&self.others), self.order, page)
     }
 }

@@ -31,6 +31,12 @@ pub(crate) fn any_link_on(domain: &Domain) -> Query {
     Query::new(sql).with(domain.as_str().to_owned()).limited("domain, created_at", 1)
 }
 
+/// The query for the keys of the links whose clicks were counted last.
+pub(crate) fn recently_clicked(limit: u32) -> Query {
+    Query::new("SELECT shorten_url, domain FROM click_totals WHERE counted_at IS NOT NULL")
+        .limited("counted_at DESC", limit.into())
+}
+
 /// Decodes a row that has the columns of [`LOOKUP`].
 pub(crate) fn target(row: &Row<'_>) -> Result<Target> {
     let options = options(row)?;

@@ -20,6 +20,9 @@ const SUBSTITUTIONS: [(char, char); 3] = [('.', 'q'), ('/', 'z'), ('-', 'x')];
 const SAMPLED_LINKS: usize = 300;
 const SAMPLED_CHARACTERS: usize = 200;
 
+/// How many of a term's trigrams a full-text query has. Further ones would rule out next to nothing.
+const MAX_QUERIED_TRIGRAMS: usize = 12;
+
 /// The SQL expression that the trigram index covers. It must not change, because operators have
 /// built indexes on exactly this expression.
 pub(crate) fn indexed_text() -> String {
@@ -63,6 +66,24 @@ impl Sample {
         kept
     }
 
+    /// The FTS5 query for the links that have the term's selective trigrams. It is `None` for a term that is too short to have any.
+    pub fn full_text_query(&self, term: &SearchTerm) -> Option<String> {
+        let all_trigrams = |spelling: &SearchTerm| {
+            let characters = self.selective_characters(spelling);
+            let trigrams = characters
+                .windows(3)
+                .filter_map(|three| three.iter().copied().collect::<Option<String>>());
+            let quoted: Vec<_> =
+                trigrams.map(|trigram| format!("\"{}\"", trigram.replace('"', "\"\""))).collect();
+            // They are taken from all over the term, since many links may share its start.
+            let spread =
+                quoted.iter().rev().step_by(quoted.len().div_ceil(MAX_QUERIED_TRIGRAMS).max(1));
+            (!quoted.is_empty())
+                .then(|| format!("({})", spread.cloned().collect::<Vec<_>>().join(" AND ")))
+        };
+        Some(term.spellings().iter().map(all_trigrams).collect::<Option<Vec<_>>>()?.join(" OR "))
+    }
+
     /// For each trigram of `spelling`, how often it occurs in the sample and the index at which it
     /// starts. The rarest come first.
     fn occurrences(&self, spelling: &[char]) -> Vec<(usize, usize)> {
@@ -104,6 +125,17 @@ mod tests {
     #[test]
     fn less_common_trigrams_are_kept_up_to_a_quarter_of_the_sample() {
         assert_eq!(looked_up("my/blog", &SAMPLE), "myzbl__");
+    }
+
+    #[test]
+    fn a_full_text_query_has_only_quoted_trigrams() {
+        let query = |term: &str| {
+            Sample::default().full_text_query(&SearchTerm::unless_blank(term).unwrap().unwrap())
+        };
+
+        assert_eq!(query(r#"a"*.b"#).unwrap(), r#"("*qb" AND """*q" AND "a""*")"#);
+        assert_eq!(query(&"abc".repeat(100)).unwrap().split(" AND ").count(), MAX_QUERIED_TRIGRAMS);
+        assert_eq!(query("ab"), None);
     }
 
     #[test]

@@ -3,10 +3,12 @@
 
 mod backup;
 mod clicks;
+mod feed;
 mod file;
 mod guard;
 mod pages;
 mod readers;
+mod search_table;
 mod targets;
 mod writer;
 
@@ -30,8 +32,10 @@ use crate::{Insertion, LinkWriter, NewIdempotencyRecord, NewLink, Result, StoreE
 pub use backup::back_up;
 pub(crate) use clicks::RedirectWriter;
 pub(crate) use embedded::migrations::runner;
+pub(crate) use feed::Feed;
 pub use file::SqliteFile;
 use readers::Readers;
+pub use search_table::SearchTable;
 pub(crate) use targets::Targets;
 use writer::{Size, WriteScope, Writer};
 
@@ -69,11 +73,17 @@ impl Engine for Sqlite {
     const HAS_LINK_TRIGGERS: bool = true;
     const NEW_LINK_ID: &str = "(SELECT max(id) + 1 FROM links)";
 
-    const MISSING_SEARCH_INDEXES: &str = "SELECT 1 WHERE false";
+    const MISSING_SEARCH_INDEXES: &str = search_table::IS_MISSING;
     const DATABASE_BYTES: &str =
         "(SELECT page_count * page_size FROM pragma_page_count, pragma_page_size)";
     const LAST_LINK_ID: &str = "SELECT coalesce(max(id), 0) AS id FROM links";
     const SAMPLE_SIZE: i64 = 3_000;
+    const SEARCH_TABLE_CONDITION: Option<&str> =
+        Some("l.id IN (SELECT rowid FROM link_search WHERE link_search MATCH ?)");
+
+    fn seconds_ago(seconds: u64) -> String {
+        format!("(unixepoch() - {seconds}) * 1000000")
+    }
 
     /// Takes one id from each `step`, at a scattered place, so that no pattern in the links can fall in step with it.
     fn sample_of_links(step: i64) -> String {

@@ -11,10 +11,12 @@ use shortener_core::{Domain, DomainSettings, LinkKey, Target, Version};
 
 use super::SqliteFile;
 use super::readers::Readers;
-use crate::sql::Query;
 use crate::sql::domains::{SELECT_DOMAINS, domain, gather};
-use crate::sql::targets::{LOOKUP, LOOKUP_GROUP_LIMITS, READINESS_CHECK, any_link_on, target};
+use crate::sql::targets::{
+    LOOKUP, LOOKUP_GROUP_LIMITS, READINESS_CHECK, any_link_on, recently_clicked, target,
+};
 use crate::sql::values::Row;
+use crate::sql::{Query, link_columns};
 use crate::{Found, Result, Source, StoreError, TargetStore};
 
 /// The [`TargetStore`] for SQLite.
@@ -44,9 +46,8 @@ impl TargetStore for Targets {
         Ok(target.map(|target| Found { target, source: Source::Primary }))
     }
 
-    async fn edit_count(&self) -> Result<Option<i64>> {
-        let query = Query::new("SELECT total FROM link_edits");
-        Ok(self.readers.read(query, |row| row.get("total")).await?.pop())
+    async fn recently_clicked(&self, limit: u32) -> Result<Vec<LinkKey>> {
+        self.readers.read(recently_clicked(limit), link_columns::key).await
     }
 
     async fn has_links_on(&self, domain: &Domain) -> Result<bool> {

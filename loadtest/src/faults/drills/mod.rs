@@ -2,6 +2,7 @@
 
 mod citus;
 mod clicks;
+mod feed;
 mod nodes;
 mod primary;
 mod redis;
@@ -24,6 +25,8 @@ pub struct Drill {
     pub fault: &'static str,
     pub tolerance: Tolerance,
     pub has_sentinel: bool,
+/// Whether the redirect nodes have room for only some of the links. Otherwise their memory would hide the fault.
+pub has_small_memory: bool,
     pub database: Layout,
     /// Causes the fault, repairs it, and checks what is particular to it.
     pub script: fn(&mut DrillRun) -> LocalBoxFuture<'_, anyhow::Result<()>>,
@@ -36,11 +39,15 @@ macro_rules! drill {
             fault: $fault,
             tolerance: $tolerance,
             has_sentinel: false,
+            has_small_memory: false,
             database: Layout::OnePrimary,
             script: |run| Box::pin($script(run)),
         }
     };
 }
+
+/// Gives a drill's redirect nodes so little memory that most visits need a store.
+const fn uncached(drill: Drill) -> Drill { Drill { has_small_memory: true, ..drill } }
 
 const NO_HARM: Tolerance = Tolerance::NONE;
 /// Redis loses entries, which a lagging replica may then fill.
@@ -60,20 +67,23 @@ const VISITS_IN_FLIGHT: Tolerance = Tolerance { visits: MayFail::IfInFlight, ..N
 
 #[rustfmt::skip]
 pub const DRILLS: &[Drill] = &[
-    drill!("redis-killed", redis::killed, ENTRIES_LOST, "Redis killed"),
-    drill!("redis-frozen", redis::frozen, OLD_ENTRIES_RETURN, "Redis frozen, a link edited and one deleted meanwhile"),
-    drill!("redis-full", redis::full, OLD_ENTRIES_RETURN, "Redis refuses writes, a link edited and one deleted meanwhile"),
-    drill!("redis-flushed", redis::flushed, ENTRIES_LOST, "Redis flushed"),
-    Drill { has_sentinel: true, ..drill!("redis-failover", redis::failed_over, ENTRIES_LOST, "Redis failed over by Sentinel") },
-    drill!("redis-snapshot", redis::old_snapshot, OLD_ENTRIES_RETURN, "Redis restarted from an older snapshot"),
-    drill!("replay-paused", replicas::paused, ENTRIES_LOST, "Both replicas' replay paused, Redis flushed"),
-    drill!("replica-killed", replicas::killed, ENTRIES_LOST, "A replica killed, Redis flushed"),
+    uncached(drill!("redis-killed", redis::killed, ENTRIES_LOST, "Redis killed")),
+    uncached(drill!("redis-frozen", redis::frozen, OLD_ENTRIES_RETURN, "Redis frozen, a link edited and one deleted meanwhile")),
+    uncached(drill!("redis-full", redis::full, OLD_ENTRIES_RETURN, "Redis refuses writes, a link edited and one deleted meanwhile")),
+    uncached(drill!("redis-flushed", redis::flushed, ENTRIES_LOST, "Redis flushed")),
+    Drill { has_sentinel: true, ..uncached(drill!("redis-failover", redis::failed_over, ENTRIES_LOST, "Redis failed over by Sentinel")) },
+    uncached(drill!("redis-snapshot", redis::old_snapshot, OLD_ENTRIES_RETURN, "Redis restarted from an older snapshot")),
+    uncached(drill!("replay-paused", replicas::paused, ENTRIES_LOST, "Both replicas' replay paused, Redis flushed")),
+    uncached(drill!("replica-killed", replicas::killed, ENTRIES_LOST, "A replica killed, Redis flushed")),
     drill!("replica-slow", replicas::slow, NO_HARM, "A replica's old answer arrives after an edit"),
     drill!("primary-killed", primary::killed, NO_PRIMARY, "Primary killed, Redis flushed"),
     drill!("primary-frozen", primary::frozen, NO_PRIMARY, "Primary frozen, Redis flushed"),
     drill!("promotion", primary::promotion, NO_PRIMARY, "Primary killed, a standby promoted"),
     drill!("standbys-down", primary::standbys_down, NO_COMMITS, "Both standbys down"),
     drill!("writes-undone", primary::writes_undone, NO_PRIMARY, "Both standbys down, then one promoted without the refused writes"),
+    drill!("feed-cut", feed::cut, NO_HARM, "The change feed cut, then cut and overflowed"),
+    drill!("feed-delayed", feed::delayed, NO_HARM, "The change feed delayed"),
+    drill!("feed-rewound", feed::rewound, NO_PRIMARY, "The change feed rewound by a failover"),
     drill!("stores-down", primary::every_store_down, NO_STORE, "Every store down"),
     drill!("restore", restores::by_the_manual, NO_STORE, "A dump restored with the manual's commands"),
     drill!("restore-in-place", restores::in_place, NO_STORE, "A dump restored in place by `pg_restore --clean`, Redis flushed"),
@@ -89,9 +99,9 @@ pub const DRILLS: &[Drill] = &[
     drill!("clicks-folder-killed", clicks::aggregator_killed, NO_COMMITS, "Clicks, with a write node killed in the middle of an aggregation"),
     drill!("clicks-reply-lost", clicks::reply_lost, NO_COMMITS, "Clicks, with the reply to a committed batch lost"),
     drill!("webhooks", webhooks::senders_and_receiver_killed, NO_COMMITS, "Webhooks, with both write nodes and the receiver killed"),
-    Drill { database: Layout::Undistributed, ..drill!("distribute", citus::distributed, NO_COMMITS, "`shortener distribute`, Redis flushed") },
-    Drill { database: Layout::Distributed, ..drill!("worker-killed", citus::worker_killed, NO_COMMITS, "A worker killed") },
-    Drill { database: Layout::Distributed, ..drill!("worker-killed-cold", citus::worker_killed_with_redis_flushed, NO_STORE, "A worker killed, Redis flushed") },
-    Drill { database: Layout::Distributed, ..drill!("worker-frozen", citus::worker_frozen, NO_COMMITS, "A worker frozen") },
-    Drill { database: Layout::Distributed, ..drill!("worker-added", citus::worker_added, NO_COMMITS, "A third worker added and shards moved, Redis flushed") },
+    Drill { database: Layout::Undistributed, ..uncached(drill!("distribute", citus::distributed, NO_COMMITS, "`shortener distribute`, Redis flushed")) },
+    Drill { database: Layout::Distributed, ..uncached(drill!("worker-killed", citus::worker_killed, NO_COMMITS, "A worker killed")) },
+    Drill { database: Layout::Distributed, ..uncached(drill!("worker-killed-cold", citus::worker_killed_with_redis_flushed, NO_STORE, "A worker killed, Redis flushed")) },
+    Drill { database: Layout::Distributed, ..uncached(drill!("worker-frozen", citus::worker_frozen, NO_COMMITS, "A worker frozen")) },
+    Drill { database: Layout::Distributed, ..uncached(drill!("worker-added", citus::worker_added, NO_COMMITS, "A third worker added and shards moved, Redis flushed")) },
 ];

@@ -72,7 +72,7 @@ pub async fn promotion(run: &mut DrillRun) -> Result<()> {
 
 /// Promotes the standby that has received the most, as a failover manager does. A commit needs only
 /// one standby, so the other may lack it.
-fn promote(Cluster { primary, standbys, .. }: &mut Cluster) -> Result<()> {
+pub(super) fn promote(Cluster { primary, standbys, .. }: &mut Cluster) -> Result<()> {
     let received = |standby: &Postgres| {
         let position = "greatest(pg_last_wal_receive_lsn(), pg_last_wal_replay_lsn())";
         standby.query(&format!("SELECT {position} - '0/0'")).parse::<u64>()

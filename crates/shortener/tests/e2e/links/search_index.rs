@@ -1,11 +1,11 @@
-//! The optional trigram index on PostgreSQL, which `shortener search-index` builds.
+//! The optional trigram index, which `shortener search-index` builds.
 
 use std::io;
 
 use serde_json::json;
 use testkit::{Postgres, Process, binary, eventually, output_of, wait_until};
 
-use crate::support::service::{Service, Topology, URL, codes};
+use crate::support::service::{Service, Topology, URL, codes, encoded};
 
 fn run(service: &Service, flags: &[&str]) -> io::Result<String> {
     let mut command = binary("shortener");
@@ -91,7 +91,47 @@ async fn a_build_that_was_interrupted_is_finished_by_the_next() {
 }
 
 #[tokio::test]
-async fn on_sqlite_the_command_says_that_it_is_for_postgresql() {
-    let refusal = run(&Topology::Single.start().await, &[]).unwrap_err();
-    assert!(refusal.to_string().contains("is for PostgreSQL"), "{refusal}");
+async fn on_sqlite_the_index_follows_every_change_and_a_build_goes_on_where_it_stopped() {
+    let service = Topology::Single.start().await;
+    service.execute(
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 12000)
+         INSERT INTO links (created_at, url_hash, status, is_alias, shorten_url, domain, url)
+         SELECT n, n, 0, false, n, '', 'https://example.com/' || n FROM numbers",
+    );
+    service.alias_with("old", json!({ "url": "https://example.com/Needle" })).await;
+    service.alias("edited").await;
+    service.alias("taken").await;
+    assert_eq!(run(&service, &[]).unwrap(), "Built the search index.");
+    assert_eq!(run(&service, &[]).unwrap(), "The search index was there already.");
+    service
+        .admin
+        .patch("/urls/edited", json!({ "title": r#"A "NEEDLE" in Köln"# }))
+        .await
+        .expect(200);
+    service.admin.delete("/urls/taken").await.expect(204);
+    service.alias_with("taken", json!({ "url": "https://köln.example/needle" })).await;
+    // Oldest first, the matches are not among the links that a search scans before it uses the index.
+    let found =
+        async |term: &str| codes(&service.admin, &format!("sort=oldest&q={}", encoded(term))).await;
+
+    assert_eq!(found("nEEdle").await, ["old", "edited", "taken"]);
+    assert_eq!(found(r#"le" in KÖ"#).await, ["edited"]);
+    assert_eq!(found("köln.example/n").await, ["taken"]);
+    assert_eq!(found("öl").await, ["edited"]);
+
+    // A link that is missing from the index shows whether a search uses that.
+    service.execute("DELETE FROM link_search WHERE rowid = 12001");
+    assert_eq!(found("needle").await, ["edited", "taken"]);
+    service
+        .execute("CREATE TABLE link_search_progress AS SELECT 12003 AS last_id, 12000 AS next_id");
+    assert_eq!(found("needle").await, ["old", "edited", "taken"]);
+    assert_eq!(run(&service, &[]).unwrap(), "Built the search index.");
+    assert_eq!(found("needle").await, ["old", "edited", "taken"]);
+
+    let target = crate::support::database::ServiceDatabase::new();
+    output_of(&mut service.command(&format!("copy --to {}", target.url()))).unwrap();
+    assert_eq!(target.query("SELECT count(*) FROM links"), "12003");
+    assert_eq!(run(&service, &["--drop"]).unwrap(), "There is no search index now.");
+    service.alias("needle").await;
+    assert_eq!(found("needle").await, ["old", "edited", "taken", "needle"]);
 }

@@ -1,8 +1,9 @@
 //! How the service uses SQLite, PostgreSQL and Redis, and what it does when one of them fails.
 
+mod change_feed;
 mod citus;
 mod durability;
-mod edit_count;
+
 mod grouping;
 mod installations;
 mod redis_outages;

@@ -1,4 +1,4 @@
-//! Implements [`ChangeFeed`] on PostgreSQL, by reading links in the order of `updated_at`. The
+//! Implements [`ChangedLinks`] on PostgreSQL, by reading links in the order of `updated_at`. The
 //! column `shorten_url` is a link's code.
 
 use async_trait::async_trait;
@@ -10,12 +10,12 @@ use super::connection::Connection;
 use super::{Postgres, citus, wait_for_standby};
 use crate::sql::values::{Row, Time};
 use crate::sql::{Engine, Query, Transaction, link_columns, targets};
-use crate::{ChangeFeed, Cursor, Page, Period, Result};
+use crate::{ChangedLinks, Cursor, Page, Period, Result};
 
 const PAGE_SIZE: u16 = 500;
 
 #[async_trait]
-impl ChangeFeed for Postgres {
+impl ChangedLinks for Postgres {
     async fn clock(&self) -> Result<Timestamp> {
         let query = Query::new(format!(
             "SELECT clock_timestamp() AS now, {} AS is_distributed",

@@ -1,4 +1,4 @@
-//! The feed of edited and deleted links, from which Redis is reconciled with the database.
+//! The list of edited and deleted links, from which Redis is reconciled with the database.
 
 use std::fmt::Debug;
 
@@ -10,7 +10,7 @@ use crate::{Cursor, Page, Result};
 
 /// Lists the links that were edited or deleted in a period.
 #[async_trait]
-pub trait ChangeFeed: Debug + Send + Sync {
+pub trait ChangedLinks: Debug + Send + Sync {
     /// The current time on the database's clock, which is the one that stamps changes. On Citus it fails
     /// while a change could still appear long after its stamp, as when a worker is down.
     async fn clock(&self) -> Result<Timestamp>;
