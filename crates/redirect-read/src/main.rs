@@ -10,6 +10,10 @@ use redirect_read::{ReadTier, RedirectSettings};
 use runtime::{Server, ServerSettings};
 use store::{DatabaseSettings, LagSettings};
 
+// Each request makes many small allocations, for which this is much faster than the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Shortener's redirect tier: answers visits to short links
 #[derive(Debug, Parser)]
 #[command(version)]

@@ -10,6 +10,10 @@ use runtime::{Server, ServerSettings};
 use shortener_write::{WriteSettings, WriteTier};
 use store::{DatabaseSettings, LagSettings};
 
+// Each request makes many small allocations, for which this is much faster than the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Shortener's write tier: the API and the web app that create and manage links
 #[derive(Debug, Parser)]
 #[command(version, after_help = WriteSettings::ADMIN_KEY_HELP)]

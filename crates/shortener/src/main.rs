@@ -17,6 +17,10 @@ use manage::UnreadableBlocklist;
 use shortener_write::WriteSettings;
 use store::DatabaseSettings;
 
+// Each request makes many small allocations, for which this is much faster than the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A URL shortener: both tiers in one process, and commands that work on its database or call its API
 #[derive(Debug, Parser)]
 #[command(name = "shortener", version)]

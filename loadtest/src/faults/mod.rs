@@ -126,7 +126,11 @@ async fn run_drill(drill: &Drill, scale: Scale) -> anyhow::Result<Verdict> {
     let options = Options {
         port: free_port(),
         max_replica_lag: scale.max_replica_lag,
-        memory_cache_bytes: if drill.has_small_memory { u64::from(scale.links) * SMALL_MEMORY_BYTES_PER_LINK } else { scale.memory_cache_bytes },
+        memory_cache_bytes: if drill.has_small_memory {
+            u64::from(scale.links) * SMALL_MEMORY_BYTES_PER_LINK
+        } else {
+            scale.memory_cache_bytes
+        },
         has_sentinel: drill.has_sentinel,
         // One key stands for all clients, whose retries in a long outage would use up its rate.
         has_key_rate: false,

@@ -127,13 +127,25 @@ impl Referrer {
     /// normalised, and a full URL parser would cost as much as all the rest of counting a click.
     pub fn of(header: &[u8]) -> Option<Self> {
         let scheme = header.iter().position(|&byte| byte == b':')?;
-        let authority =
-            header[scheme..].strip_prefix(b"://")?.split(|b| b"/?#".contains(b)).next()?;
-        let host =
-            authority.rsplit(|&byte| byte == b'@').next()?.split(|&byte| byte == b':').next()?;
+        let rest = header[scheme..].strip_prefix(b"://")?;
+        let is_in_host =
+            |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
+        let ends_authority = |byte: &u8| matches!(byte, b'/' | b'?' | b'#');
+        let mut host = &rest[..rest.iter().take_while(|byte| is_in_host(byte)).count()];
+        // Nearly always the host is the whole authority, with no user before it and no port after.
+        if !rest.get(host.len()).is_none_or(ends_authority) {
+            let authority = rest.split(ends_authority).next()?;
+            host = authority
+                .rsplit(|&byte| byte == b'@')
+                .next()?
+                .split(|&byte| byte == b':')
+                .next()?;
+            if !host.iter().all(is_in_host) {
+                return None;
+            }
+        }
         let host = host.strip_suffix(b".").unwrap_or(host);
-        let is_valid = (1..=Self::MAX_HOST_BYTES).contains(&host.len())
-            && host.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(byte));
+        let is_valid = (1..=Self::MAX_HOST_BYTES).contains(&host.len());
         let mut host = CompactString::from_utf8(is_valid.then_some(host)?).ok()?;
         host.make_ascii_lowercase();
         Some(Self(host))

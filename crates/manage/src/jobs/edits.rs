@@ -6,7 +6,8 @@ use store::{Job, LinkFilter, Page, PageRequest, Result, Sort, StoreError, Stores
 use crate::LinkEdit;
 use crate::moderation::ActiveTakedowns;
 
-pub(super) const LINKS_PER_STEP: u16 = 250;
+/// How many links one step reads.
+const LINKS_PER_STEP: u16 = 1_000;
 
 /// Reads the job's next links, and returns its edits to them.
 pub(super) async fn next_edits(stores: &Stores, job: &Job) -> Result<Page<LinkEdit>> {

@@ -3,18 +3,25 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::{StreamExt, stream};
 use store::{Job, Page, PageRequest, Result, Stores, Task};
 
 use super::REPORT_LIFETIME;
-use super::edits::{LINKS_PER_STEP, next_edits};
+use super::edits::next_edits;
 use crate::background::repeat;
 use crate::timing::SECOND_PASS_DELAY;
-use crate::{Actor, Committer, Error, LinkChange, Links, now};
+use crate::{Actor, Committer, Error, LinkChange, LinkEdit, Links, now};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// How long the other nodes leave a step to the one that claimed it. If it takes longer, two nodes may run
 /// it, which does no harm: each edit is written only if the link is still as it was read.
 const LEASE: Duration = Duration::from_secs(10);
+/// How many links one transaction changes. It is short, since requests that want one of them wait for it.
+const LINKS_PER_COMMIT: u16 = 250;
+
+/// How many of a step's transactions run at once, so that the node prepares one while the database works on another.
+const CONCURRENT_COMMITS: usize = 2;
+
 const MIN_BACKOFF: Duration = Duration::from_millis(500);
 /// A job is never given up, and this bounds how long it waits once the cause of its failures is gone.
 const MAX_BACKOFF: Duration = Duration::from_mins(1);
@@ -66,7 +73,7 @@ impl JobRunner {
             return jobs.save_step(&job, 0, None).await;
         };
         let (page, mut report) =
-            (PageRequest { limit: LINKS_PER_STEP, after: job.cursor }, report.clone());
+            (PageRequest { limit: LINKS_PER_COMMIT, after: job.cursor }, report.clone());
         let why = match links.bulk_step(&job, (*owners, request), page, &mut report).await {
             Ok((changed, cursor)) => {
                 (job.cursor, job.task) = (
@@ -96,11 +103,9 @@ impl JobRunner {
             return self.bulk_step(links, job).await;
         }
         let Page { items: edits, next } = next_edits(&self.stores, &job).await?;
-        let outcome =
-            self.committer.commit(&Actor::Job(job.actor.clone()), LinkChange::Edit(&edits)).await?;
-        let written = outcome.written.iter().flatten().count();
+        let written = self.commit(&Actor::Job(job.actor.clone()), &edits).await?;
         let next_step = match next {
-            // Another edit got in between, so the same links are read again.
+            // Another edit got in between or a commit failed, so the same links are read again.
             _ if written < edits.len() => Some(now()),
             Some(_) => {
                 job.cursor = next;
@@ -115,6 +120,21 @@ impl JobRunner {
             }
         };
         self.stores.jobs.save_step(&job, written, next_step).await
+    }
+
+    /// Commits the edits in parts, and returns how many were written. It fails only if none was, so that all are counted.
+    async fn commit(&self, actor: &Actor, edits: &[LinkEdit]) -> Result<usize> {
+        let parts = edits.chunks(LINKS_PER_COMMIT.into());
+        let commits: Vec<_> =
+            parts.map(|part| self.committer.commit(actor, LinkChange::Edit(part))).collect();
+        let outcomes: Vec<_> =
+            stream::iter(commits).buffer_unordered(CONCURRENT_COMMITS).collect().await;
+        let written =
+            outcomes.iter().flatten().flat_map(|outcome| outcome.written.iter().flatten()).count();
+        match outcomes.into_iter().find_map(Result::err) {
+            Some(cause) if written == 0 => Err(cause),
+            _ => Ok(written),
+        }
     }
 }
 

@@ -55,6 +55,8 @@ pub(crate) struct ClickBuffer(Mutex<Contents>);
 struct Contents {
     visits: Vec<BufferedVisit>,
     unparsed_agents: usize,
+    /// The empty vector that takes the place of `visits` at the next flush.
+    spare: Vec<BufferedVisit>,
 }
 
 impl ClickBuffer {
@@ -77,10 +79,20 @@ impl ClickBuffer {
     /// Empties the buffer and returns its visits.
     pub(super) fn take(&self) -> Vec<BufferedVisit> {
         let mut contents = self.0.lock();
-        // The next second will have about as many visits, so the worker should not have to grow the
-        // vector.
-        let visits = Vec::with_capacity(contents.visits.len() + contents.visits.len() / 4);
-        mem::replace(&mut *contents, Contents { visits, unparsed_agents: 0 }).visits
+        let spare = mem::take(&mut contents.spare);
+        contents.unparsed_agents = 0;
+        mem::replace(&mut contents.visits, spare)
+    }
+
+    /// Takes back what [`Self::take`] returned. Reusing its memory spares the worker from growing a vector, and from a page fault
+    /// for every few visits.
+    pub(super) fn recycle(&self, mut visits: Vec<BufferedVisit>) {
+        let used = visits.len();
+        visits.clear();
+        if visits.capacity() > 4 * used {
+            visits.shrink_to(2 * used);
+        }
+        self.0.lock().spare = visits;
     }
 }
 

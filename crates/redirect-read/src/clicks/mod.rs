@@ -21,6 +21,7 @@ mod partitions;
 mod recorder;
 mod salts;
 mod values;
+mod yielding;
 
 pub(crate) use background::ClickTasks;
 pub(crate) use buffer::ClickBuffer;

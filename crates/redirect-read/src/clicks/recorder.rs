@@ -21,6 +21,7 @@ use super::outbox::Outbox;
 use super::partitions::VisitsByLink;
 use super::salts::Salts;
 use super::values::ValueLimits;
+use super::yielding::Yielder;
 use crate::lookup::RequestCounts;
 use crate::request::{CountryLocator, is_a_click, user_agent};
 use crate::settings::Counting;
@@ -152,14 +153,20 @@ impl ClickRecorder {
     /// CPU-bound, so call it on the blocking pool.
     pub(super) fn flush(&self) {
         let mut value_limits = self.value_limits.lock();
-        let taken: Vec<_> = self.buffers.lock().iter().map(|buffer| buffer.take()).collect();
-        let visits = VisitsByLink::new(taken.iter().flatten().map(|visit| (visit.link, visit)));
+        let (buffers, yielder) = (self.buffers.lock().clone(), Yielder::new());
+        let taken: Vec<_> = buffers.iter().map(|buffer| buffer.take()).collect();
+        let visits = taken.iter().flatten().map(|visit| (visit.link, visit));
+        let visits = VisitsByLink::new(visits.inspect(|_| yielder.step()));
         if let Some(request_counts) = &self.request_counts {
-            request_counts.add(visits.groups().map(|group| (&group[0].1.key, group.len())));
+            let groups = visits.groups().inspect(|_| yielder.step());
+            request_counts.add(groups.map(|group| (&group[0].1.key, group.len())));
         }
         for (partition, groups) in visits.partitions() {
-            let counts = groups.map(|group| self.count_clicks(group, &mut value_limits));
+            let counts = groups.map(|group| self.count_clicks(group, &mut value_limits, &yielder));
             self.outbox.add(partition, counts.filter(|link| !link.is_empty()));
+        }
+        for (buffer, visits) in buffers.iter().zip(taken) {
+            buffer.recycle(visits);
         }
     }
 
@@ -168,9 +175,11 @@ impl ClickRecorder {
         &self,
         group: &[(ClickedLink, &BufferedVisit)],
         value_limits: &mut ValueLimits,
+        yielder: &Yielder,
     ) -> LinkCounts {
         let (link, first) = group[0];
         let complete = |pending: &PendingClick| {
+            yielder.step();
             let &PendingClick { at, is_refused, is_from_qr_code, country, address, .. } = pending;
             let ParsedAgent { agent, hash } = pending
                 .agent

@@ -77,8 +77,10 @@ impl ViralDetector {
 
     async fn report(&self) -> Result<(), CacheError> {
         let mut counts: Vec<_> = mem::take(&mut *self.requests.0.lock()).into_iter().collect();
-        counts.sort_unstable_by_key(|(_, count)| Reverse(*count));
-        counts.truncate(MAX_REPORTED_LINKS);
+        if counts.len() > MAX_REPORTED_LINKS {
+            counts.select_nth_unstable_by_key(MAX_REPORTED_LINKS, |(_, count)| Reverse(*count));
+            counts.truncate(MAX_REPORTED_LINKS);
+        }
 
         for key in self.cache.count_requests(&counts, self.rate, Timestamp::now()).await? {
             if let Ok(Some(Found { target, source: Source::Primary | Source::Replica })) =

@@ -101,8 +101,9 @@ pub(crate) fn is_a_click(request: &HttpRequest) -> bool {
     let is_prefetch = |value: &HeaderValue| {
         [b"prefetch".as_slice(), b"preview"].iter().any(|word| value.as_bytes().starts_with(word))
     };
-    request.method() != Method::HEAD
-        && !PREFETCH_HEADERS.iter().any(|name| request.headers().get(name).is_some_and(is_prefetch))
+    // A request has few headers, so going through them is quicker than hashing four names.
+    let is_marked = |(name, value)| PREFETCH_HEADERS.contains(name) && is_prefetch(value);
+    request.method() != Method::HEAD && !request.headers().iter().any(is_marked)
 }
 
 /// The host that the visitor asked for. Forwarding headers are ignored, so a proxy must pass `Host`

@@ -25,8 +25,8 @@ pub struct Drill {
     pub fault: &'static str,
     pub tolerance: Tolerance,
     pub has_sentinel: bool,
-/// Whether the redirect nodes have room for only some of the links. Otherwise their memory would hide the fault.
-pub has_small_memory: bool,
+    /// Whether the redirect nodes have room for only some of the links. Otherwise their memory would hide the fault.
+    pub has_small_memory: bool,
     pub database: Layout,
     /// Causes the fault, repairs it, and checks what is particular to it.
     pub script: fn(&mut DrillRun) -> LocalBoxFuture<'_, anyhow::Result<()>>,
@@ -47,7 +47,9 @@ macro_rules! drill {
 }
 
 /// Gives a drill's redirect nodes so little memory that most visits need a store.
-const fn uncached(drill: Drill) -> Drill { Drill { has_small_memory: true, ..drill } }
+const fn uncached(drill: Drill) -> Drill {
+    Drill { has_small_memory: true, ..drill }
+}
 
 const NO_HARM: Tolerance = Tolerance::NONE;
 /// Redis loses entries, which a lagging replica may then fill.
