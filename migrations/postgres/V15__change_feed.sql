@@ -3,8 +3,8 @@
 SET LOCAL lock_timeout = '3s';
 
 -- The change feed: a row for each edit or deletion of the last few minutes, by which redirect nodes know what to
--- drop from memory. A crash or a failover empties the table, but those make the nodes drop everything anyway.
-CREATE UNLOGGED TABLE link_changes (
+-- drop from memory. It is logged, since recovery from a crash would otherwise empty it without the nodes noticing.
+CREATE TABLE link_changes (
     -- Transactions commit in any order, so a reader asks for those that its last snapshot did not see.
     xid         XID8 NOT NULL DEFAULT pg_current_xact_id(),
     logged_at   TIMESTAMPTZ NOT NULL DEFAULT clock_timestamp(),
@@ -16,6 +16,8 @@ CREATE UNLOGGED TABLE link_changes (
 );
 CREATE INDEX link_changes_by_transaction ON link_changes (xid);
 CREATE INDEX link_changes_by_age ON link_changes (logged_at);
+-- Without this or a primary key, no row could be deleted while a publication has the table.
+ALTER TABLE link_changes REPLICA IDENTITY FULL;
 
 -- The service adds these rows itself, since Citus allows no trigger. This one is for nodes of the previous release,
 -- and for changes that are made by hand.
@@ -25,6 +27,8 @@ BEGIN
     USING NEW.updated_at, OLD.shorten_url, OLD.domain;
     RETURN NULL;
 END $$;
-CREATE TRIGGER log_link_change AFTER UPDATE OR DELETE ON links FOR EACH ROW
-    WHEN (current_setting('shortener.skip_triggers', true) IS DISTINCT FROM 'on')
-    EXECUTE FUNCTION log_link_change();
+IF to_regclass('two_phase_commits') IS NULL THEN
+    CREATE TRIGGER log_link_change AFTER UPDATE OR DELETE ON links FOR EACH ROW
+        WHEN (current_setting('shortener.skip_triggers', true) IS DISTINCT FROM 'on')
+        EXECUTE FUNCTION log_link_change();
+END IF;

@@ -29,6 +29,8 @@ use crate::{
 const MAX_SLOW_QUERIES: usize = 4;
 const MAX_SLOW_QUERY_WAIT: Duration = Duration::from_secs(1);
 
+const WORKER_CHECK_INTERVAL: Duration = Duration::from_millis(500);
+
 /// All the use cases, by subject.
 #[derive(Debug)]
 pub struct Service {
@@ -119,9 +121,24 @@ impl Service {
         registry: &Registry,
     ) -> prometheus::Result<()> {
         let Context { stores, committer, policy, .. } = &*self.context;
-        if let Some((changes, cache)) = stores.changed_links.clone().zip(committer.cache().cloned())
-        {
-            Reconciler::new(changes, stores.feed.clone(), cache, lag.clone(), registry)?.start();
+        match (stores.changed_links.clone(), committer.cache()) {
+            (Some(changes), Some(cache)) => {
+                Reconciler::new(
+                    changes,
+                    stores.feed.clone(),
+                    cache.clone(),
+                    lag.clone(),
+                    registry,
+                )?
+                .start();
+            }
+            // Reading the clock also notices a worker of Citus that may have gone back in time. The reconciler does so otherwise.
+            (Some(changes), None) => {
+                repeat("watch_workers", WORKER_CHECK_INTERVAL, changes, async |changes| {
+                    changes.clock().await.map(|_| false)
+                })
+            }
+            (None, _) => {}
         }
         repeat(
             "prune_change_feed",

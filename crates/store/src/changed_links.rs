@@ -12,7 +12,8 @@ use crate::{Cursor, Page, Result};
 #[async_trait]
 pub trait ChangedLinks: Debug + Send + Sync {
     /// The current time on the database's clock, which is the one that stamps changes. On Citus it fails
-    /// while a change could still appear long after its stamp, as when a worker is down.
+    /// while a change could still appear long after its stamp, as when a worker is down. It also starts a new
+    /// incarnation if a worker has restarted.
     async fn clock(&self) -> Result<Timestamp>;
 
     /// The links whose last change lies in the period, as they are now, newest first. It fails

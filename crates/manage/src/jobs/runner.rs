@@ -133,7 +133,11 @@ impl JobRunner {
             outcomes.iter().flatten().flat_map(|outcome| outcome.written.iter().flatten()).count();
         match outcomes.into_iter().find_map(Result::err) {
             Some(cause) if written == 0 => Err(cause),
-            _ => Ok(written),
+            Some(cause) => {
+                tracing::warn!(%cause, "a part of a job's step failed, and will be retried");
+                Ok(written)
+            }
+            None => Ok(written),
         }
     }
 }

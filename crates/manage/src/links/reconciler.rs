@@ -18,14 +18,15 @@ use cache::{Cache, CacheError};
 use jiff::Timestamp;
 use prometheus::{IntCounter, IntGauge, Registry};
 use store::{ChangedLinks, Cursor, FeedWriter, LagSettings, Period, StoreError};
+use tokio::sync::Notify;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 
 use crate::timing::MAX_COMMIT_DELAY;
 
 const TICK_INTERVAL: Duration = Duration::from_millis(500);
 
-/// How often the redirect nodes are told to load their links again, while the reconciler is behind.
-const INVALIDATION_INTERVAL: Duration = Duration::from_secs(5);
+/// How often the redirect nodes are told to load their links again, for as long as puts come late.
+const INVALIDATION_INTERVAL: Duration = Duration::from_secs(3);
 
 /// Why a page of changed links could not be put into Redis.
 #[derive(Debug, thiserror::Error)]
@@ -43,6 +44,8 @@ pub(crate) struct Reconciler {
     feed: Arc<dyn FeedWriter>,
     cache: Cache,
     lag: LagSettings,
+    /// Is notified after each put that came too late for the redirect nodes to recognise the version that it replaced.
+    late_puts: Notify,
     links_put: IntCounter,
     last_pass: IntGauge,
 }
@@ -61,7 +64,7 @@ impl Reconciler {
         let last_pass = IntGauge::new("shortener_mend_last_pass_timestamp_seconds", help)?;
         registry.register(Box::new(links_put.clone()))?;
         registry.register(Box::new(last_pass.clone()))?;
-        Ok(Self { changes, feed, cache, lag, links_put, last_pass })
+        Ok(Self { changes, feed, cache, lag, late_puts: Notify::new(), links_put, last_pass })
     }
 
     pub fn start(self) {
@@ -75,7 +78,11 @@ impl Reconciler {
             let connection = self.cache.next_connected_period().await;
             let reconcile = async {
                 let start = retry_until_ok(|| self.changes.clock()).await;
-                tokio::join!(self.replay_recent_changes(start), self.follow_changes(start));
+                tokio::join!(
+                    self.replay_recent_changes(start),
+                    self.follow_changes(start),
+                    self.invalidate_after_late_puts()
+                );
             };
             tokio::select! {
                 () = connection.ended() => {}
@@ -88,8 +95,15 @@ impl Reconciler {
     /// could still hold.
     async fn replay_recent_changes(&self, start: Timestamp) {
         let lookback = self.cache.max_lifetime() + self.lag.max_replica_lag + MAX_COMMIT_DELAY;
-        if self.put_again(Period { after: start - lookback, until: start }).await > 0 {
+        self.put_again(Period { after: start - lookback, until: start }, Instant::now()).await;
+    }
+
+    /// Makes the redirect nodes load their links again soon after each late put. It never returns.
+    async fn invalidate_after_late_puts(&self) {
+        loop {
+            self.late_puts.notified().await;
             retry_until_ok(|| self.feed.invalidate_all()).await;
+            sleep(INVALIDATION_INTERVAL).await;
         }
     }
 
@@ -97,49 +111,44 @@ impl Reconciler {
     /// returns.
     async fn follow_changes(&self, start: Timestamp) {
         let mut schedule = Schedule::new(start, self.lag.max_replica_lag);
-        let mut invalidate_at = None;
+
         let mut ticks = interval(TICK_INTERVAL);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
             let started = Instant::now();
             let now = retry_until_ok(|| self.changes.clock()).await;
-            let mut has_put = false;
-            for period in schedule.tick(now) {
-                has_put |= self.put_again(period).await > 0;
-            }
-            if has_put && schedule.span() + started.elapsed() > self.lag.max_staleness() {
-                invalidate_at.get_or_insert(Instant::now() + INVALIDATION_INTERVAL);
-            }
-            if invalidate_at.take_if(|due| *due <= Instant::now()).is_some() {
-                retry_until_ok(|| self.feed.invalidate_all()).await;
+            let periods = schedule.tick(now);
+            let late_after = started + self.lag.max_staleness().saturating_sub(schedule.span());
+            for period in periods {
+                self.put_again(period, late_after).await;
             }
             self.last_pass.set(Timestamp::now().as_second());
         }
     }
 
-    /// Puts every link that changed in the period, and retries until all are in Redis. Returns how many there were.
-    async fn put_again(&self, period: Period) -> usize {
-        let (mut after, mut total) = (None, 0);
-        loop {
-            let (count, next) = retry_until_ok(|| self.put_page(period, after)).await;
-            (after, total) = (next, total + count);
-            if after.is_none() {
-                return total;
-            }
+    /// Puts every link that changed in the period, and retries until all are in Redis.
+    async fn put_again(&self, period: Period, late_after: Instant) {
+        let mut after = None;
+        while let Some(next) = retry_until_ok(|| self.put_page(period, after, late_after)).await {
+            after = Some(next);
         }
     }
 
-    /// Puts one page of the links that changed in the period. Returns how many it had, and the cursor of the next.
+    /// Puts one page of the links that changed in the period, and returns the cursor of the next.
     async fn put_page(
         &self,
         period: Period,
         after: Option<Cursor>,
-    ) -> Result<(usize, Option<Cursor>), PutError> {
+        late_after: Instant,
+    ) -> Result<Option<Cursor>, PutError> {
         let page = self.changes.changed(period, after).await?;
         self.cache.put(&page.items).await?;
         self.links_put.inc_by(page.items.len() as u64);
-        Ok((page.items.len(), page.next))
+        if !page.items.is_empty() && Instant::now() >= late_after {
+            self.late_puts.notify_one();
+        }
+        Ok(page.next)
     }
 }
 

@@ -69,7 +69,7 @@ impl Resolver {
             // A client over `--miss-rate` may not reach the database, so only Redis is asked. That is
             // done outside the shared load, or other visitors would get this client's 429. A code that
             // is known to exist is exempt.
-            Err(limited) if !self.memory.has_link(key) => {
+            Err(limited) if !self.memory.knows_link(key) => {
                 Ok(Answer::found(self.loader.ask_redis(key).await.ok_or(limited)?, Layer::Redis))
             }
             _ => {

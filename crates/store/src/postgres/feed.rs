@@ -15,7 +15,7 @@ use super::pool::{Limits, Pool};
 use super::targets::LOOKUP_LIMITS;
 use super::{Postgres, PostgresUrl};
 use crate::sql::feed::{self, Entry, READ_LIMIT};
-use crate::sql::values::Row;
+use crate::sql::values::{Row, Time};
 use crate::sql::{Engine, Query};
 use crate::{ChangeFeed, Changes, FeedPosition, FeedStart, Result, StoreError};
 
@@ -81,10 +81,13 @@ fn query(start: &FeedStart) -> Query {
         FeedStart::Ago(time) => format!("logged_at > {}", Postgres::seconds_ago(time.as_secs())),
         FeedStart::After(last) => {
             let seen = format!("{}::text::pg_snapshot", query.bind(last.seen.clone()));
-            // The upper bound leaves out rows that were restored from another server's dump.
+            let last_read = query.bind(Time(last.time));
+            // The time is compared too, because after a crash the server may give out its last transaction ids again. The upper
+            // bounds leave out rows that were restored from another server's dump.
             format!(
                 "xid >= pg_snapshot_xmax({seen}) AND xid < pg_snapshot_xmax(pg_current_snapshot())
-                 OR xid = ANY (ARRAY(SELECT pg_snapshot_xip({seen})))"
+                 OR xid = ANY (ARRAY(SELECT pg_snapshot_xip({seen})))
+                 OR logged_at > {last_read} AND logged_at <= statement_timestamp()"
             )
         }
     };

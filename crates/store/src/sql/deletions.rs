@@ -57,12 +57,13 @@ async fn delete_together<E: Engine>(
         |deletion: LinkDeletion| (following::<E>(&deletion, subscriptions), deletion);
     let deletions: Vec<_> = deletions.into_iter().map(with_statements).collect();
     let then = move |rows: &[Locked]| {
-        let written: HashSet<_> = rows.iter().filter_map(|row| Some(row.tombstone()?.0)).collect();
+        let written: HashMap<_, _> = rows.iter().filter_map(Locked::tombstone).collect();
         let (mut statements, mut all_events, mut deleted) =
             (Vec::new(), Vec::new(), HashSet::new());
         for (following, LinkDeletion { link, events, .. }) in deletions {
-            if written.contains(&link.stored_key()) {
+            if let Some(&version) = written.get(&link.stored_key()) {
                 statements.extend(following);
+                statements.extend(later_codes::feed_entries::<E>(&link, version));
                 all_events.extend(
                     events
                         .into_iter()
@@ -72,7 +73,7 @@ async fn delete_together<E: Engine>(
             }
         }
         statements.extend(events::inserts::<E>(all_events));
-        statements.extend(feed::inserts::<E>(rows.iter().filter_map(Locked::tombstone)));
+        statements.extend(feed::inserts::<E>(written));
         for row in rows {
             if let Locked::Record(record) = row {
                 statements.push(record.erase(&deleted));

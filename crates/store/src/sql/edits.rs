@@ -50,8 +50,12 @@ impl<E: Engine> LinkEditor for E {
                 Some((webhook, payload(Link { updated_at, ..link })))
             };
             deriving.retain(|edit| versions.contains_key(&edit.after.stored_key()));
-            let mut statements: Vec<_> =
-                deriving.iter().flat_map(later_codes::of_edit::<E>).collect();
+            let mut statements: Vec<_> = deriving
+                .iter()
+                .flat_map(|edit| {
+                    later_codes::of_edit::<E>(edit, *versions[&edit.after.stored_key()])
+                })
+                .collect();
             deriving.retain(derived_rows::are_changed_by::<E>);
             statements.extend(derived_rows::of_edits::<E>(&deriving));
             statements.extend(feed::inserts::<E>(written.iter().cloned()));

@@ -41,8 +41,11 @@ pub(super) fn first_code(row: &Row<'_>) -> Result<Option<Code>> {
     Ok(if is_no_link { row.get::<Option<_>>("first_code")?.map(Code::from_stored) } else { None })
 }
 
-/// The statements that keep a link's later codes in step with an edit.
-pub(super) fn of_edit<E: Engine>(LinkEdit { before, after }: &LinkEdit) -> Vec<Query> {
+/// The statements that keep a link's later codes in step with an edit, which has given the link this version.
+pub(super) fn of_edit<E: Engine>(
+    LinkEdit { before, after }: &LinkEdit,
+    version: Version,
+) -> Vec<Query> {
     let repeated = |link: &Link| (owner_id(link), link.content.options.forward_path);
     let (owner, forward_path) = repeated(after);
     if repeated(before) == (owner, forward_path) {
@@ -51,7 +54,7 @@ pub(super) fn of_edit<E: Engine>(LinkEdit { before, after }: &LinkEdit) -> Vec<Q
     let options = Options { forward_path, ..Options::default() }.if_any().map(to_json);
     updates::<E>(after, "user_id = $5, options = $6")
         .map(|query| query.with(owner).with(options.clone()))
-        .chain(feed_entries::<E>(after))
+        .chain(feed_entries::<E>(after, version))
         .collect()
 }
 
@@ -61,17 +64,14 @@ pub(super) fn of_deletion<E: Engine>(
     owner: Option<UserId>,
 ) -> impl Iterator<Item = Query> {
     let changes = "user_id = $5, options = NULL, first_code = NULL";
-    updates::<E>(link, changes)
-        .map(move |query| query.with(owner.map(|owner| owner.0)))
-        .chain(feed_entries::<E>(link))
+    updates::<E>(link, changes).map(move |query| query.with(owner.map(|owner| owner.0)))
 }
 
-/// The statements that add a link's later codes to the change feed, with the lowest version that [`updates`] gives them.
-fn feed_entries<E: Engine>(link: &Link) -> Vec<Query> {
+/// The statements that add a link's later codes to the change feed. Those are written just after the link, so their versions are
+/// at least its new `version`.
+pub(super) fn feed_entries<E: Engine>(link: &Link, version: Version) -> Vec<Query> {
     let key = |code: &Code| LinkKey { domain: link.key.domain.clone(), code: code.clone() };
-    feed::inserts::<E>(
-        link.later_codes().iter().map(|code| (key(code), Version(link.version().0 + 1))),
-    )
+    feed::inserts::<E>(link.later_codes().iter().map(|code| (key(code), version)))
 }
 
 /// A statement for each later code that makes these changes, whose parameters start at `$5`.
@@ -80,7 +80,7 @@ fn updates<E: Engine>(link: &Link, changes: &str) -> impl Iterator<Item = Query>
         "UPDATE links SET {changes}, updated_at = {} WHERE shorten_url = $1 AND domain = $2 AND first_code = $4 AND status = {DELETED}",
         E::NEXT_VERSION
     );
-    // Each code got its last version before the link did, so the link's will do as the one to exceed.
+    // Citus cannot compare the clock with a row's own version, so the link's last version stands in for that.
     link.later_codes().iter().map(move |code| {
         let query =
             Query::new(&sql).with(code.to_string()).with(link.key.domain.as_str().to_owned());

@@ -42,21 +42,30 @@ pub async fn cut(run: &mut DrillRun) -> Result<()> {
     Ok(())
 }
 
-/// Each read of the feed is answered late, with what the feed had when it began.
+/// Each read of the feed is answered late, with what the feed had when it began. Then it takes longer than an edit may.
 pub async fn delayed(run: &mut DrillRun) -> Result<()> {
-    let links = kept_links(run).await?;
     // A policy for rows applies to the redirect nodes, and not to the table's owner.
-    let delay = "ALTER TABLE link_changes ENABLE ROW LEVEL SECURITY;
-        CREATE POLICY slow ON link_changes USING ((SELECT pg_sleep(0.6)) IS NOT NULL)";
+    let policy = "ALTER TABLE link_changes ENABLE ROW LEVEL SECURITY; CREATE POLICY slow ON link_changes USING (true)";
+    run.inject_fault(|cluster| execute(cluster, policy));
 
-    run.inject_fault(|cluster| execute(cluster, delay));
-    ensure!(
-        run.traffic.edit(links[0]).await && run.traffic.delete(links[1]).await,
-        "a write failed"
-    );
-    run.watch(&links, run.scale.fault_duration).await;
-    eventually("the feed is late", async || run.feed_lags().await.iter().any(|&lag| lag > 1.0))
+    for seconds in [0.6, 3.0] {
+        let links @ [edited, deleted] = kept_links(run).await?;
+        execute(
+            &run.cluster,
+            &format!(
+                "ALTER POLICY slow ON link_changes USING ((SELECT pg_sleep({seconds})) IS NOT NULL)"
+            ),
+        );
+        ensure!(
+            run.traffic.edit(edited).await && run.traffic.delete(deleted).await,
+            "a write failed"
+        );
+        run.watch(&links, run.scale.fault_duration).await;
+        eventually("the feed is late", async || {
+            run.feed_lags().await.iter().any(|&lag| lag > seconds + 0.3)
+        })
         .await;
+    }
     run.repair(|cluster| execute(cluster, "ALTER TABLE link_changes DISABLE ROW LEVEL SECURITY"));
     Ok(())
 }

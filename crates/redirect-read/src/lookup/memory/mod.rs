@@ -119,11 +119,11 @@ impl MemoryCache {
         self.trusted_answer(self.entries.get(&self.fingerprint(key))?.unpack(), arrived)
     }
 
-    /// Whether the key was a link when last looked up, however long ago.
-    pub(super) fn has_link(&self, key: &LinkKey) -> bool {
-        self.entries
-            .peek(&self.fingerprint(key))
-            .is_some_and(|stored| stored.unpack().answer.link().is_some())
+    /// Whether the key was a link when last looked up, however long ago, or has changed lately.
+    pub(super) fn knows_link(&self, key: &LinkKey) -> bool {
+        let key = self.fingerprint(key);
+        self.entries.peek(&key).is_some_and(|stored| stored.unpack().answer.link().is_some())
+            || self.history.read().latest_version(key) > Version::default()
     }
 
     /// Runs `load` and caches its answer, unless another visit is already loading this key: then it

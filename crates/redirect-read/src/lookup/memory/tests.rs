@@ -131,7 +131,7 @@ async fn a_flood_of_misses_neither_outgrows_the_cache_nor_pushes_out_a_link_in_u
         if number % 50 == 0 {
             advance(SECOND).await;
             assert!(number == 0 || memory.get(&key("used"), Instant::now()).is_none());
-            assert!(number == 0 || memory.has_link(&key("used")), "lost after {number}");
+            assert!(number == 0 || memory.knows_link(&key("used")), "lost after {number}");
             load(&memory, "used", link(Layer::Redis)).await;
         }
         load(&memory, &number.to_string(), NOT_FOUND).await;

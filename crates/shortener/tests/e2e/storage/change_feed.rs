@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use prometheus::Registry;
 use serde_json::json;
 use store::{ChangeFeed, DatabaseUrl, FeedStart, Stores};
-use testkit::{Process, eventually, wait_until};
+use testkit::{Process, eventually, output_of, wait_until};
 use tokio::sync::watch;
 
 use crate::support::service::{Service, Topology, URL, lookups};
@@ -29,7 +29,11 @@ struct Reader {
 
 impl Reader {
     async fn of(service: &Service) -> Self {
-        let url = service.database_url().parse().unwrap();
+        Self::at(&service.database_url()).await
+    }
+
+    async fn at(url: &str) -> Self {
+        let url = url.parse().unwrap();
         let incarnation = match &url {
             DatabaseUrl::Postgres(url) => Some(store::current_incarnation(url).await.unwrap()),
             DatabaseUrl::Sqlite(_) => None,
@@ -205,6 +209,49 @@ async fn an_old_version_that_outlasted_the_feed_in_redis_is_dropped_once_redis_i
 
     eventually("the edit holds", async || service.follow("a").await.as_deref() == Some(OTHER_URL))
         .await;
+}
+
+#[tokio::test]
+async fn no_change_is_missed_when_the_server_recovers_from_a_crash() {
+    let postgres = testkit::Postgres::start(&[]);
+    let database = postgres.database("postgres");
+    store::migrate(&database.url().parse().unwrap()).await.unwrap();
+    let mut reader = Reader::at(&database.url()).await;
+    reader.next().await;
+    // The second entry has a transaction id that the reader has seen completed, as one that is given out again has.
+    database.query(
+        "INSERT INTO link_changes (shorten_url, domain) VALUES ('before', '');
+         INSERT INTO link_changes (xid, shorten_url, domain) VALUES ('3', 'reused', '')",
+    );
+
+    output_of(database.psql().args(["-c", "COPY (SELECT) TO PROGRAM 'kill -KILL $PPID'"]))
+        .unwrap_err();
+
+    wait_until("it has recovered", || postgres.process.log().contains("redo done"));
+    eventually("the feed is back", async || reader.feed.read(&reader.start).await.is_ok()).await;
+    assert_eq!(reader.next().await.unwrap(), "before reused");
+}
+
+#[tokio::test]
+async fn nodes_load_their_links_again_after_the_reconciler_has_been_held_up() {
+    let service = Topology::Split.start_with(&[("MAX_REPLICA_LAG", "1s")]).await;
+    let (database, mut locker) = (service.database(), Process::default());
+    service.alias("a").await;
+    // The reconciler cannot confirm what it has read while this row is locked.
+    locker.start(
+        database
+            .psql()
+            .args(["-c", "SELECT FROM users WHERE id = 1 FOR UPDATE; SELECT pg_sleep(9)"]),
+    );
+    let sleeper = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()";
+    wait_until("the row is locked", || database.query(sleeper) == "1");
+    let gaps = async || service.reader().metric("shortener_feed_gaps_total", &[]).await;
+
+    service.admin.patch("/urls/a", json!({ "url": OTHER_URL })).await.expect(200);
+
+    assert_eq!(gaps().await, 0);
+    assert!(locker.wait().success());
+    eventually("the node has met a gap", async || gaps().await > 0).await;
 }
 
 #[tokio::test]
