@@ -54,10 +54,10 @@ async fn after_a_restore_no_cache_serves_what_the_database_no_longer_has() {
 
     service.until_visit_gets("later", 404).await;
     eventually("the edit is undone", async || service.follow("edited").await.unwrap() == URL).await;
-    let before = lookups(service.reader(), "redis").await;
     eventually("Redis serves again", async || {
-        assert_eq!(service.follow("edited").await.unwrap(), URL);
-        lookups(service.reader(), "redis").await > before
+        let node = service.another_reader().await;
+        assert_eq!(follow(&node, "edited").await.unwrap(), URL);
+        lookups(&node, "redis").await > 0
     })
     .await;
 }
