@@ -148,3 +148,17 @@ pub async fn check_all_counted(readers: &[Node], api: &Client) -> anyhow::Result
         sleep(Duration::from_millis(200)).await;
     }
 }
+
+/// Waits until a node that aggregates its own clicks has counted them all, and has also compacted them. Otherwise that
+/// work would slow whatever is measured next on its core.
+pub async fn until_caught_up(node: &Node) -> anyhow::Result<()> {
+    const PERIOD: Duration = Duration::from_millis(700);
+    check_counted(node, &node.admin()).await?;
+    loop {
+        let before = node.process.cpu_time();
+        sleep(PERIOD).await;
+        if node.process.cpu_time().saturating_sub(before) < PERIOD / 10 {
+            return Ok(());
+        }
+    }
+}

@@ -6,9 +6,10 @@ use std::thread;
 use testkit::{Client, Redis};
 
 use super::chart::{self, Line};
-use super::fixtures::{SeededPostgres, SeededSqlite, check_counted, single};
+use super::fixtures::{SeededPostgres, SeededSqlite, check_counted, single, until_caught_up};
 use super::nginx::Nginx;
 use super::rounds::{Rounds, median};
+use super::wrk;
 use crate::catalogue::{Catalogue, Urls};
 use crate::paced::{self, BatchSize, Origin, millis};
 use crate::seed;
@@ -44,6 +45,10 @@ impl Latency {
         let single = single(&sqlite.url()).start().await;
         let nginx = Nginx::start(&catalogue, 0..catalogue.count)?;
 
+        wrk::fill_memory(&[&reader, &single], &catalogue, self.rounds.cores)?;
+        until_caught_up(&single).await?;
+        check_counted(&reader, &postgres.writer().start().await.admin()).await?;
+
         let names = ["nginx", "redirect-read", "shortener serve"];
         let mut lines = names.map(|name| Line { name, points: Vec::new() });
         let mut table = format!("\n| p99 at | {} |\n| --- | --- | --- | --- |", names.join(" | "));
@@ -55,7 +60,7 @@ impl Latency {
                 {
                     p99s.push(self.p99(server, &catalogue, rate)?);
                 }
-                check_counted(&single, &single.admin()).await?;
+                until_caught_up(&single).await?;
             }
             check_counted(&reader, &postgres.writer().start().await.admin()).await?;
             let p99s = p99s.map(median);

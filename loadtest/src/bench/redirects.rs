@@ -7,7 +7,9 @@ use testkit::Redis;
 
 use super::chhoto::Chhoto;
 use super::editor::Editor;
-use super::fixtures::{SeededPostgres, SeededSqlite, check_counted, check_locations, single};
+use super::fixtures::{
+    SeededPostgres, SeededSqlite, check_counted, check_locations, single, until_caught_up,
+};
 use super::nginx::Nginx;
 use super::rounds::{Rounds, Series, print_table};
 use super::wrk::{self, Wrk, with_deferred_work};
@@ -18,11 +20,9 @@ use crate::visitors::Visitors;
 /// How many different requests wrk chooses from, at the least.
 const MIN_DISTINCT_VISITS: usize = 20_000;
 
-/// How many links a node loads into its memory in a second, at the least.
-const MIN_COLD_RATE: usize = 15_000;
-
 /// The arguments of `loadtest bench redirects`.
 #[derive(Debug, clap::Args)]
+#[command(mut_arg("seconds", |seconds| seconds.default_value("15")))]
 
 pub struct Redirects {
     /// How many links the requests are spread over. Each number gives a table
@@ -76,14 +76,8 @@ impl Redirects {
         ];
         let [mut baseline, mut without_clicks, mut tier, mut in_one, mut peer] =
             contenders.map(Series::new);
-        // nginx starts with every link in its memory, so the nodes are brought to the same state.
-        let each_link = (0..catalogue.count)
-            .map(|number| wrk::visit(&catalogue.path(number), visitors.headers()));
-        let each_link = Wrk::new(each_link, 64, cores)?.in_order();
-        for node in [&reader, &clicks_off, &single] {
-            each_link.expect(301, node, (catalogue.count / MIN_COLD_RATE + 1).try_into()?).await?;
-        }
-        check_counted(&single, &single.admin()).await?;
+        wrk::fill_memory(&[&reader, &clicks_off, &single], catalogue, cores)?;
+        until_caught_up(&single).await?;
         let (mut memory, mut nginx_busy) = (Vec::new(), Duration::ZERO);
         for _ in 0..rounds {
             for client in [&nginx.client, &clicks_off.public, &reader.public, &single.public] {

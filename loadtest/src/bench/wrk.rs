@@ -9,8 +9,10 @@ use serde_json::json;
 use tempfile::TempDir;
 use testkit::{ADMIN_KEY, Node, output_of, program};
 
-use super::fixtures::check_counted;
+use super::fixtures::until_caught_up;
 use super::rounds::{Cores, Measurement};
+use crate::catalogue::Catalogue;
+use crate::visitors::Visitors;
 
 /// What `requests.lua` prints last.
 #[derive(Deserialize)]
@@ -87,10 +89,21 @@ pub async fn with_deferred_work(
 ) -> anyhow::Result<Measurement> {
     let measured = wrk.expect(301, node, seconds).await?;
     let at_the_end = node.process.cpu_time();
-    check_counted(node, &node.admin()).await?;
+    until_caught_up(node).await?;
     let deferred = node.process.cpu_time().saturating_sub(at_the_end);
     eprintln!("catching up took {deferred:?} of CPU time");
     Ok(Measurement { seconds: measured.seconds + deferred.as_secs_f64(), ..measured })
+}
+
+/// Visits every link on each node, since nginx too starts with them all in its memory.
+pub fn fill_memory(nodes: &[&Node], catalogue: &Catalogue, cores: Cores) -> anyhow::Result<()> {
+    const MIN_LOADS_PER_SECOND: usize = 15_000;
+    let mut visitors = Visitors::seeded();
+    let visits =
+        (0..catalogue.count).map(|number| visit(&catalogue.path(number), visitors.headers()));
+    let wrk = Wrk::new(visits, 64, cores)?.in_order();
+    let seconds = (catalogue.count / MIN_LOADS_PER_SECOND + 1).try_into()?;
+    nodes.iter().try_for_each(|node| wrk.run(node.public.base(), seconds).map(drop))
 }
 
 /// How many requests the node has answered with this status.
