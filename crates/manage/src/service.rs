@@ -136,7 +136,7 @@ impl Service {
             (Some(changes), None) => {
                 repeat("watch_workers", WORKER_CHECK_INTERVAL, changes, async |changes| {
                     changes.clock().await.map(|_| false)
-                })
+                });
             }
             (None, _) => {}
         }

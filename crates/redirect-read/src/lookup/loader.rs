@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cache::Cache;
-use shortener_core::{LinkKey, Target, Version};
+use shortener_core::{LinkKey, Target};
 use store::{Found, Source, TargetStore};
 use tokio::time::timeout;
 
@@ -37,16 +37,17 @@ impl Loader {
         let mut redis = pin!(self.ask_redis(key));
         let mut database = Box::pin(async {
             before_database();
-            self.ask_database(key, versions.latest).await
+            self.store.target(key, versions.latest).await
         });
-        let (copy, answer) = if let Ok(copy) = timeout(HEDGE_DELAY, &mut redis).await {
+        let (copy, outcome) = if let Ok(copy) = timeout(HEDGE_DELAY, &mut redis).await {
             (copy, None)
         } else {
             tokio::select! {
                 biased;
                 copy = &mut redis => (copy, None),
-                answer = &mut database => {
-                    (if answer.is_fallback() { redis.await } else { None }, Some(answer))
+                outcome = &mut database => {
+                    let has_failed = matches!(outcome, Err(_) | Ok(Some(Found { source: Source::StaleReplica, .. })));
+                    (if has_failed { redis.await } else { None }, Some(outcome))
                 }
             }
         };
@@ -56,14 +57,30 @@ impl Loader {
             }
             copy => copy,
         };
-        let answer = match answer {
-            Some(answer) => answer,
+        let outcome = match outcome {
+            Some(outcome) => outcome,
             None => database.await,
         };
-        if !answer.is_fallback() {
-            return answer;
-        }
-        let copies = answer.link().cloned().into_iter().chain(old_copy);
+        let stale_row = match outcome {
+            Ok(None) => return Answer::NOT_FOUND,
+            // The write tier puts each change again after `--max-replica-lag`. An older copy that was
+            // put later than that could stay in Redis until it expires, so a stale one is not put.
+            Ok(Some(Found { target, source: Source::StaleReplica })) => Some(target),
+            Ok(Some(found)) => {
+                self.fill_redis(key, &found, old_copy.is_some());
+                let layer =
+                    if found.source == Source::Replica { Layer::Replica } else { Layer::Primary };
+                return Answer::found(found.target, layer);
+            }
+            Err(error) => {
+                self.incidents.set_cause(
+                    Incident::NoLookup,
+                    format!("for {}: {error}", cache::entry::key(key)),
+                );
+                None
+            }
+        };
+        let copies = stale_row.into_iter().chain(old_copy);
         let newest =
             copies.filter(|copy| copy.version >= versions.cached).max_by_key(|copy| copy.version);
         newest.map_or(Answer::UNAVAILABLE, |copy| Answer::found(copy, Layer::Stale))
@@ -73,32 +90,13 @@ impl Loader {
         self.cache.as_ref()?.get(key).await.ok()?
     }
 
-    async fn ask_database(&self, key: &LinkKey, min_version: Version) -> Answer {
-        let Found { target, source } = match self.store.target(key, min_version).await {
-            Ok(Some(found)) => found,
-            Ok(None) => return Answer::NOT_FOUND,
-            Err(error) => {
-                self.incidents.set_cause(
-                    Incident::NoLookup,
-                    format!("for {}: {error}", cache::entry::key(key)),
-                );
-                return Answer::UNAVAILABLE;
-            }
-        };
-        match (&self.cache, source) {
-            // The write tier puts each change again after `--max-replica-lag`. An older copy that was
-            // put later than that could stay in Redis until it expires, so a stale one is not put.
-            (None, _) | (_, Source::StaleReplica) => {}
-            (Some(cache), Source::PrimaryMaybeUnreplicated) => {
-                cache.put_briefly(key.clone(), target.clone());
-            }
-            (Some(cache), _) => cache.put_later(key.clone(), target.clone()),
+    fn fill_redis(&self, key: &LinkKey, Found { target, source }: &Found, has_old_copy: bool) {
+        let Some(cache) = &self.cache else { return };
+        match source {
+            // A brief put would soon leave Redis with no copy at all, at a time when the replicas may be down.
+            Source::PrimaryMaybeUnreplicated if has_old_copy => {}
+            Source::PrimaryMaybeUnreplicated => cache.put_briefly(key.clone(), target.clone()),
+            _ => cache.put_later(key.clone(), target.clone()),
         }
-        let layer = match source {
-            Source::Primary | Source::PrimaryMaybeUnreplicated => Layer::Primary,
-            Source::Replica => Layer::Replica,
-            Source::StaleReplica => Layer::Stale,
-        };
-        Answer::found(target, layer)
     }
 }

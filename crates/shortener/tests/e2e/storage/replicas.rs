@@ -66,6 +66,22 @@ impl Replicated {
 }
 
 #[tokio::test]
+async fn a_version_that_only_the_primary_has_does_not_cost_redis_its_old_copy() {
+    let service = Replicated::start("10m").await;
+    service.follow("a").await;
+    eventually("Redis has it", async || service.redis.ttl("link:a") > 0).await;
+    service.standby.pause_replay();
+
+    service.edit("a").await;
+
+    eventually("the edit holds", async || service.follow("a").await == NEW_URL).await;
+    // Puts are sent in order, so any put of the first link has arrived when this one has.
+    service.follow("b").await;
+    eventually("Redis has the other link", async || service.redis.ttl("link:b") > 0).await;
+    assert!(service.redis.ttl("link:a") > 3_600);
+}
+
+#[tokio::test]
 async fn the_replica_answers_what_it_has_and_the_primary_the_rest() {
     let mut service = Replicated::start("10m").await;
     service.standby.pause_replay();
