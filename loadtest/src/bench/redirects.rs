@@ -23,7 +23,6 @@ const MIN_DISTINCT_VISITS: usize = 20_000;
 /// The arguments of `loadtest bench redirects`.
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("seconds", |seconds| seconds.default_value("15")))]
-
 pub struct Redirects {
     /// How many links the requests are spread over. Each number gives a table
     #[arg(long, default_value = "1000,100000", value_delimiter = ',')]

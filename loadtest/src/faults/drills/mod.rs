@@ -18,6 +18,7 @@ use super::verdict::{MayFail, Staleness, Tolerance};
 use crate::cluster::Layout;
 
 /// One fault to rehearse, and what the service is allowed to do wrong meanwhile.
+#[derive(Clone, Copy)]
 pub struct Drill {
     /// The argument of `loadtest faults` that runs this drill.
     pub name: &'static str,

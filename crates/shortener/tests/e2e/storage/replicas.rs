@@ -126,9 +126,13 @@ async fn a_node_never_goes_back_to_an_older_version() {
     // Now both Redis and the replica have only the first version.
     service.redis.command(&["SET", "link:a", &entry(0, URL)]);
 
-    eventually("the node has corrected Redis", async || {
+    // After a gap in the feed, the node has only its own entry to judge them by.
+    let before = lookups(&service.reader, "primary").await;
+    service.primary.query("DELETE FROM link_changes; INSERT INTO link_changes DEFAULT VALUES");
+
+    eventually("the node has loaded the link again", async || {
         assert_eq!(service.follow("a").await, NEW_URL);
-        service.redis.command(&["GET", "link:a"]).contains(NEW_URL)
+        lookups(&service.reader, "primary").await > before
     })
     .await;
 }
