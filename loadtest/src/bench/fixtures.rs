@@ -50,7 +50,8 @@ impl SeededPostgres {
 
     /// Forgets all clicks, since [`check_counted`] compares them with the redirects of nodes that start afresh.
     pub fn forget_clicks(&self) {
-        self.database.query("TRUNCATE click_segments, click_totals, visitor_sketches");
+        self.database
+            .query("TRUNCATE click_batches, click_segments, click_totals, visitor_sketches");
     }
 
     pub fn writer(&self) -> NodeBuilder {
