@@ -28,18 +28,24 @@ impl Chhoto {
             ("CHHOTO_SQLITE_ENSURE_ACID", "False"),
             ("RUST_LOG", "error"),
         ]);
-        process.start(&mut command);
-        process.wait_until_ready(|_| TcpStream::connect(("127.0.0.1", port)).is_ok());
+        let mut start = |process: &mut Process| {
+            process.start(&mut command);
+            process.wait_until_ready(|_| TcpStream::connect(("127.0.0.1", port)).is_ok());
+        };
+        // The first start makes the tables. It is ended, so that the program never finds its database locked.
+        start(&mut process);
+        process.kill();
 
         let mut connection = Connection::open(file)?;
-        let transaction =
-            connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+        let transaction = connection.transaction()?;
         for number in 0..catalogue.count {
             let mut insert = transaction
                 .prepare_cached("INSERT INTO urls (short_url, long_url, hits) VALUES (?, ?, 0)")?;
             insert.execute([catalogue.code(number), catalogue.url(number)])?;
         }
         transaction.commit()?;
+        drop(connection);
+        start(&mut process);
         Ok(Self { client: Client::new(format!("http://127.0.0.1:{port}")), _process: process })
     }
 }

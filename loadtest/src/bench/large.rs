@@ -70,7 +70,7 @@ impl Large {
                         .await?;
                 }
                 Part::Search => {
-                    database.query(CANCEL_JOBS);
+                    database.query(FORGET_TAKEDOWN);
                     let size = || {
                         Ok(database.query("SELECT pg_database_size(current_database())").parse()?)
                     };
@@ -93,7 +93,7 @@ impl Large {
                     self.takedown.on_sqlite(Change::Takedown, catalogue, &sqlite).await?;
                 }
                 Part::Search => {
-                    sqlite.open()?.execute_batch(CANCEL_JOBS)?;
+                    sqlite.open()?.execute_batch(FORGET_TAKEDOWN)?;
                     let used = "SELECT (page_count - freelist_count) * page_size
                         FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
                     let size = || {
@@ -110,5 +110,5 @@ impl Large {
     }
 }
 
-/// Keeps a takedown's second pass out of the next measurement.
-const CANCEL_JOBS: &str = "DELETE FROM sweeps";
+/// Keeps a takedown's second pass, and its links, out of the next measurement.
+const FORGET_TAKEDOWN: &str = "DELETE FROM sweeps; DELETE FROM links WHERE takedown_id IS NOT NULL";

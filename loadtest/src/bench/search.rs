@@ -77,8 +77,11 @@ async fn time(api: &Client, term: &str, finds_any: bool) -> anyhow::Result<f64> 
 
     ensure!(reply.status == 200, "a search for {term} gave {}", reply.text);
     let texts = ["code", "url", "title"].map(|field| reply.each("links", field));
-    let has_term =
-        |at: usize| texts.iter().any(|of| of[at].to_lowercase().contains(&term.to_lowercase()));
+    // A search also looks in what a URL's escapes stand for, which is not repeated here.
+    let has_term = |at: usize| {
+        texts[1][at].contains('%')
+            || texts.iter().any(|of| of[at].to_lowercase().contains(&term.to_lowercase()))
+    };
     let found = texts[0].len();
     ensure!(
         (found > 0) == finds_any && (0..found).all(has_term),

@@ -248,8 +248,11 @@ async fn a_commit_has_two_phases_if_it_also_writes_on_the_coordinator() {
     create(&node.admin(), "a", json!({})).await.expect(201);
     let before = two_phase_commits();
 
-    node.admin().patch("/urls/a", json!({ "tags": ["x"] })).await.expect(200);
+    node.admin().post("/shorten", json!({ "url": URL, "tags": ["x"] })).await.expect(201);
     assert_eq!(two_phase_commits(), before);
+    // An edit adds to the change feed.
+    node.admin().patch("/urls/a", json!({ "tags": ["x"] })).await.expect(200);
+    assert_eq!(two_phase_commits(), before + 1);
     create(&node.admin().with_header("idempotency-key", "k"), "b", json!({})).await.expect(201);
-    assert!(two_phase_commits() > before);
+    assert!(two_phase_commits() > before + 1);
 }
