@@ -1,6 +1,6 @@
 //! The *change feed*, which tells redirect nodes which links have been edited or deleted.
 //!
-//! Each change adds an entry in its own transaction, and entries are kept for a few minutes. A reader misses none,
+//! A change and its entry are one transaction, and entries are kept for a few minutes. A reader misses none,
 //! in whatever order they are committed, or else is told that it may have.
 
 use std::fmt::Debug;

@@ -108,12 +108,21 @@ fn for_load(node: NodeBuilder) -> NodeBuilder {
 
 /// Checks that a sample of links redirect to their destinations, since wrk reads no header.
 pub async fn check_locations(client: &Client, catalogue: &Catalogue) -> anyhow::Result<()> {
+    check_redirects(301, client, catalogue).await
+}
+
+/// Does what [`check_locations`] does, for a server that redirects with the given status.
+pub async fn check_redirects(
+    status: u16,
+    client: &Client,
+    catalogue: &Catalogue,
+) -> anyhow::Result<()> {
     for _ in 0..200 {
         let number = rand::random_range(0..catalogue.count);
         let (path, url) = (catalogue.path(number), catalogue.url(number));
         let reply = client.get(&path).await;
         ensure!(
-            matches!(reply.redirect(), (301 | 308, Some(to)) if to == url),
+            reply.redirect() == (status, Some(url.as_str())),
             "{path} gave {:?}",
             reply.redirect()
         );

@@ -8,7 +8,8 @@ use testkit::Redis;
 use super::chhoto::Chhoto;
 use super::editor::Editor;
 use super::fixtures::{
-    SeededPostgres, SeededSqlite, check_counted, check_locations, single, until_caught_up,
+    SeededPostgres, SeededSqlite, check_counted, check_locations, check_redirects, single,
+    until_caught_up,
 };
 use super::nginx::Nginx;
 use super::rounds::{Rounds, Series, print_table};
@@ -90,7 +91,7 @@ impl Redirects {
             memory.push(reader.process.resident_mib().to_string());
             without_clicks.add(split_editor.during(wrk.expect(301, &clicks_off, seconds)).await)?;
             if let Some(Chhoto { client, .. }) = &chhoto {
-                check_locations(client, catalogue).await?;
+                check_redirects(308, client, catalogue).await?;
                 peer.add(wrk.run(client.base(), seconds))?;
             }
             // Aggregating clicks is the write tier's work, so it is done between the rounds.

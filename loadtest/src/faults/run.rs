@@ -59,6 +59,13 @@ impl DrillRun {
         Ok(link)
     }
 
+    /// Edits the first link and deletes the second, and fails unless both writes are acknowledged.
+    pub async fn edit_and_delete(&self, [edited, deleted]: [LinkId; 2]) -> anyhow::Result<()> {
+        let traffic = &self.traffic;
+        ensure!(traffic.edit(edited).await && traffic.delete(deleted).await, "a write failed");
+        Ok(())
+    }
+
     pub fn redis_key(&self, link: LinkId) -> String {
         format!("link:{}", self.traffic.code(link))
     }

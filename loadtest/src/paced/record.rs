@@ -19,7 +19,7 @@ pub struct LatencyRecord {
 impl LatencyRecord {
     pub const WINDOW: Duration = Duration::from_secs(10);
 
-    pub fn window_at(time: Duration) -> usize {
+    fn window_at(time: Duration) -> usize {
         usize::try_from(time.as_secs() / Self::WINDOW.as_secs()).unwrap_or(usize::MAX)
     }
 

@@ -26,7 +26,7 @@ pub async fn cut(run: &mut DrillRun) -> Result<()> {
     let grant = format!("GRANT SELECT ON link_changes TO {READER_ROLE}");
 
     run.inject_fault(|cluster| execute(cluster, &revoke));
-    ensure!(run.traffic.edit(during).await && run.traffic.delete(resumed).await, "a write failed");
+    run.edit_and_delete([during, resumed]).await?;
     run.watch(&[during], run.scale.fault_duration).await;
     ensure!(run.feed_lags().await.iter().all(|&lag| lag > 2.0), "the feed was not cut");
     execute(&run.cluster, &grant);
@@ -34,7 +34,7 @@ pub async fn cut(run: &mut DrillRun) -> Result<()> {
     run.watch(&[during, resumed], Duration::from_millis(500)).await;
 
     execute(&run.cluster, &revoke);
-    ensure!(run.traffic.edit(unseen).await && run.traffic.delete(lost).await, "a write failed");
+    run.edit_and_delete([unseen, lost]).await?;
     execute(&run.cluster, OVERFLOW);
     run.repair(|cluster| execute(cluster, &grant));
     run.until_recovered().await;
@@ -56,10 +56,7 @@ pub async fn delayed(run: &mut DrillRun) -> Result<()> {
                 "ALTER POLICY slow ON link_changes USING ((SELECT pg_sleep({seconds})) IS NOT NULL)"
             ),
         );
-        ensure!(
-            run.traffic.edit(edited).await && run.traffic.delete(deleted).await,
-            "a write failed"
-        );
+        run.edit_and_delete([edited, deleted]).await?;
         run.watch(&links, run.scale.fault_duration).await;
         eventually("the feed is late", async || {
             run.feed_lags().await.iter().any(|&lag| lag > seconds + 0.3)

@@ -1,4 +1,6 @@
 //! Drills in which Redis fails.
+//!
+//! No node visits a link that a drill edits or deletes before the drill ends, so a visit cannot be what corrects Redis.
 
 use std::time::Duration;
 
@@ -7,7 +9,6 @@ use testkit::{Signal, wait_until};
 use tokio::time::sleep;
 
 use crate::cluster::Cluster;
-use crate::faults::history::LinkId;
 use crate::faults::run::DrillRun;
 
 /// How long a node may take to stop using a dead Redis: a second, and the timeout of a command that
@@ -25,7 +26,7 @@ pub async fn frozen(run: &mut DrillRun) -> Result<()> {
     let links = [run.idle_link().await?, run.idle_link().await?];
     run.inject_fault(|cluster| cluster.redis.process.signal(Signal::STOP));
     hold_without_waiting_for_redis(run).await?;
-    edit_and_delete(run, links).await?;
+    run.edit_and_delete(links).await?;
     outlast_the_trailing_pass(run).await;
 
     run.repair(|cluster| cluster.redis.process.signal(Signal::CONT));
@@ -39,7 +40,7 @@ pub async fn full(run: &mut DrillRun) -> Result<()> {
         cluster.redis.command(&["CONFIG", "SET", "maxmemory-policy", policy, "maxmemory", bytes]);
     };
     run.inject_fault(|cluster| limit(cluster, "noeviction", "1"));
-    edit_and_delete(run, links).await?;
+    run.edit_and_delete(links).await?;
     run.watch(&links, run.scale.max_replica_lag + Duration::from_secs(4)).await;
     run.repair(|cluster| limit(cluster, "allkeys-lru", "1gb"));
     Ok(())
@@ -70,20 +71,12 @@ pub async fn failed_over(run: &mut DrillRun) -> Result<()> {
 pub async fn old_snapshot(run: &mut DrillRun) -> Result<()> {
     let links = [run.idle_link().await?, run.idle_link().await?];
     run.cluster.redis.command(&["SAVE"]);
-    edit_and_delete(run, links).await?;
+    run.edit_and_delete(links).await?;
     outlast_the_trailing_pass(run).await;
 
     run.inject_fault(|cluster| cluster.redis.process.kill());
     run.repair(|cluster| cluster.redis.restart());
     ensure!(run.cluster.redis.process.log().contains("DB loaded"), "the snapshot was not loaded");
-    Ok(())
-}
-
-/// Edits the first link and deletes the second. No node visits them before the drill ends, so none
-/// can correct Redis from its own memory.
-async fn edit_and_delete(run: &DrillRun, [edited, deleted]: [LinkId; 2]) -> Result<()> {
-    let traffic = &run.traffic;
-    ensure!(traffic.edit(edited).await && traffic.delete(deleted).await, "a write failed");
     Ok(())
 }
 
