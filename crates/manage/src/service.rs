@@ -15,7 +15,7 @@ use crate::analytics::{Aggregator, Retention, watch_clickhouse};
 use crate::background::{PRUNE_INTERVAL, repeat};
 use crate::database_metrics::watch_database;
 use crate::fetching::Fetcher;
-use crate::links::{Reconciler, delete_expired_links, prune_idempotency_records};
+use crate::links::{Reconciler, WorkerWatch, delete_expired_links, prune_idempotency_records};
 use crate::moderation::PolicySource;
 use crate::webhooks::Dispatcher;
 use crate::{
@@ -28,8 +28,6 @@ use crate::{
 /// need the other connections.
 const MAX_SLOW_QUERIES: usize = 4;
 const MAX_SLOW_QUERY_WAIT: Duration = Duration::from_secs(1);
-
-const WORKER_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
 /// All the use cases, by subject.
 #[derive(Debug)]
@@ -121,25 +119,11 @@ impl Service {
         registry: &Registry,
     ) -> prometheus::Result<()> {
         let Context { stores, committer, policy, .. } = &*self.context;
-        match (stores.changed_links.clone(), committer.cache()) {
-            (Some(changes), Some(cache)) => {
-                Reconciler::new(
-                    changes,
-                    stores.feed.clone(),
-                    cache.clone(),
-                    lag.clone(),
-                    registry,
-                )?
-                .start();
-            }
-            // Reading the clock also notices a worker of Citus that may have gone back in time. The reconciler does so otherwise.
-            (Some(changes), None) => {
-                repeat("watch_workers", WORKER_CHECK_INTERVAL, changes, async |changes| {
-                    changes.clock().await.map(|_| false)
-                });
-            }
-            (None, _) => {}
+        if let (Some(changes), Some(cache)) = (stores.changed_links.clone(), committer.cache()) {
+            let feed = stores.feed.clone();
+            Reconciler::new(changes, feed, cache.clone(), lag.clone(), registry)?.start();
         }
+        WorkerWatch::start(stores);
         repeat(
             "prune_change_feed",
             PRUNE_INTERVAL,

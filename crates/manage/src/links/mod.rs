@@ -24,6 +24,7 @@ mod reconciler;
 mod renames;
 mod rules;
 mod tags;
+mod worker_watch;
 
 #[cfg(test)]
 pub(crate) mod tests;
@@ -61,6 +62,7 @@ pub(crate) use reconciler::Reconciler;
 pub use rules::RuleRequest;
 pub use store::LinkEdit;
 pub use tags::{LinkTags, TagAddress};
+pub(crate) use worker_watch::WorkerWatch;
 
 /// The use cases on links: create, get, list, edit and delete.
 pub struct Links {

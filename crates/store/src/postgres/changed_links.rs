@@ -2,7 +2,6 @@
 //! column `shorten_url` is a link's code.
 
 use async_trait::async_trait;
-
 use jiff::Timestamp;
 use shortener_core::{LinkKey, Target};
 
@@ -14,20 +13,32 @@ use crate::{ChangedLinks, Cursor, Page, Period, Result};
 
 const PAGE_SIZE: u16 = 500;
 
-#[async_trait]
-impl ChangedLinks for Postgres {
-    async fn clock(&self) -> Result<Timestamp> {
+impl Postgres {
+    /// Does the work of both [`ChangedLinks::clock`] and [`ChangedLinks::check_workers`], in one query unless there are workers.
+    async fn clock_and_workers(&self) -> Result<(Timestamp, usize)> {
         let query = Query::new(format!(
             "SELECT clock_timestamp() AS now, {} AS is_distributed",
             citus::IS_DISTRIBUTED
         ));
-        let (now, is_distributed) =
+        let (now, is_distributed): (_, bool) =
             self.read(query, |row| Ok((row.time("now")?, row.get("is_distributed")?))).await?[0];
-        if is_distributed {
-            let starts = self.read(citus::workers(), citus::worker_start).await?;
-            self.write(citus::record_starts(&starts), |_| Ok(())).await?;
+        if !is_distributed {
+            return Ok((now, 0));
         }
-        Ok(now)
+        let starts = self.read(citus::workers(), citus::worker_start).await?;
+        self.write(citus::record_starts(&starts), |_| Ok(())).await?;
+        Ok((now, starts.len()))
+    }
+}
+
+#[async_trait]
+impl ChangedLinks for Postgres {
+    async fn clock(&self) -> Result<Timestamp> {
+        self.clock_and_workers().await.map(|(now, _)| now)
+    }
+
+    async fn check_workers(&self) -> Result<usize> {
+        self.clock_and_workers().await.map(|(_, workers)| workers)
     }
 
     async fn changed(

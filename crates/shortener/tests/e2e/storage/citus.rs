@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
-use testkit::{Database, Node, Postgres, binary, eventually, output_of, wait_until};
+use testkit::{Database, Node, Postgres, Redis, binary, eventually, output_of, wait_until};
 use tokio::task::spawn_blocking;
 
 use super::released_data::{assert_intact, recorded, restored_on};
@@ -255,4 +255,34 @@ async fn a_commit_has_two_phases_if_it_also_writes_on_the_coordinator() {
     assert_eq!(two_phase_commits(), before + 1);
     create(&node.admin().with_header("idempotency-key", "k"), "b", json!({})).await.expect(201);
     assert!(two_phase_commits() > before + 1);
+}
+
+#[tokio::test]
+#[ignore = "needs Citus"]
+async fn a_workers_late_commit_reaches_the_nodes_memory_even_while_redis_is_down() {
+    const NEW_URL: &str = "https://example.com/late";
+    let (coordinator, mut redis) = (Postgres::start_citus(1, &["fsync=off"]), Redis::start());
+    let database = coordinator.new_database();
+    distribute(&database, &[]).unwrap();
+    let flags = ["--database-url", &database.url(), "--redis-url", &redis.url()];
+    let node = Node::single().args(&flags).with_admin_key().start().await;
+    create(&node.admin(), "a", json!({})).await.expect(201);
+    redis.process.kill();
+    let worker = coordinator.workers[0].database(database.name());
+    let shard = database
+        .query("SELECT shard_name('links', get_shard_id_for_distribution_column('links', 'a'))");
+
+    // This is what is left of an edit whose entry in the feed the node has long forgotten.
+    worker.query(&format!(
+        "BEGIN; SET LOCAL citus.enable_manual_changes_to_shards = on;
+         UPDATE {shard} SET url = '{NEW_URL}', updated_at = now(); PREPARE TRANSACTION 'late'"
+    ));
+    wait_until("the node has noticed", || node.process.log().contains("prepared transaction"));
+    assert_eq!(node.public.get("/a").await.redirect(), (301, Some(URL)));
+    worker.query("COMMIT PREPARED 'late'");
+
+    eventually("the edit holds", async || {
+        node.public.get("/a").await.redirect() == (301, Some(NEW_URL))
+    })
+    .await;
 }
