@@ -34,23 +34,11 @@ impl Loader {
         versions: KnownVersions,
         before_database: impl FnOnce(),
     ) -> Answer {
-        let mut redis = pin!(self.ask_redis(key));
         let mut database = Box::pin(async {
             before_database();
             self.store.target(key, versions.latest).await
         });
-        let (copy, outcome) = if let Ok(copy) = timeout(HEDGE_DELAY, &mut redis).await {
-            (copy, None)
-        } else {
-            tokio::select! {
-                biased;
-                copy = &mut redis => (copy, None),
-                outcome = &mut database => {
-                    let has_failed = matches!(outcome, Err(_) | Ok(Some(Found { source: Source::StaleReplica, .. })));
-                    (if has_failed { redis.await } else { None }, Some(outcome))
-                }
-            }
-        };
+        let (copy, outcome) = hedged(self.ask_redis(key), &mut database).await;
         let old_copy = match copy {
             Some(copy) if copy.version >= versions.latest => {
                 return Answer::found(copy, Layer::Redis);
@@ -98,5 +86,81 @@ impl Loader {
             Source::PrimaryMaybeUnreplicated => cache.put_briefly(key.clone(), target.clone()),
             _ => cache.put_later(key.clone(), target.clone()),
         }
+    }
+}
+
+/// What the database has said about a link.
+type Outcome = store::Result<Option<Found>>;
+
+/// Asks Redis, and after [`HEDGE_DELAY`] the database too. Returns Redis's copy, and the database's outcome if that came first.
+async fn hedged(
+    redis: impl Future<Output = Option<Target>>,
+    database: impl Future<Output = Outcome>,
+) -> (Option<Target>, Option<Outcome>) {
+    let mut redis = pin!(redis);
+    if let Ok(copy) = timeout(HEDGE_DELAY, &mut redis).await {
+        return (copy, None);
+    }
+    tokio::select! {
+        biased;
+        copy = &mut redis => (copy, None),
+        outcome = database => {
+            let has_failed = matches!(outcome, Err(_) | Ok(Some(Found { source: Source::StaleReplica, .. })));
+            (if has_failed { redis.await } else { None }, Some(outcome))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use shortener_core::{Destination, LinkId, TargetState, Version};
+    use store::StoreError;
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+
+    fn target() -> Target {
+        Target {
+            version: Version::default(),
+            id: LinkId(1),
+            owner: None,
+            is_alias: false,
+            forwards_path: false,
+            state: TargetState::Active(Destination::from_stored("https://example.com/".to_owned())),
+        }
+    }
+
+    /// Runs a lookup in which Redis has a copy after `redis_millis`, and the database takes 5 ms. Returns whether Redis's copy
+    /// was used, and the milliseconds until the end.
+    async fn look_up(redis_millis: u64, outcome: Outcome) -> (bool, u128) {
+        let redis = async {
+            sleep(Duration::from_millis(redis_millis)).await;
+            Some(target())
+        };
+        let database = async {
+            sleep(Duration::from_millis(5)).await;
+            outcome
+        };
+        let start = Instant::now();
+        let (copy, _) = hedged(redis, database).await;
+        (copy.is_some(), start.elapsed().as_millis())
+    }
+
+    fn row_from(source: Source) -> Found {
+        Found { target: target(), source }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_database_is_asked_only_once_redis_is_slow() {
+        assert_eq!(look_up(19, Ok(Some(row_from(Source::Replica)))).await, (true, 19));
+        assert_eq!(look_up(22, Ok(Some(row_from(Source::Replica)))).await, (true, 22));
+        assert_eq!(look_up(200, Ok(Some(row_from(Source::Replica)))).await, (false, 25));
+        assert_eq!(look_up(200, Ok(None)).await, (false, 25));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_redis_is_awaited_if_the_database_has_no_sure_answer() {
+        assert_eq!(look_up(200, Err(StoreError::Overloaded)).await, (true, 200));
+        assert_eq!(look_up(200, Ok(Some(row_from(Source::StaleReplica)))).await, (true, 200));
     }
 }
