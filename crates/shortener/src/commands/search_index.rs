@@ -1,7 +1,6 @@
 //! `shortener search-index`, which builds or removes the optional index for searches.
 
 use anyhow::Context;
-
 use serde_json::json;
 use store::{DatabaseSettings, DatabaseUrl, PostgresUrl, SearchTable, SqliteFile};
 use tokio::task::block_in_place;
@@ -26,7 +25,7 @@ impl SearchIndex {
         let has_built = match &self.database.database_url {
             DatabaseUrl::Postgres(url) => self.on_postgres(url).await?,
             DatabaseUrl::Sqlite(file) => {
-                super::open(&self.database).await?;
+                store::migrate(&self.database.database_url).await.context("--database-url")?;
                 block_in_place(|| self.on_sqlite(file))?
             }
         };

@@ -7,9 +7,10 @@
 use std::thread;
 use std::time::Duration;
 
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+use rusqlite::{Connection, Transaction};
 
 use super::SqliteFile;
+use super::writer::begin;
 use crate::Result;
 use crate::sql::trigrams::indexed_text;
 
@@ -36,7 +37,7 @@ impl SearchTable {
     /// step it calls `progress` with about how many links are done.
     pub fn build(&mut self, progress: impl Fn(u64)) -> Result<bool> {
         let mut has_worked = false;
-        while let transaction = self.begin()?
+        while let transaction = begin(&mut self.0)?
             && transaction.prepare(IS_MISSING)?.exists([])?
         {
             let done = step(&transaction)?;
@@ -49,16 +50,12 @@ impl SearchTable {
     }
 
     pub fn remove(&mut self) -> Result<()> {
-        let transaction = self.begin()?;
+        let transaction = begin(&mut self.0)?;
         transaction.execute_batch(
             "DROP TRIGGER IF EXISTS index_new_text; DROP TRIGGER IF EXISTS index_changed_text;
              DROP TABLE IF EXISTS link_search; DROP TABLE IF EXISTS link_search_progress",
         )?;
         Ok(transaction.commit()?)
-    }
-
-    fn begin(&mut self) -> Result<Transaction<'_>> {
-        Ok(self.0.transaction_with_behavior(TransactionBehavior::Immediate)?)
     }
 }
 

@@ -199,7 +199,8 @@ fn commit_together(file: &SqliteFile, connection: &mut Connection, writes: Vec<Q
     }
 }
 
-fn begin(connection: &mut Connection) -> Result<Transaction<'_>> {
+/// Begins a transaction that has the write lock, since SQLite does not wait for it when a reader tries to write.
+pub(super) fn begin(connection: &mut Connection) -> Result<Transaction<'_>> {
     Ok(connection.transaction_with_behavior(TransactionBehavior::Immediate)?)
 }
 
