@@ -101,6 +101,23 @@ tests:
               summary: A replica is behind, or does not answer.
               runbook_url: docs/runbooks.md#shortenerreplicalagging
 
+  - name: ChangeFeedLagging
+    interval: 1m
+    input_series:
+      - series: 'shortener_feed_lag_seconds{pod="read-1"}'
+        values: 0.2x10 60+60x19
+      - series: 'shortener_feed_lag_seconds{pod="read-2"}'
+        values: 0.2x30
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ShortenerChangeFeedLagging}
+      - eval_time: 30m
+        alertname: ShortenerChangeFeedLagging
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A redirect node cannot read the change feed.
+              runbook_url: docs/runbooks.md#shortenerchangefeedlagging
+
   - name: StandbyMissing
     interval: 1m
     input_series:

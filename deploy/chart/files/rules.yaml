@@ -129,6 +129,14 @@ groups:
         annotations:
           summary: A replica is behind, or does not answer.
           runbook_url: docs/runbooks.md#shortenerreplicalagging
+      - alert: ShortenerChangeFeedLagging
+        expr: >-
+          max by (namespace) (shortener_feed_lag_seconds) > 10
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A redirect node cannot read the change feed.
+          runbook_url: docs/runbooks.md#shortenerchangefeedlagging
       - alert: ShortenerStandbyMissing
         expr: >-
           max by (namespace) (shortener_standbys) < 2
