@@ -36,6 +36,8 @@ impl Client {
             .redirect(redirect::Policy::none())
             .no_proxy()
             .timeout(Duration::from_secs(30))
+            // HAProxy closes an idle connection after 10 s, and a request that is sent just then gets no answer.
+            .pool_idle_timeout(Duration::from_secs(5))
             .build()
             .expect("a plain HTTP client");
         Self { http, base: base.into(), headers: Vec::new() }

@@ -11,13 +11,16 @@ mod traffic;
 mod verdict;
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use clap::builder::PossibleValuesParser;
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use testkit::{Client, free_port};
 use tokio::runtime::Handle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, sleep_until};
 
@@ -95,13 +98,14 @@ impl Faults {
         };
         let (mut passed, mut failed) = (0, 0);
         println!("{}", Verdict::TABLE_HEADER);
-        // Starting and stopping servers blocks, so each drill has a thread of its own.
-        let start = |drill| {
-            spawn_blocking(move || (drill, Handle::current().block_on(run_drill(drill, scale))))
+        let jobs = Arc::new(Semaphore::new(self.jobs.get()));
+        let start = async |drill: &'static Drill| {
+            let permit = jobs.clone().acquire_owned().await?;
+            // Starting and stopping servers blocks, so each drill has a thread of its own.
+            let run = move || Handle::current().block_on(run_drill(drill, scale, permit));
+            anyhow::Ok((drill, spawn_blocking(run).await?))
         };
-        let mut runs = stream::iter(DRILLS.iter().filter(is_chosen))
-            .map(start)
-            .buffer_unordered(self.jobs.get());
+        let mut runs: FuturesUnordered<_> = DRILLS.iter().filter(is_chosen).map(start).collect();
         while let Some(finished) = runs.next().await {
             let (drill, outcome) = finished?;
             let violations = match outcome {
@@ -122,7 +126,12 @@ impl Faults {
     }
 }
 
-async fn run_drill(drill: &Drill, scale: Scale) -> anyhow::Result<Verdict> {
+/// Runs one drill. The next one starts when `permit` is dropped.
+async fn run_drill(
+    drill: &Drill,
+    scale: Scale,
+    permit: OwnedSemaphorePermit,
+) -> anyhow::Result<Verdict> {
     let options = Options {
         port: free_port(),
         max_replica_lag: scale.max_replica_lag,
@@ -150,6 +159,10 @@ async fn run_drill(drill: &Drill, scale: Scale) -> anyhow::Result<Verdict> {
     let repaired = run.repaired.context("the drill repaired nothing")?;
     run.until_recovered().await;
     let recovered = run.recovered.context("it was just seen")?;
+    // The rest is mostly waiting. The times of a short drill are no figures, so the next cluster may start meanwhile.
+    if scale.is_short {
+        drop(permit);
+    }
     sleep_until((repaired + MAX_RECOVERY_TIME + Duration::from_millis(500)).into()).await;
     load.stop().await;
 

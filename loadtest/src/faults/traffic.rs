@@ -105,7 +105,8 @@ impl Traffic {
         kind: impl FnOnce(Option<&Reply>) -> Kind,
     ) -> Option<Reply> {
         let sent = Instant::now();
-        let reply = client.try_send(method, path, body.as_ref()).await.ok();
+        let reply = client.try_send(method, path, body.as_ref()).await;
+        let reply = reply.inspect_err(|error| eprintln!("{method} got no answer: {error:?}")).ok();
         let (span, status) = (sent..Instant::now(), reply.as_ref().map(|reply| reply.status));
         self.history.lock().requests.push(Request { kind: kind(reply.as_ref()), span, status });
         reply

@@ -1,13 +1,14 @@
 //! Drills in which the redirect nodes' change feed is cut, delayed or rewound, while links that they have in memory are
 //! edited and deleted.
 
+use std::iter;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use testkit::{Postgres, eventually};
+use testkit::eventually;
 use tokio::time::sleep;
 
-use super::primary::promote;
+use super::primary::fail_over_to_a_stale_standby;
 use crate::cluster::{Cluster, DATABASE, READER_ROLE};
 use crate::faults::history::LinkId;
 use crate::faults::run::DrillRun;
@@ -15,13 +16,16 @@ use crate::faults::run::DrillRun;
 /// Long enough for the checker to see whether an edit holds in time.
 const WATCH_TIME: Duration = Duration::from_secs(3);
 
+/// Longer than a node trusts a link that the feed does not vouch for.
+const LONGER_THAN_TRUST_PERIOD: Duration = Duration::from_millis(1_500);
+
 /// Replaces the feed's entries by more than a node takes in one read.
 const OVERFLOW: &str = "DELETE FROM link_changes;
     INSERT INTO link_changes (shorten_url, domain) SELECT n, '' FROM generate_series(1, 30000) n";
 
 /// The nodes may not read the feed, twice. After the first time they catch up, and after the second it has a gap.
 pub async fn cut(run: &mut DrillRun) -> Result<()> {
-    let ([during, resumed], [unseen, lost]) = (kept_links(run).await?, kept_links(run).await?);
+    let [during, resumed, unseen, lost] = kept_links(run).await?;
     let revoke = format!("REVOKE SELECT ON link_changes FROM {READER_ROLE}");
     let grant = format!("GRANT SELECT ON link_changes TO {READER_ROLE}");
 
@@ -44,19 +48,19 @@ pub async fn cut(run: &mut DrillRun) -> Result<()> {
 
 /// Each read of the feed is answered late, with what the feed had when it began. Then it takes longer than an edit may.
 pub async fn delayed(run: &mut DrillRun) -> Result<()> {
+    let all: [_; 4] = kept_links(run).await?;
     // A policy for rows applies to the redirect nodes, and not to the table's owner.
     let policy = "ALTER TABLE link_changes ENABLE ROW LEVEL SECURITY; CREATE POLICY slow ON link_changes USING (true)";
     run.inject_fault(|cluster| execute(cluster, policy));
 
-    for seconds in [0.6, 3.0] {
-        let links @ [edited, deleted] = kept_links(run).await?;
+    for (seconds, links) in [(0.6, [all[0], all[1]]), (3.0, [all[2], all[3]])] {
         execute(
             &run.cluster,
             &format!(
                 "ALTER POLICY slow ON link_changes USING ((SELECT pg_sleep({seconds})) IS NOT NULL)"
             ),
         );
-        run.edit_and_delete([edited, deleted]).await?;
+        run.edit_and_delete(links).await?;
         run.watch(&links, run.scale.fault_duration).await;
         eventually("the feed is late", async || {
             run.feed_lags().await.iter().any(|&lag| lag > seconds + 0.3)
@@ -89,11 +93,7 @@ pub async fn rewound(run: &mut DrillRun) -> Result<()> {
     })
     .await;
 
-    run.cluster.primary.process.kill();
-    run.cluster.standbys.iter_mut().for_each(Postgres::restart);
-    promote(&mut run.cluster)?;
-    run.repair(|_| ());
-    run.until_recovered().await;
+    fail_over_to_a_stale_standby(run).await?;
 
     // The checker accepts either outcome of a write that was never acknowledged, so the links are checked here.
     sleep(Duration::from_secs(2)).await;
@@ -109,12 +109,25 @@ pub async fn rewound(run: &mut DrillRun) -> Result<()> {
     Ok(())
 }
 
-/// Makes two links that both nodes have in memory, and that the steady load leaves alone.
-async fn kept_links(run: &DrillRun) -> Result<[LinkId; 2]> {
-    let links = [run.idle_link().await?, run.idle_link().await?];
-    for link in links {
-        run.visit_on_each_node(link).await;
+/// Makes links that the steady load leaves alone, and that both nodes keep in memory on the word of the feed.
+async fn kept_links<const N: usize>(run: &DrillRun) -> Result<[LinkId; N]> {
+    let mut links = [0; N];
+    for link in &mut links {
+        *link = run.idle_link().await?;
     }
+    let keys = links.map(|link| run.redis_key(link));
+    let on_keys = |command| {
+        let words = iter::once(command).chain(keys.iter().map(String::as_str));
+        run.cluster.redis.command(&words.collect::<Vec<_>>())
+    };
+    // A node that loaded one of the links again would put it back into Redis.
+    eventually("both nodes keep the links", async || {
+        run.watch(&links, Duration::from_millis(100)).await;
+        on_keys("DEL");
+        run.watch(&links, LONGER_THAN_TRUST_PERIOD).await;
+        on_keys("EXISTS") == "0"
+    })
+    .await;
     Ok(links)
 }
 

@@ -72,7 +72,7 @@ pub async fn promotion(run: &mut DrillRun) -> Result<()> {
 
 /// Promotes the standby that has received the most, as a failover manager does. A commit needs only
 /// one standby, so the other may lack it.
-pub(super) fn promote(Cluster { primary, standbys, .. }: &mut Cluster) -> Result<()> {
+fn promote(Cluster { primary, standbys, .. }: &mut Cluster) -> Result<()> {
     let received = |standby: &Postgres| {
         let position = "greatest(pg_last_wal_receive_lsn(), pg_last_wal_replay_lsn())";
         standby.query(&format!("SELECT {position} - '0/0'")).parse::<u64>()
@@ -81,6 +81,16 @@ pub(super) fn promote(Cluster { primary, standbys, .. }: &mut Cluster) -> Result
     standbys[ahead].query("SELECT pg_promote()");
     standbys[1 - ahead].follow(&standbys[ahead]);
     mem::swap(primary, &mut standbys[ahead]);
+    Ok(())
+}
+
+/// Replaces the primary by a standby that has been down, which undoes every write that was refused meanwhile.
+pub(super) async fn fail_over_to_a_stale_standby(run: &mut DrillRun) -> Result<()> {
+    run.cluster.primary.process.kill();
+    run.cluster.standbys.iter_mut().for_each(Postgres::restart);
+    promote(&mut run.cluster)?;
+    run.repair(|_| ());
+    run.until_recovered().await;
     Ok(())
 }
 
@@ -102,11 +112,7 @@ pub async fn writes_undone(run: &mut DrillRun) -> Result<()> {
     // Reconciliation could put the first deletion into Redis, and these visits put the second.
     run.watch(&links, run.scale.fault_duration + Duration::from_secs(2)).await;
 
-    run.cluster.primary.process.kill();
-    run.cluster.standbys.iter_mut().for_each(Postgres::restart);
-    promote(&mut run.cluster)?;
-    run.repair(|_| ());
-    run.until_recovered().await;
+    fail_over_to_a_stale_standby(run).await?;
 
     // The checker accepts either outcome of a write that was never acknowledged, so the links are
     // checked here.

@@ -1,6 +1,7 @@
 //! Drills in which Redis fails.
 //!
-//! No node visits a link that a drill edits or deletes before the drill ends, so a visit cannot be what corrects Redis.
+//! The steady load leaves alone the links that a drill edits or deletes, and no node visits them once Redis is back, until the
+//! drill ends. So a visit cannot be what corrects Redis.
 
 use std::time::Duration;
 

@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use crate::support::service::{Service, Topology, URL, lookups};
 
 on_both_topologies!(
-    every_kind_of_change_is_in_the_feed_once_and_a_new_link_is_not,
+    every_kind_of_change_is_in_the_feed_and_a_new_link_is_not,
     a_link_stays_in_memory_while_others_change_and_until_it_does,
     only_old_entries_are_pruned_and_an_invalidation_of_all_is_a_gap,
     a_new_node_starts_with_the_links_that_were_clicked_last,
@@ -71,7 +71,7 @@ async fn until_kept(service: &Service, code: &str) {
     eventually("the link is kept", async || loads_in_two_seconds(service, code).await == 0).await;
 }
 
-async fn every_kind_of_change_is_in_the_feed_once_and_a_new_link_is_not(topology: Topology) {
+async fn every_kind_of_change_is_in_the_feed_and_a_new_link_is_not(topology: Topology) {
     let service = topology.start().await;
     let (admin, mut reader) = (&service.admin, Reader::of(&service).await);
     service.alias("a").await;
