@@ -3,7 +3,7 @@ STORE_TOOLS := initdb redis-server pgrep curl
 BENCH_TOOLS := $(STORE_TOOLS) nginx wrk taskset pgbench
 CLUSTER_TOOLS := $(STORE_TOOLS) haproxy
 DEPLOY_PROGRAMS := promtool dpkg-deb caddy nginx
-BENCH := redirects lookups creates latency storage large growth statistics referrers bulk-edit bulk-delete import webhooks
+BENCH := redirects lookups creates latency storage large statistics referrers bulk-edit bulk-delete import webhooks
 SMOKE := $(TARGET)/debug/loadtest bench
 SMOKE_ARGS := --links 2000 --rounds 1 --seconds 1
 BROWSER_FILES := crates/shortener-write/browser
@@ -108,8 +108,7 @@ test-bench: debug-build clickhouse-engine
 	$(SMOKE) latency $(SMOKE_ARGS) --rates 100,500 --chart $(TARGET)/debug/latency.svg
 	$(SMOKE) import --rows 2000 --others 2000 --rate 200
 	$(SMOKE) storage --links 2000
-	$(SMOKE) large $(SMOKE_ARGS) --peak-rate 400 --peak-seconds 2 --changed 600 --rate 100 --visit-seconds 1
-	$(SMOKE) growth --links 10000 --rounds 1 --seconds 1
+	$(SMOKE) large --links 10000 --fill-in $(TARGET) --rounds 1 --seconds 1 --peak-rate 400 --peak-seconds 2 --changed 600 --rate 100 --visit-seconds 1
 	$(SMOKE) referrers --clicks 1 --seconds 1
 	$(SMOKE) statistics --clicks 500 --mixed-clicks 2000 --links 2000 --days 2 --requests 1
 	$(SMOKE) bulk-edit --changed 300 --others 300 --rate 100 --visit-seconds 1

@@ -39,7 +39,7 @@ pub async fn into_store(url: &str, catalogue: &Catalogue) -> anyhow::Result<Vec<
     ids.context("the database already had some of the links")
 }
 
-/// Gives Redis the entries that a day's visits to every link would have left.
+/// Replaces all that Redis holds by the entries that a day's visits to every link would have left.
 pub async fn into_redis(
     redis: &Redis,
     catalogue: &Catalogue,
@@ -48,6 +48,7 @@ pub async fn into_redis(
 ) -> anyhow::Result<()> {
     let incarnation =
         store::current_incarnation(&database.url().parse().map_err(anyhow::Error::msg)?).await?;
+    redis.command(&["FLUSHALL"]);
     let mut pipe = Command::new(program("redis-cli"))
         .args(["-p", &redis.port().to_string(), "--pipe"])
         .stdin(Stdio::piped())
@@ -64,10 +65,7 @@ pub async fn into_redis(
     }
     drop(commands.into_inner()?);
     ensure!(pipe.wait()?.success(), "Redis refused entries");
-    ensure!(
-        redis.command(&["DBSIZE"]).parse::<usize>()? >= ids.len(),
-        "Redis has no room for them all"
-    );
+    ensure!(redis.command(&["DBSIZE"]) == ids.len().to_string(), "Redis has no room for them all");
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::ensure;
 use testkit::{Node, Postgres, Redis};
 
-use super::fixtures::{SeededPostgres, check_counted, check_locations, single};
+use super::fixtures::{SeededPostgres, check_all_counted, check_locations, single};
 use super::rounds::{Rounds, Series, print_table};
 use super::wrk::{self, Wrk};
 use crate::catalogue::{Catalogue, Urls};
@@ -87,7 +87,6 @@ impl Citus {
         };
         self.compare("Cached redirects", &contenders, |one| &one.cached, &visits(1_000)?, 301)
             .await?;
-        self.check(&contenders, &catalogue).await?;
         self.compare(
             "Uncached redirects",
             &contenders,
@@ -96,6 +95,7 @@ impl Citus {
             301,
         )
         .await?;
+        self.check(&contenders, &catalogue).await?;
         let page = Wrk::new([wrk::api_read("/urls")], 1, cores)?;
         self.compare("Pages of a list, one at a time", &contenders, |one| &one.cached, &page, 200)
             .await?;
@@ -106,8 +106,8 @@ impl Citus {
 
     async fn check(&self, contenders: &[Contender], catalogue: &Catalogue) -> anyhow::Result<()> {
         for Contender { cached, uncached, .. } in contenders {
-            check_counted(cached, &cached.admin()).await?;
             check_locations(&uncached.public, catalogue).await?;
+            check_all_counted(&[cached, uncached], &cached.admin()).await?;
             let page = cached.admin().get("/urls").await.each("links", "code");
             ensure!(page.len() == 50, "a page has {} of {} links", page.len(), self.links);
         }

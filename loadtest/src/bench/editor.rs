@@ -2,9 +2,10 @@
 //!
 //! It commits as a write node does, but is none. A write node would also aggregate clicks, on the core that is being measured.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use manage::{Actor, Committer, LinkChange, LinkEdit};
 use prometheus::Registry;
 use shortener_core::Title;
@@ -52,19 +53,28 @@ impl Editor {
         let editing = tokio::spawn(self.clone().edit_for_ever());
         let outcome = work.await;
         editing.abort();
-        if let Ok(Err(cause)) = editing.await {
-            bail!("an edit failed: {cause:#}");
+        match editing.await {
+            Err(stopped) if stopped.is_cancelled() => outcome,
+            ended => {
+                let Err(cause) = ended?;
+                Err(cause.context("an edit failed"))
+            }
         }
-        outcome
     }
 
-    async fn edit_for_ever(self) -> anyhow::Result<()> {
+    async fn edit_for_ever(self) -> anyhow::Result<Infallible> {
         let mut ticks = interval(Duration::from_secs(1) / EDITS_PER_SECOND);
         loop {
             ticks.tick().await;
-            let key = self.catalogue.link(rand::random_range(0..self.catalogue.count)).key;
+            let number = rand::random_range(0..self.catalogue.count);
+            let key = self.catalogue.link(number).key;
             let link = self.stores.links.link(&key).await?.context("a link is missing")?;
-            let title = Title::from_stored(rand::random::<u64>().to_string());
+            // The usual title stays a part of the new one, since a later benchmark may search for it.
+            let title = Title::from_stored(format!(
+                "{} {}",
+                Catalogue::title(number),
+                rand::random::<u32>()
+            ));
             let edit = LinkEdit::of(link, |link| link.content.title = Some(title));
             self.committer.commit(&Actor::System, LinkChange::Edit(edit.as_slice())).await?;
         }

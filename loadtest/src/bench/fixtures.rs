@@ -1,9 +1,11 @@
 //! The seeded databases that benchmarks run on, and the checks that keep a fast but wrong answer
 //! from passing.
 
-use std::fs::File;
+use std::borrow::Borrow;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use std::{io, slice};
 
 use anyhow::ensure;
 use futures_util::future::join_all;
@@ -73,15 +75,31 @@ impl SeededSqlite {
         Ok(seeded)
     }
 
+    /// Does what [`Self::new`] does, but fills the file in `folder` and then moves it.
+    pub async fn filled_in(folder: &Path, catalogue: &Catalogue) -> anyhow::Result<Self> {
+        let (filled, moved) = (Self(TempDir::new_in(folder)?), Self(TempDir::new()?));
+        seed::into_store(&filled.url(), catalogue).await?;
+        let checkpoint = "PRAGMA wal_checkpoint(TRUNCATE)";
+        let was_busy: bool = filled.open()?.query_one(checkpoint, [], |row| row.get(0))?;
+        ensure!(!was_busy, "some links are still in the write-ahead log");
+        fs::copy(filled.file(), moved.file())?;
+        File::open(moved.file())?.sync_all()?;
+        Ok(moved)
+    }
+
+    fn file(&self) -> PathBuf {
+        self.0.path().join("shortener.db")
+    }
+
     pub fn url(&self) -> String {
-        format!("sqlite:{}", self.0.path().join("shortener.db").display())
+        format!("sqlite:{}", self.file().display())
     }
 
     /// Reads the whole file into the system's page cache, which SQLite relies on and a virtual
     /// machine may empty of idle pages. Closing the file drops this process's locks on it, so none
     /// of this process's connections may be in use.
     pub fn bring_into_memory(&self) -> anyhow::Result<()> {
-        io::copy(&mut File::open(self.0.path().join("shortener.db"))?, &mut io::sink())?;
+        io::copy(&mut File::open(self.file())?, &mut io::sink())?;
         Ok(())
     }
 
@@ -93,7 +111,7 @@ impl SeededSqlite {
     }
 
     pub fn open(&self) -> rusqlite::Result<rusqlite::Connection> {
-        rusqlite::Connection::open(self.0.path().join("shortener.db"))
+        rusqlite::Connection::open(self.file())
     }
 }
 
@@ -133,11 +151,11 @@ pub async fn check_redirects(
 /// Waits until the statistics have exactly as many clicks as the node has given redirects, and
 /// returns that number.
 pub async fn check_counted(reader: &Node, api: &Client) -> anyhow::Result<u64> {
-    check_all_counted(slice::from_ref(reader), api).await
+    check_all_counted(&[reader], api).await
 }
 
 /// Does what [`check_counted`] does, for the redirects of several nodes.
-pub async fn check_all_counted(readers: &[Node], api: &Client) -> anyhow::Result<u64> {
+pub async fn check_all_counted(readers: &[impl Borrow<Node>], api: &Client) -> anyhow::Result<u64> {
     let give_up = Instant::now() + Duration::from_mins(5);
     loop {
         // A node that is busy catching up may answer 503, which counts as no clicks yet.
@@ -145,7 +163,7 @@ pub async fn check_all_counted(readers: &[Node], api: &Client) -> anyhow::Result
         let counts = ["clicks", "bot_clicks"].map(|name| statistics[name].as_u64().unwrap_or(0));
         // The redirects are read again each time, since wrk leaves its last requests in flight.
         let redirects: u64 =
-            join_all(readers.iter().map(|node| answered(node, 301))).await.iter().sum();
+            join_all(readers.iter().map(|node| answered(node.borrow(), 301))).await.iter().sum();
         let counted = counts.iter().sum();
         if counted == redirects {
             return Ok(counted);

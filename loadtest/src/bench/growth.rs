@@ -4,31 +4,20 @@ use anyhow::ensure;
 use testkit::{Node, NodeBuilder, Redis};
 use url::form_urlencoded::byte_serialize;
 
-use super::fixtures::{
-    Database, SeededPostgres, SeededSqlite, check_counted, check_locations, single,
-};
+use super::fixtures::{SeededPostgres, SeededSqlite, check_counted, check_locations, single};
 use super::rounds::{Measurement, Rounds, Series};
-
 use super::wrk::{self, Wrk};
-use crate::catalogue::{Catalogue, Urls};
+use crate::catalogue::Catalogue;
 use crate::seed;
 use crate::visitors::Visitors;
 
-/// The arguments of `loadtest bench growth`.
-#[derive(Debug, clap::Args)]
-#[command(mut_arg("seconds", |seconds| seconds.default_value("2")))]
-// The servers have all cores here, or seeding would take twice as long.
-#[command(mut_arg("server_cpu", |cpu| cpu.hide(true)))]
+/// The longest that a round lasts. In a longer one the visits would repeat, and be answered from memory.
+const MAX_SECONDS: u32 = 2;
+
+/// Compares a database with one that has a tenth of its links.
 pub struct Growth {
-    /// The links of the larger database. The smaller has a tenth
-    #[arg(long, default_value_t = 10_000_000)]
-    #[arg(value_parser = clap::value_parser!(u32).range(10_000..))]
-    links: u32,
-    #[arg(long, default_value = "postgres,sqlite", value_delimiter = ',')]
-    databases: Vec<Database>,
-    #[command(flatten)]
-    urls: Urls,
-    #[command(flatten)]
+    /// The smaller catalogue and the larger one.
+    sizes: [Catalogue; 2],
     rounds: Rounds,
 }
 
@@ -52,46 +41,29 @@ const REQUEST_KINDS: [(RequestKind, &str); 6] = [
 ];
 
 impl Growth {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let mut large = self.urls.catalogue(self.links)?;
-        large.has_labels = true;
-        let mut small = large.clone();
-        small.count /= 10;
-        for database in &self.databases {
-            match database {
-                Database::Postgres => self.on_postgres([&small, &large]).await?,
-                Database::Sqlite => self.on_sqlite([&small, &large]).await?,
-            }
-        }
-        Ok(())
+    pub fn new(large: &Catalogue, rounds: Rounds) -> Self {
+        let mut sizes = [large.clone(), large.clone()];
+        sizes[0].count /= 10;
+        Self { sizes, rounds: Rounds { seconds: rounds.seconds.min(MAX_SECONDS), ..rounds } }
     }
 
-    async fn on_sqlite(&self, sizes: [&Catalogue; 2]) -> anyhow::Result<()> {
-        let files = [SeededSqlite::new(sizes[0]).await?, SeededSqlite::new(sizes[1]).await?];
-        let nodes = [0, 1].map(|at| (sizes[at], single(&files[at].url())));
+    pub async fn on_sqlite(&self, large: &SeededSqlite) -> anyhow::Result<()> {
+        let files = [&SeededSqlite::new(&self.sizes[0]).await?, large];
+        let nodes = files.map(|file| single(&file.url()));
         self.compare("SQLite", &REQUEST_KINDS, nodes, |at| files[at].bring_into_memory()).await
     }
 
-    async fn on_postgres(&self, sizes: [&Catalogue; 2]) -> anyhow::Result<()> {
-        let servers =
-            [SeededPostgres::start(sizes[0]).await?, SeededPostgres::start(sizes[1]).await?];
-        let alone = |at: usize| (sizes[at], single(&servers[at].database.url()));
-        self.compare(
-            "PostgreSQL alone",
-            &[(RequestKind::Redirect, "Redirect")],
-            [0, 1].map(alone),
-            |_| Ok(()),
-        )
-        .await?;
+    pub async fn on_postgres(&self, large: &SeededPostgres, redis: &Redis) -> anyhow::Result<()> {
+        let small = SeededPostgres::start(&self.sizes[0]).await?;
+        let (servers, caches) = ([&small, large], [&Redis::start_with("maxmemory 2gb"), redis]);
+        seed::into_redis(caches[0], &self.sizes[0], &small.database, &small.ids).await?;
 
-        let caches = [(); 2].map(|()| Redis::start_with("maxmemory 8gb"));
-        for at in [0, 1] {
-            servers[at].forget_clicks();
-            seed::into_redis(&caches[at], sizes[at], &servers[at].database, &servers[at].ids)
-                .await?;
-        }
-        let with_redis =
-            |at: usize| (sizes[at], alone(at).1.args(&["--redis-url", &caches[at].url()]));
+        let alone = |at: usize| single(&servers[at].database.url());
+        let redirects = [(RequestKind::Redirect, "Redirect")];
+        self.compare("PostgreSQL alone", &redirects, [0, 1].map(alone), |_| Ok(())).await?;
+
+        servers.into_iter().for_each(SeededPostgres::forget_clicks);
+        let with_redis = |at: usize| alone(at).args(&["--redis-url", &caches[at].url()]);
         self.compare("PostgreSQL and Redis", &REQUEST_KINDS, [0, 1].map(with_redis), |_| Ok(()))
             .await
     }
@@ -100,9 +72,10 @@ impl Growth {
         &self,
         store: &str,
         kinds: &[(RequestKind, &str)],
-        [(small, few), (large, many)]: [(&Catalogue, NodeBuilder); 2],
+        [few, many]: [NodeBuilder; 2],
         before_round: impl Fn(usize) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
+        let [small, large] = &self.sizes;
         let nodes = [(small, few.start().await), (large, many.start().await)];
         let mut visitors = Visitors::seeded();
         let mut table = format!(

@@ -1,8 +1,11 @@
 //! The benchmarks that need a very large database. They share one, since filling it takes longer than any of them.
 
+use std::path::PathBuf;
+
 use testkit::Redis;
 
 use super::fixtures::{Database, SeededPostgres, SeededSqlite};
+use super::growth::Growth;
 use super::many_links::{Change, ManyLinks};
 use super::peak::Peak;
 use super::rounds::Rounds;
@@ -14,13 +17,16 @@ use crate::seed;
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("count", |rounds| rounds.default_value("3")))]
 pub struct Large {
-    #[arg(long, default_value_t = 10_000_000, value_parser = clap::value_parser!(u32).range(2_000..))]
+    #[arg(long, default_value_t = 10_000_000, value_parser = clap::value_parser!(u32).range(10_000..))]
     links: u32,
     #[arg(long, default_value = "postgres,sqlite", value_delimiter = ',')]
     databases: Vec<Database>,
     /// What to measure. `peak` is for PostgreSQL only
-    #[arg(long, default_value = "zipf,peak,takedown,search", value_delimiter = ',')]
+    #[arg(long, default_value = "zipf,peak,takedown,growth,search", value_delimiter = ',')]
     parts: Vec<Part>,
+    /// A folder in memory, such as /dev/shm, in which to fill SQLite's file. That is quicker, and the file is measured on disk all the same
+    #[arg(long, value_name = "FOLDER")]
+    fill_in: Option<PathBuf>,
     #[command(flatten)]
     peak: Peak,
     #[command(flatten)]
@@ -36,6 +42,7 @@ enum Part {
     Zipf,
     Peak,
     Takedown,
+    Growth,
     Search,
 }
 
@@ -68,9 +75,12 @@ impl Large {
                     self.takedown
                         .on_postgres(Change::Takedown, catalogue, &postgres, &redis)
                         .await?;
+                    database.query(FORGET_TAKEDOWN);
+                }
+                Part::Growth => {
+                    Growth::new(catalogue, self.rounds).on_postgres(&postgres, &redis).await?;
                 }
                 Part::Search => {
-                    database.query(FORGET_TAKEDOWN);
                     let size = || {
                         Ok(database.query("SELECT pg_database_size(current_database())").parse()?)
                     };
@@ -82,7 +92,10 @@ impl Large {
     }
 
     async fn on_sqlite(&self, catalogue: &Catalogue) -> anyhow::Result<()> {
-        let sqlite = SeededSqlite::new(catalogue).await?;
+        let sqlite = match &self.fill_in {
+            Some(folder) => SeededSqlite::filled_in(folder, catalogue).await?,
+            None => SeededSqlite::new(catalogue).await?,
+        };
         for part in &self.parts {
             sqlite.forget_clicks()?;
             sqlite.bring_into_memory()?;
@@ -91,9 +104,10 @@ impl Large {
                 Part::Peak => {}
                 Part::Takedown => {
                     self.takedown.on_sqlite(Change::Takedown, catalogue, &sqlite).await?;
-                }
-                Part::Search => {
                     sqlite.open()?.execute_batch(FORGET_TAKEDOWN)?;
+                }
+                Part::Growth => Growth::new(catalogue, self.rounds).on_sqlite(&sqlite).await?,
+                Part::Search => {
                     let used = "SELECT (page_count - freelist_count) * page_size
                         FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
                     let size = || {

@@ -41,17 +41,14 @@ pub enum Bench {
     Creates(creates::Creates),
     /// Draw latency against load, for nginx and both arrangements
     Latency(latency::Latency),
-    /// On ten million links: the top rate, the peak load, a takedown and searches
+    /// On ten million links: the top rate, the peak load, a takedown, growth and searches
     Large(large::Large),
-    /// Compare each kind of request on a database and one ten times as large
-    Growth(growth::Growth),
     /// Weigh a link in each store
     Storage(storage::Storage),
     /// Time statistics of many clicks and of many links, and weigh them
     Statistics(statistics::Statistics),
     /// Send one link a new referrer with each click, and watch memory and storage
     Referrers(referrers::Referrers),
-
     /// Time a bulk change that disables many links, while others are visited
     BulkEdit(many_links::Bulk),
     /// Time the deletion of many links, while others are visited
@@ -74,11 +71,9 @@ impl Bench {
             Self::Creates(bench) => bench.run().await,
             Self::Latency(bench) => bench.run().await,
             Self::Large(bench) => bench.run().await,
-            Self::Growth(bench) => bench.run().await,
             Self::Storage(bench) => bench.run().await,
             Self::Statistics(bench) => bench.run().await,
             Self::Referrers(bench) => bench.run().await,
-
             Self::BulkEdit(bench) => bench.run(Change::Disabling).await,
             Self::BulkDelete(bench) => bench.run(Change::Deletion).await,
             Self::Import(bench) => bench.run().await,

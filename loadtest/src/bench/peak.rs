@@ -8,12 +8,11 @@ use serde_json::json;
 use testkit::{ADMIN_KEY, Client, Node, Redis};
 use tokio::time::{Instant, sleep};
 
+use super::editor::Editor;
 use super::fixtures::{SeededPostgres, check_counted};
 use super::nginx::Nginx;
-
 use crate::catalogue::Catalogue;
 use crate::paced::{self, BatchSize, LatencyRecord, millis};
-
 use crate::visitors::Visitors;
 
 /// The arguments that describe the peak load.
@@ -39,9 +38,11 @@ impl Peak {
         let writer = postgres.writer().args(&cache).start().await;
         let reader = postgres.reader().args(&cache).start().await;
         let idle_mib = reader.process.resident_mib();
+        // Only if links have been edited lately does Redis's return make the node load all its links again.
+        let editor = Editor::new(&postgres.database.url(), Some(redis), catalogue).await?;
 
         let (warm, warm_creates, mut resident_mib) =
-            self.sustain(catalogue, 0, &reader, &writer).await?;
+            editor.during(Box::pin(self.sustain(catalogue, 0, &reader, &writer))).await?;
         let half = Duration::from_secs(self.seconds.into()) / 2;
         let flush = async {
             sleep(half).await;
@@ -53,8 +54,10 @@ impl Peak {
             );
             Ok(())
         };
-        let ((flushed, flushed_creates, later), ()) =
-            tokio::try_join!(self.sustain(catalogue, 1, &reader, &writer), flush)?;
+        let ((flushed, flushed_creates, later), ()) = tokio::try_join!(
+            editor.during(Box::pin(self.sustain(catalogue, 1, &reader, &writer))),
+            flush
+        )?;
         let clicks = check_counted(&reader, &writer.admin()).await?;
         let oldest = postgres.database.query(
             "SELECT round(extract(epoch FROM max(folded_at - sent_at)), 1) FROM click_batches",

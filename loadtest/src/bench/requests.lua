@@ -7,7 +7,7 @@ local is_in_order = false
 local sent = 0
 
 function init(arguments)
-    is_in_order = arguments[1] == "in-order"
+  is_in_order = arguments[1] == "in-order"
   local all = io.open("requests"):read("*a")
   for text in all:gmatch("(%Z+)%z") do
     requests[#requests + 1] = text

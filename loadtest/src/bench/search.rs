@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use anyhow::ensure;
+use percent_encoding::percent_decode_str;
 use testkit::{Client, binary, output_of};
 
 use super::fixtures::single;
@@ -77,10 +78,12 @@ async fn time(api: &Client, term: &str, finds_any: bool) -> anyhow::Result<f64> 
 
     ensure!(reply.status == 200, "a search for {term} gave {}", reply.text);
     let texts = ["code", "url", "title"].map(|field| reply.each("links", field));
-    // A search also looks in what a URL's escapes stand for, which is not repeated here.
     let has_term = |at: usize| {
-        texts[1][at].contains('%')
-            || texts.iter().any(|of| of[at].to_lowercase().contains(&term.to_lowercase()))
+        let [code, url, title] = texts.each_ref().map(|of| of[at].as_str());
+        let decoded_url = percent_decode_str(url).decode_utf8_lossy();
+        [code, url, &decoded_url, title]
+            .iter()
+            .any(|text| text.to_lowercase().contains(&term.to_lowercase()))
     };
     let found = texts[0].len();
     ensure!(
