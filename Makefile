@@ -31,12 +31,12 @@ check: lint-rust
 
 # Installs what the tests need, which each of their targets also does for itself.
 test-tools: clickhouse-engine $(BROWSER_FILES)/node_modules $(CLIENT_FILES)/node_modules $(PYTHON_TOOLS)/installed $(MYPY)/installed
-	@scripts/require $(BENCH_TOOLS) $(CLUSTER_TOOLS) $(DEPLOY_PROGRAMS) pgbouncer shellcheck luacheck $(if $(CHROMIUM),,chromium)
+	@scripts/require $(BENCH_TOOLS) $(CLUSTER_TOOLS) $(DEPLOY_PROGRAMS) pgbouncer sqlite3 shellcheck luacheck $(if $(CHROMIUM),,chromium)
 	@scripts/deploy-tools $(DEPLOY_TOOLS)
 
 # With TEST_POSTGRES=pgbouncer, the service connects through that.
 test: clickhouse-engine
-	@scripts/require $(STORE_TOOLS) $(filter pgbouncer,$(TEST_POSTGRES))
+	@scripts/require $(STORE_TOOLS) sqlite3 $(filter pgbouncer,$(TEST_POSTGRES))
 	RUST_TEST_THREADS=$(TEST_THREADS) cargo test --locked --workspace
 
 lint-rust:
@@ -58,7 +58,7 @@ lint: lint-rust $(BROWSER_FILES)/node_modules $(PYTHON_TOOLS)/installed $(MYPY)/
 test-citus: debug-build clickhouse-engine
 	@ls /usr/share/postgresql/*/extension/citus.control "$$(pg_config --sharedir)/extension/citus.control" 2>/dev/null | grep -q . \
 		|| { echo "Citus is not installed. Install it for this machine's PostgreSQL: see docs/citus.md." >&2; exit 1; }
-	@scripts/require $(CLUSTER_TOOLS) wrk taskset
+	@scripts/require $(CLUSTER_TOOLS) wrk taskset sqlite3
 	cargo test --locked --workspace --lib -- --ignored citus
 	TEST_POSTGRES=citus cargo test --locked --workspace --test e2e -- --skip ::single --include-ignored $(ARGS)
 	$(TARGET)/debug/loadtest faults --short --citus

@@ -2,7 +2,8 @@
 -- in the order of the commits.
 CREATE TABLE link_changes (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
-    logged_at   INTEGER NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000000 AS INTEGER)),
+    -- It is rounded down to the second, since a change by hand may come from a SQLite before 3.42, which has no 'subsec'.
+    logged_at   INTEGER NOT NULL DEFAULT (unixepoch() * 1000000),
     updated_at  INTEGER,
     shorten_url TEXT,
     domain      TEXT

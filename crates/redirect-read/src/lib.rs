@@ -80,8 +80,13 @@ impl ReadTier {
         let memory =
             Arc::new(MemoryCache::new(settings.memory_cache.as_u64(), lag.max_staleness()));
         let feed = store::open_feed(database, incarnation.clone(), &server.registry)?;
-        let follower =
-            FeedFollower::new(feed, memory.clone(), lag.max_staleness(), &server.registry)?;
+        let follower = FeedFollower::new(
+            feed,
+            memory.clone(),
+            cache.clone(),
+            lag.max_staleness(),
+            &server.registry,
+        )?;
         let incidents = IncidentLog::start();
         let loader = Loader { cache, store: store.clone(), incidents: incidents.clone() };
         let resolver = Resolver::new(memory, loader, &server.registry)?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use cache::Cache;
 use prometheus::{IntCounter, PullingGauge, Registry};
 use store::{ChangeFeed, Changes, FeedStart, StoreError};
 use tokio::sync::watch;
@@ -13,11 +14,12 @@ use super::MemoryCache;
 /// Links are trusted for a second after each read, so this lets a read take three quarters of that.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-/// The background task that reads the change feed.
+/// The background tasks that read the change feed, and notice its gaps.
 #[derive(Debug, Clone)]
 pub(crate) struct FeedFollower {
     feed: Arc<dyn ChangeFeed>,
     memory: Arc<MemoryCache>,
+    cache: Option<Cache>,
     /// How far back a read that starts afresh must go.
     max_staleness: Duration,
     gaps: IntCounter,
@@ -28,6 +30,7 @@ impl FeedFollower {
     pub fn new(
         feed: Arc<dyn ChangeFeed>,
         memory: Arc<MemoryCache>,
+        cache: Option<Cache>,
         max_staleness: Duration,
         registry: &Registry,
     ) -> prometheus::Result<Self> {
@@ -39,15 +42,29 @@ impl FeedFollower {
             (memory.clone(), "The time since this node last read the change feed");
         let lag = Box::new(move || watched.feed_lag().as_secs_f64());
         registry.register(Box::new(PullingGauge::new("shortener_feed_lag_seconds", help, lag)?))?;
-        Ok(Self { feed, memory, max_staleness, gaps, has_read: watch::Sender::new(false) })
+        Ok(Self { feed, memory, cache, max_staleness, gaps, has_read: watch::Sender::new(false) })
     }
 
-    /// Starts the task, and returns once it has tried its first read.
+    /// Starts the tasks, and returns once the first read has been tried.
     pub async fn start(&self) {
+        if let Some(cache) = self.cache.clone() {
+            let this = self.clone();
+            tasks::supervise("watch_redis", move || this.clone().watch_redis(cache.clone()));
+        }
         let this = self.clone();
         tasks::supervise("follow_change_feed", move || this.clone().run());
         // This cannot fail while `self` holds the sender.
         let _ = self.has_read.subscribe().wait_for(|has_read| *has_read).await;
+    }
+
+    /// Treats each loss of Redis as a gap. Redis may have given this node old versions, and the reconciler tells of those
+    /// through the feed only as it replaces them, which it now cannot do.
+    async fn watch_redis(self, cache: Cache) {
+        loop {
+            cache.next_connected_period().await.ended().await;
+            self.memory.distrust_all();
+            self.gaps.inc();
+        }
     }
 
     async fn run(self) {

@@ -43,7 +43,7 @@ fn read(connection: &mut Connection, start: &FeedStart) -> Result<Changes> {
         Query::new("SELECT updated_at, shorten_url, domain FROM link_changes WHERE true");
     match start {
         FeedStart::Ago(time) => {
-            query.and_sql(&format!("logged_at > {}", Sqlite::seconds_ago(time.as_secs())));
+            query.and_sql(&format!("logged_at >= {}", Sqlite::seconds_ago(time.as_secs())));
         }
         FeedStart::After(last) => {
             let seen: i64 = last.seen.parse().map_err(StoreError::unreadable)?;

@@ -183,6 +183,13 @@ impl MemoryCache {
         self.unbroken_since.store(now, Ordering::Release);
     }
 
+    /// Trusts no link that was loaded until now for over a second, but goes on following the feed.
+    pub(super) fn distrust_all(&self) {
+        // The lock keeps `start_following` from storing an earlier time after this one.
+        let _history = self.history.write();
+        self.unbroken_since.fetch_max(self.now(), Ordering::Release);
+    }
+
     /// Ends the trust in each of these links. They are all that changed from the last read of the feed until `asked`.
     pub(super) fn apply(&self, changes: &[(LinkKey, Version)], asked: Instant) {
         for (key, version) in changes {

@@ -185,9 +185,12 @@ async fn trust_lapses_a_second_after_the_feed_was_last_asked_and_returns_unless_
 async fn a_load_that_a_change_or_a_gap_overtakes_is_trusted_for_only_a_second() {
     // The version stays the same, as it does in a change that is made by hand.
     let change: fn(&MemoryCache) = |memory| memory.apply(&[(key("a"), Version(7))], Instant::now());
-    for (meanwhile, is_kept) in
-        [(change, false), (|memory| memory.start_following(Some(&[])), false), (|_| (), true)]
-    {
+    for (meanwhile, is_kept) in [
+        (change, false),
+        (|memory| memory.start_following(Some(&[])), false),
+        (MemoryCache::distrust_all, false),
+        (|_| (), true),
+    ] {
         let memory = following();
         let slow_load = async |_| {
             advance(MOMENT).await;

@@ -1,13 +1,14 @@
 //! A node keeps links in memory until the change feed says that they have changed.
 
 use std::collections::BTreeSet;
+use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use prometheus::Registry;
 use serde_json::json;
 use store::{ChangeFeed, DatabaseUrl, FeedStart, Stores};
-use testkit::{Process, eventually, output_of, wait_until};
+use testkit::{Process, Signal, eventually, output_of, program, wait_until};
 use tokio::sync::watch;
 
 use crate::support::service::{Service, Topology, URL, lookups};
@@ -71,6 +72,12 @@ async fn until_kept(service: &Service, code: &str) {
     eventually("the link is kept", async || loads_in_two_seconds(service, code).await == 0).await;
 }
 
+/// Waits until the link `a` redirects to [`OTHER_URL`].
+async fn until_edit_holds(service: &Service) {
+    eventually("the edit holds", async || service.follow("a").await.as_deref() == Some(OTHER_URL))
+        .await;
+}
+
 async fn every_kind_of_change_is_in_the_feed_and_a_new_link_is_not(topology: Topology) {
     let service = topology.start().await;
     let (admin, mut reader) = (&service.admin, Reader::of(&service).await);
@@ -113,8 +120,7 @@ async fn a_link_stays_in_memory_while_others_change_and_until_it_does(topology: 
     tokio::select! { () = until_kept(&service, "a") => {}, () = keep_editing => {} }
 
     service.admin.patch("/urls/a", json!({ "url": OTHER_URL })).await.expect(200);
-    eventually("the edit holds", async || service.follow("a").await.as_deref() == Some(OTHER_URL))
-        .await;
+    until_edit_holds(&service).await;
 }
 
 async fn only_old_entries_are_pruned_and_an_invalidation_of_all_is_a_gap(topology: Topology) {
@@ -192,8 +198,9 @@ async fn an_old_version_that_returns_to_redis_is_not_served_by_a_node_that_knows
     assert_eq!(service.follow("a").await.as_deref(), Some(OTHER_URL));
 }
 
-#[tokio::test]
-async fn an_old_version_that_outlasted_the_feed_in_redis_is_dropped_once_redis_is_reconciled() {
+/// Starts a service whose redirect node keeps an old version of the link `a`, which it got from Redis after the feed had
+/// forgotten the edit. The write node is stopped.
+async fn with_an_old_version_in_memory() -> Service {
     let mut service = Topology::Split.start().await;
     service.alias("a").await;
     let old_entry = service.redis().command(&["GET", "link:a"]);
@@ -204,11 +211,25 @@ async fn an_old_version_that_outlasted_the_feed_in_redis_is_dropped_once_redis_i
     service.restart_reader().await;
     until_kept(&service, "a").await;
     assert_eq!(service.follow("a").await.as_deref(), Some(URL));
+    service
+}
+
+#[tokio::test]
+async fn an_old_version_that_outlasted_the_feed_in_redis_is_dropped_once_redis_is_reconciled() {
+    let mut service = with_an_old_version_in_memory().await;
 
     service.restart_writer().await;
 
-    eventually("the edit holds", async || service.follow("a").await.as_deref() == Some(OTHER_URL))
-        .await;
+    until_edit_holds(&service).await;
+}
+
+#[tokio::test]
+async fn an_old_version_from_redis_is_dropped_if_redis_goes_down_before_it_is_reconciled() {
+    let service = with_an_old_version_in_memory().await;
+
+    service.redis().process.signal(Signal::STOP);
+
+    until_edit_holds(&service).await;
 }
 
 #[tokio::test]
@@ -264,7 +285,12 @@ async fn a_change_that_is_made_by_hand_holds_too() {
         .with_admin_key()
         .start()
         .await;
-    let on_sqlite = |sql: &str| single.execute(sql);
+    // The system's own program is used, since it may be much older than the bundled library.
+    let on_sqlite = |sql: &str| {
+        let mut sqlite = Command::new(program("sqlite3"));
+        output_of(sqlite.args(["-cmd", ".timeout 5000"]).arg(single.sqlite_file()).arg(sql))
+            .unwrap();
+    };
     let on_postgres = |sql: &str| drop(database.query(sql));
 
     for (admin, execute) in
