@@ -20,6 +20,11 @@ impl Visitors {
         self.0.random_range(0..count)
     }
 
+    /// All numbers below `count`, in a random order.
+    pub fn shuffled(&mut self, count: usize) -> Vec<usize> {
+        rand::seq::index::sample(&mut self.0, count, count).into_vec()
+    }
+
     /// A number below `count`. Each power of two is as likely as the next, as in Zipf's law.
     pub fn skewed(&mut self, count: usize) -> usize {
         let ceiling = 1 << self.0.random_range(0..=count.next_power_of_two().ilog2());

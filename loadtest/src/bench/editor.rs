@@ -5,7 +5,7 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use manage::{Actor, Committer, LinkChange, LinkEdit};
 use prometheus::Registry;
 use shortener_core::Title;
@@ -76,7 +76,9 @@ impl Editor {
                 rand::random::<u32>()
             ));
             let edit = LinkEdit::of(link, |link| link.content.title = Some(title));
-            self.committer.commit(&Actor::System, LinkChange::Edit(edit.as_slice())).await?;
+            let change = LinkChange::Edit(edit.as_slice());
+            let written = self.committer.commit(&Actor::System, change).await?.written;
+            ensure!(matches!(written[..], [Some(_)]), "{} was not changed", key.code);
         }
     }
 }

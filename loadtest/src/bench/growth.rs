@@ -14,6 +14,9 @@ use crate::visitors::Visitors;
 /// The longest that a round lasts. In a longer one the visits would repeat, and be answered from memory.
 const MAX_SECONDS: u32 = 2;
 
+/// The most links that one round asks for.
+const MAX_LINKS_PER_ROUND: usize = 200_000;
+
 /// Compares a database with one that has a tenth of its links.
 pub struct Growth {
     /// The smaller catalogue and the larger one.
@@ -77,7 +80,9 @@ impl Growth {
     ) -> anyhow::Result<()> {
         let [small, large] = &self.sizes;
         let nodes = [(small, few.start().await), (large, many.start().await)];
-        let mut visitors = Visitors::seeded();
+        // No link is asked for again until all have been, since the nodes' memory would favour the smaller database.
+        let mut orders =
+            [small, large].map(|size| Visitors::seeded().shuffled(size.count).into_iter().cycle());
         let mut table = format!(
             "\n| A second, on {store} | {} links | {} links | Times slower |\n| --- | --- | --- | --- |",
             small.count, large.count
@@ -88,7 +93,9 @@ impl Growth {
             for _ in 0..self.rounds.count {
                 for (at, (catalogue, node)) in nodes.iter().enumerate() {
                     before_round(at)?;
-                    series[at].add(self.measure(kind, node, catalogue, &mut visitors).await)?;
+                    let count = MAX_LINKS_PER_ROUND.min(catalogue.count / 5);
+                    let numbers = orders[at].by_ref().take(count);
+                    series[at].add(self.measure(kind, node, catalogue, numbers).await)?;
                 }
             }
             let [few, many] = &series;
@@ -104,20 +111,17 @@ impl Growth {
         kind: RequestKind,
         node: &Node,
         catalogue: &Catalogue,
-        visitors: &mut Visitors,
+        numbers: impl Iterator<Item = usize>,
     ) -> anyhow::Result<Measurement> {
         let Rounds { seconds, cores, .. } = self.rounds;
-        // Each round draws its own links, so that it does not find them in the caches.
-        let numbers: Vec<_> = (0..(catalogue.count / 5).min(200_000))
-            .map(|_| visitors.uniform(catalogue.count))
-            .collect();
-        let numbers = numbers.into_iter();
         let (paths, expected) = match kind {
             RequestKind::Redirect => {
                 check_locations(&node.public, catalogue).await?;
+                let mut visitors = Visitors::seeded();
                 let visits =
                     numbers.map(|number| wrk::visit(&catalogue.path(number), visitors.headers()));
-                let measured = Wrk::new(visits, 64, cores)?.expect(301, node, seconds).await?;
+                let measured =
+                    Wrk::new(visits, 64, cores)?.in_order().expect(301, node, seconds).await?;
                 return check_counted(node, &node.admin()).await.map(|_| measured);
             }
             RequestKind::Create => {

@@ -48,7 +48,7 @@ pub struct Faults {
     /// Run the drills for Citus, which must be installed, in place of the others
     #[arg(long, conflicts_with = "drills")]
     citus: bool,
-    /// How many drills run at once. With more than one, they add to each other's times
+    /// How many drills run at once. With more than one, they add to each other's times. A short drill's last checks always overlap the next
     #[arg(long, default_value = "1")]
     jobs: NonZeroUsize,
 }

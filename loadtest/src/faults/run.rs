@@ -108,7 +108,7 @@ impl DrillRun {
     pub async fn feed_lags(&self) -> Vec<f64> {
         let mut lags = Vec::new();
         for node in &self.cluster.readers {
-            lags.extend(node.samples::<f64>("shortener_feed_lag_seconds", &[]).await);
+            lags.push(node.samples("shortener_feed_lag_seconds", &[]).await[0]);
         }
         lags
     }

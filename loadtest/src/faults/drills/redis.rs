@@ -3,18 +3,22 @@
 //! The steady load leaves alone the links that a drill edits or deletes, and no node visits them once Redis is back, until the
 //! drill ends. So a visit cannot be what corrects Redis.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use testkit::{Signal, wait_until};
 use tokio::time::sleep;
 
 use crate::cluster::Cluster;
+use crate::faults::history::LinkId;
 use crate::faults::run::DrillRun;
 
 /// How long a node may take to stop using a dead Redis: a second, and the timeout of a command that
 /// was sent at the end of it.
 const TIME_TO_NOTICE: Duration = Duration::from_millis(1_300);
+
+/// How long Redis may keep old entries after its return, by the guarantees.
+const TIME_TO_RECONCILE: Duration = Duration::from_secs(5);
 
 pub async fn killed(run: &mut DrillRun) -> Result<()> {
     run.inject_fault(|cluster| cluster.redis.process.kill());
@@ -24,19 +28,19 @@ pub async fn killed(run: &mut DrillRun) -> Result<()> {
 }
 
 pub async fn frozen(run: &mut DrillRun) -> Result<()> {
-    let links = [run.idle_link().await?, run.idle_link().await?];
+    let (links, old_entries) = links_in_redis(run).await?;
     run.inject_fault(|cluster| cluster.redis.process.signal(Signal::STOP));
     hold_without_waiting_for_redis(run).await?;
     run.edit_and_delete(links).await?;
     outlast_the_trailing_pass(run).await;
 
     run.repair(|cluster| cluster.redis.process.signal(Signal::CONT));
-    Ok(())
+    expect_replaced(run, links, &old_entries).await
 }
 
 /// Makes Redis refuse writes. It still answers reads, with what it held before the edits.
 pub async fn full(run: &mut DrillRun) -> Result<()> {
-    let links = [run.idle_link().await?, run.idle_link().await?];
+    let (links, old_entries) = links_in_redis(run).await?;
     let limit = |cluster: &mut Cluster, policy, bytes| {
         cluster.redis.command(&["CONFIG", "SET", "maxmemory-policy", policy, "maxmemory", bytes]);
     };
@@ -44,7 +48,7 @@ pub async fn full(run: &mut DrillRun) -> Result<()> {
     run.edit_and_delete(links).await?;
     run.watch(&links, run.scale.max_replica_lag + Duration::from_secs(4)).await;
     run.repair(|cluster| limit(cluster, "allkeys-lru", "1gb"));
-    Ok(())
+    expect_replaced(run, links, &old_entries).await
 }
 
 pub async fn flushed(run: &mut DrillRun) -> Result<()> {
@@ -70,7 +74,7 @@ pub async fn failed_over(run: &mut DrillRun) -> Result<()> {
 }
 
 pub async fn old_snapshot(run: &mut DrillRun) -> Result<()> {
-    let links = [run.idle_link().await?, run.idle_link().await?];
+    let (links, old_entries) = links_in_redis(run).await?;
     run.cluster.redis.command(&["SAVE"]);
     run.edit_and_delete(links).await?;
     outlast_the_trailing_pass(run).await;
@@ -78,7 +82,32 @@ pub async fn old_snapshot(run: &mut DrillRun) -> Result<()> {
     run.inject_fault(|cluster| cluster.redis.process.kill());
     run.repair(|cluster| cluster.redis.restart());
     ensure!(run.cluster.redis.process.log().contains("DB loaded"), "the snapshot was not loaded");
+    expect_replaced(run, links, &old_entries).await
+}
+
+/// Makes two links that the steady load leaves alone, and returns them with their entries in Redis.
+async fn links_in_redis(run: &DrillRun) -> Result<([LinkId; 2], [String; 2])> {
+    let links = [run.idle_link().await?, run.idle_link().await?];
+    let entries = links.map(|link| entry_of(run, link));
+    ensure!(!entries.contains(&String::new()), "a new link is not in Redis");
+    Ok((links, entries))
+}
+
+/// Checks that Redis loses the links' old entries in time. Visits would not show it, since the nodes still remember the changes
+/// and pass over those entries.
+async fn expect_replaced(run: &mut DrillRun, links: [LinkId; 2], old: &[String; 2]) -> Result<()> {
+    let deadline = run.repaired.context("Redis is not back")? + TIME_TO_RECONCILE;
+    run.until_recovered().await;
+    while links.iter().any(|&link| old.contains(&entry_of(run, link))) {
+        ensure!(Instant::now() < deadline, "Redis has an old entry after {TIME_TO_RECONCILE:?}");
+        sleep(Duration::from_millis(100)).await;
+    }
     Ok(())
+}
+
+/// The link's entry in Redis, which is empty if there is none.
+fn entry_of(run: &DrillRun, link: LinkId) -> String {
+    run.cluster.redis.command(&["GET", &run.redis_key(link)])
 }
 
 /// Waits until reconciliation's trailing pass has gone by the changes so far. After that, only the
