@@ -23,6 +23,10 @@ const LONGER_THAN_TRUST_PERIOD: Duration = Duration::from_millis(1_500);
 const OVERFLOW: &str = "DELETE FROM link_changes;
     INSERT INTO link_changes (shorten_url, domain) SELECT n, '' FROM generate_series(1, 30000) n";
 
+/// Adds a policy that decides which of the feed's rows the redirect nodes see. It does not apply to the table's owner.
+const ADD_FILTER: &str = "ALTER TABLE link_changes ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY visible ON link_changes USING (true)";
+
 /// The nodes may not read the feed, twice. After the first time they catch up, and after the second it has a gap.
 pub async fn cut(run: &mut DrillRun) -> Result<()> {
     let [during, resumed, unseen, lost] = kept_links(run).await?;
@@ -49,17 +53,10 @@ pub async fn cut(run: &mut DrillRun) -> Result<()> {
 /// Each read of the feed is answered late, with what the feed had when it began. Then it takes longer than an edit may.
 pub async fn delayed(run: &mut DrillRun) -> Result<()> {
     let all: [_; 4] = kept_links(run).await?;
-    // A policy for rows applies to the redirect nodes, and not to the table's owner.
-    let policy = "ALTER TABLE link_changes ENABLE ROW LEVEL SECURITY; CREATE POLICY slow ON link_changes USING (true)";
-    run.inject_fault(|cluster| execute(cluster, policy));
+    run.inject_fault(|cluster| execute(cluster, ADD_FILTER));
 
     for (seconds, links) in [(0.6, [all[0], all[1]]), (3.0, [all[2], all[3]])] {
-        execute(
-            &run.cluster,
-            &format!(
-                "ALTER POLICY slow ON link_changes USING ((SELECT pg_sleep({seconds})) IS NOT NULL)"
-            ),
-        );
+        set_filter(&run.cluster, &format!("(SELECT pg_sleep({seconds})) IS NOT NULL"));
         run.edit_and_delete(links).await?;
         run.watch(&links, run.scale.fault_duration).await;
         eventually("the feed is late", async || {
@@ -73,6 +70,9 @@ pub async fn delayed(run: &mut DrillRun) -> Result<()> {
 
 /// A failover takes back an edit and a deletion that the feed has told of, and the links are then changed again.
 pub async fn rewound(run: &mut DrillRun) -> Result<()> {
+    // The outage may make the reconciler add a row for all links, which would hide that a node had missed the failover.
+    execute(&run.cluster, ADD_FILTER);
+    set_filter(&run.cluster, "shorten_url IS NOT NULL");
     let links @ [edited, deleted] = kept_links(run).await?;
     let location = async |run: &DrillRun, node: usize| {
         let reply =
@@ -129,6 +129,11 @@ async fn kept_links<const N: usize>(run: &DrillRun) -> Result<[LinkId; N]> {
     })
     .await;
     Ok(links)
+}
+
+/// Sets the condition of the policy that [`ADD_FILTER`] adds.
+fn set_filter(cluster: &Cluster, condition: &str) {
+    execute(cluster, &format!("ALTER POLICY visible ON link_changes USING ({condition})"));
 }
 
 fn execute(cluster: &Cluster, sql: &str) {
