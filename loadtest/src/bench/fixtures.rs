@@ -18,6 +18,9 @@ use super::wrk::answered;
 use crate::catalogue::Catalogue;
 use crate::seed;
 
+/// How long a benchmark waits for its clicks to be counted.
+const MAX_COUNTING_TIME: Duration = Duration::from_mins(5);
+
 /// A kind of database that a benchmark can run on.
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
 pub enum Database {
@@ -156,37 +159,56 @@ pub async fn check_counted(reader: &Node, api: &Client) -> anyhow::Result<u64> {
 
 /// Does what [`check_counted`] does, for the redirects of several nodes.
 pub async fn check_all_counted(readers: &[impl Borrow<Node>], api: &Client) -> anyhow::Result<u64> {
-    let give_up = Instant::now() + Duration::from_mins(5);
+    let give_up = Instant::now() + MAX_COUNTING_TIME;
     loop {
-        // A node that is busy catching up may answer 503, which counts as no clicks yet.
-        let statistics = api.get("/api/stats").await.json;
-        let counts = ["clicks", "bot_clicks"].map(|name| statistics[name].as_u64().unwrap_or(0));
-        // The redirects are read again each time, since wrk leaves its last requests in flight.
-        let redirects: u64 =
-            join_all(readers.iter().map(|node| answered(node.borrow(), 301))).await.iter().sum();
-        let counted = counts.iter().sum();
-        if counted == redirects {
-            return Ok(counted);
+        match compare_counts(readers, api).await {
+            Err(_) if Instant::now() < give_up => sleep(Duration::from_millis(200)).await,
+            outcome => return outcome,
         }
-        ensure!(
-            Instant::now() < give_up,
-            "{redirects} redirects were counted as {counted}: {:.200}",
-            statistics.to_string()
-        );
-        sleep(Duration::from_millis(200)).await;
     }
 }
 
+/// Returns the number of clicks in the statistics, and fails unless that is the number of the nodes' redirects.
+async fn compare_counts(readers: &[impl Borrow<Node>], api: &Client) -> anyhow::Result<u64> {
+    // A node that is busy catching up may answer 503, which counts as no clicks yet.
+    let statistics = api.get("/api/stats").await.json;
+    let counts = ["clicks", "bot_clicks"].map(|name| statistics[name].as_u64().unwrap_or(0));
+    // The redirects are read again each time, since wrk leaves its last requests in flight.
+    let redirects: u64 =
+        join_all(readers.iter().map(|node| answered(node.borrow(), 301))).await.iter().sum();
+    let counted = counts.iter().sum();
+    ensure!(
+        counted == redirects,
+        "{redirects} redirects were counted as {counted}: {:.200}",
+        statistics.to_string()
+    );
+    Ok(counted)
+}
+
 /// Waits until a node that aggregates its own clicks has counted them all, and has also compacted them. Otherwise that
-/// work would slow whatever is measured next on its core.
-pub async fn until_caught_up(node: &Node) -> anyhow::Result<()> {
-    const PERIOD: Duration = Duration::from_millis(700);
-    check_counted(node, &node.admin()).await?;
+/// work would slow whatever is measured next on its core. Returns the CPU time that the node needed.
+///
+/// Asking for the statistics of all clicks can cost the node more than counting them. So that is done only once the node is
+/// idle, and is left out of the time if it shows that every click was counted.
+pub async fn until_caught_up(node: &Node) -> anyhow::Result<Duration> {
+    let (start, give_up) = (node.process.cpu_time(), Instant::now() + MAX_COUNTING_TIME);
     loop {
-        let before = node.process.cpu_time();
-        sleep(PERIOD).await;
-        if node.process.cpu_time().saturating_sub(before) < PERIOD / 10 {
-            return Ok(());
+        while !stays_idle(node).await {
+            ensure!(Instant::now() < give_up, "the node is still busy with its clicks");
+        }
+        let needed = node.process.cpu_time().saturating_sub(start);
+        match compare_counts(&[node], &node.admin()).await {
+            Err(_) if Instant::now() < give_up => {}
+            outcome => return outcome.map(|_| needed),
         }
     }
+}
+
+/// Watches the node for a moment, and returns whether it did next to nothing and has no clicks waiting.
+async fn stays_idle(node: &Node) -> bool {
+    const PERIOD: Duration = Duration::from_millis(700);
+    let before = node.process.cpu_time();
+    sleep(PERIOD).await;
+    node.process.cpu_time().saturating_sub(before) < PERIOD / 10
+        && node.samples::<f64>("shortener_click_backlog_seconds", &[]).await == [0.0]
 }

@@ -88,9 +88,7 @@ pub async fn with_deferred_work(
     seconds: u32,
 ) -> anyhow::Result<Measurement> {
     let measured = wrk.expect(301, node, seconds).await?;
-    let at_the_end = node.process.cpu_time();
-    until_caught_up(node).await?;
-    let deferred = node.process.cpu_time().saturating_sub(at_the_end);
+    let deferred = until_caught_up(node).await?;
     eprintln!("catching up took {deferred:?} of CPU time");
     Ok(Measurement { seconds: measured.seconds + deferred.as_secs_f64(), ..measured })
 }
