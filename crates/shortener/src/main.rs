@@ -103,7 +103,7 @@ impl Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    runtime::exit_code(run(runtime::parse_command_line(Command::command())).await)
+    runtime::exit_code(Box::pin(run(runtime::parse_command_line(Command::command()))).await)
 }
 
 async fn run(mut command: Command) -> anyhow::Result<()> {
